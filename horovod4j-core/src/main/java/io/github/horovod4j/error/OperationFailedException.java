@@ -1,0 +1,16 @@
+package io.github.horovod4j.error;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One operation failed, on every rank that called it: the ranks disagreed about it, or one passed a bad argument.
+ * Its tensors are untouched and the job goes on.
+ */
+public final class OperationFailedException extends HorovodException {
+    private static final long serialVersionUID = 1L;
+
+    /** Creates a failure that {@code rank} caused. */
+    public OperationFailedException(int rank, String message, @Nullable Throwable cause) {
+        super(rank, message, cause);
+    }
+}

@@ -1,0 +1,69 @@
+package io.github.horovod4j.internal.kernel;
+
+import io.github.horovod4j.internal.memory.BufferMemory;
+import io.github.horovod4j.internal.memory.HalfFloats;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+
+/** Computes in {@code float}, for {@code FLOAT32} and the two 16-bit formats. */
+final class FloatTile extends Tile {
+    private final float[] values = new float[CAPACITY];
+    private final BufferMemory valuesView = BufferMemory.of(values);
+    private final short[] halves = new short[CAPACITY];
+    private final BufferMemory halvesView = BufferMemory.of(halves);
+
+    @Override
+    void load(DataType type, Memory source, long index, int count) {
+        if (type == DataType.FLOAT32) {
+            source.read(index, valuesView, 0, count);
+            return;
+        }
+        source.read(index, halvesView, 0, count);
+        for (int i = 0; i < count; i++) {
+            values[i] =
+                    type == DataType.FLOAT16 ? HalfFloats.fromFloat16(halves[i]) : HalfFloats.fromBfloat16(halves[i]);
+        }
+    }
+
+    @Override
+    void store(DataType type, Memory target, long index, int count) {
+        if (type == DataType.FLOAT32) {
+            target.write(index, valuesView, 0, count);
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            halves[i] = type == DataType.FLOAT16 ? HalfFloats.toFloat16(values[i]) : HalfFloats.toBfloat16(values[i]);
+        }
+        target.write(index, halvesView, 0, count);
+    }
+
+    @Override
+    void combine(ReduceOp op, Tile right, int count) {
+        Loops.combine(op, values, ((FloatTile) right).values, count);
+    }
+
+    @Override
+    void divide(int divisor, int count) {
+        if (Integer.bitCount(divisor) == 1) {
+            // The same bits as dividing, several times faster.
+            float reciprocal = 1f / divisor;
+            for (int i = 0; i < count; i++) {
+                values[i] *= reciprocal;
+            }
+            return;
+        }
+        for (int i = 0; i < count; i++) {
+            values[i] /= (float) divisor;
+        }
+    }
+
+    @Override
+    void canonicalize(int count) {
+        for (int i = 0; i < count; i++) {
+            if (Float.isNaN(values[i])) {
+                values[i] = Float.NaN;
+            }
+        }
+    }
+}

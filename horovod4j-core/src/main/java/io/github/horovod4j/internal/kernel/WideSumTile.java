@@ -1,0 +1,62 @@
+package io.github.horovod4j.internal.kernel;
+
+import io.github.horovod4j.internal.memory.BufferMemory;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+
+/** Averages {@code INT64} without overflow, by summing each value's upper and lower 32 bits apart. */
+final class WideSumTile extends Tile {
+    static final int LONGS_PER_PARTIAL = 2;
+    private static final long LOW_BITS = 0xffff_ffffL;
+
+    /** For each element the signed upper part, then the unsigned lower part. */
+    private final long[] parts = new long[LONGS_PER_PARTIAL * CAPACITY];
+
+    private final BufferMemory partsView = BufferMemory.of(parts);
+    private final long[] whole = new long[CAPACITY];
+    private final BufferMemory wholeView = BufferMemory.of(whole);
+
+    @Override
+    void load(DataType type, Memory source, long index, int count) {
+        source.read(index, wholeView, 0, count);
+        for (int i = 0; i < count; i++) {
+            parts[2 * i] = whole[i] >> 32;
+            parts[2 * i + 1] = whole[i] & LOW_BITS;
+        }
+    }
+
+    @Override
+    void store(DataType type, Memory target, long index, int count) {
+        for (int i = 0; i < count; i++) {
+            whole[i] = (parts[2 * i] << 32) + parts[2 * i + 1];
+        }
+        target.write(index, wholeView, 0, count);
+    }
+
+    @Override
+    void loadPartials(DataType partialType, Memory source, long index, int count) {
+        source.read(index, partsView, 0, LONGS_PER_PARTIAL * count);
+    }
+
+    @Override
+    void storePartials(DataType partialType, Memory target, long index, int count) {
+        target.write(index, partsView, 0, LONGS_PER_PARTIAL * count);
+    }
+
+    @Override
+    void combine(ReduceOp op, Tile right, int count) {
+        Loops.combine(op, parts, ((WideSumTile) right).parts, LONGS_PER_PARTIAL * count);
+    }
+
+    /** Long division in base 2^32, which floors; a negative quotient with a remainder then moves up, toward zero. */
+    @Override
+    void divide(int divisor, int count) {
+        for (int i = 0; i < count; i++) {
+            long high = parts[2 * i] + (parts[2 * i + 1] >>> 32);
+            long low = ((long) Math.floorMod(high, divisor) << 32) | (parts[2 * i + 1] & LOW_BITS);
+            parts[2 * i] = Math.floorDiv(high, divisor);
+            parts[2 * i + 1] = low / divisor + (high < 0 && low % divisor != 0 ? 1 : 0);
+        }
+    }
+}

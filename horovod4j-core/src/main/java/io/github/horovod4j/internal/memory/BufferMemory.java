@@ -1,0 +1,94 @@
+package io.github.horovod4j.internal.memory;
+
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
+
+/** Memory in one NIO buffer, which may wrap an array. Every bulk copy has one of these at an end. */
+public final class BufferMemory extends Memory {
+    private final Buffer buffer;
+
+    private BufferMemory(Carrier carrier, Buffer buffer) {
+        super(carrier, buffer.capacity());
+        this.buffer = buffer;
+    }
+
+    /** Views the remaining bytes of {@code bytes}, in its byte order. */
+    public static BufferMemory of(ByteBuffer bytes, Carrier carrier) {
+        return new BufferMemory(carrier, carrier.view(bytes));
+    }
+
+    public static BufferMemory of(byte[] array) {
+        return new BufferMemory(Carrier.BYTE, ByteBuffer.wrap(array));
+    }
+
+    public static BufferMemory of(short[] array) {
+        return new BufferMemory(Carrier.SHORT, ShortBuffer.wrap(array));
+    }
+
+    public static BufferMemory of(int[] array) {
+        return new BufferMemory(Carrier.INT, IntBuffer.wrap(array));
+    }
+
+    public static BufferMemory of(long[] array) {
+        return new BufferMemory(Carrier.LONG, LongBuffer.wrap(array));
+    }
+
+    public static BufferMemory of(float[] array) {
+        return new BufferMemory(Carrier.FLOAT, FloatBuffer.wrap(array));
+    }
+
+    public static BufferMemory of(double[] array) {
+        return new BufferMemory(Carrier.DOUBLE, DoubleBuffer.wrap(array));
+    }
+
+    @Override
+    public boolean isReadOnly() {
+        return buffer.isReadOnly();
+    }
+
+    @Override
+    public Memory slice(long index, long count) {
+        return new BufferMemory(carrier(), buffer.slice((int) index, (int) count));
+    }
+
+    @Override
+    public long bits(long index) {
+        int at = (int) index;
+        return switch (carrier()) {
+            case BYTE -> ((ByteBuffer) buffer).get(at);
+            case SHORT -> ((ShortBuffer) buffer).get(at);
+            case INT -> ((IntBuffer) buffer).get(at);
+            case LONG -> ((LongBuffer) buffer).get(at);
+            case FLOAT -> Float.floatToRawIntBits(((FloatBuffer) buffer).get(at));
+            case DOUBLE -> Double.doubleToRawLongBits(((DoubleBuffer) buffer).get(at));
+        };
+    }
+
+    @Override
+    public void setBits(long index, long bits) {
+        int at = (int) index;
+        switch (carrier()) {
+            case BYTE -> ((ByteBuffer) buffer).put(at, (byte) bits);
+            case SHORT -> ((ShortBuffer) buffer).put(at, (short) bits);
+            case INT -> ((IntBuffer) buffer).put(at, (int) bits);
+            case LONG -> ((LongBuffer) buffer).put(at, bits);
+            case FLOAT -> ((FloatBuffer) buffer).put(at, Float.intBitsToFloat((int) bits));
+            case DOUBLE -> ((DoubleBuffer) buffer).put(at, Double.longBitsToDouble(bits));
+        }
+    }
+
+    @Override
+    public void read(long index, BufferMemory target, int targetIndex, int count) {
+        carrier().copy(buffer, (int) index, target.buffer, targetIndex, count);
+    }
+
+    @Override
+    public void write(long index, BufferMemory source, int sourceIndex, int count) {
+        carrier().copy(source.buffer, sourceIndex, buffer, (int) index, count);
+    }
+}

@@ -1,0 +1,259 @@
+package io.github.horovod4j.tensor;
+
+import io.github.horovod4j.internal.memory.BufferMemory;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.memory.OffHeap;
+import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.memory.Storage;
+import java.nio.ByteBuffer;
+import java.util.Objects;
+
+/**
+ * Elements of one {@link DataType} in row-major order, with a shape. A tensor is a view: wrapping, slicing and
+ * reshaping never copy, and a write shows through every view of the same memory.
+ *
+ * <p>Element indices count through the whole tensor, whatever its shape. Values are converted as a Java cast would.
+ * Like an array, a tensor does no locking. Leave it alone while an operation on it is pending.
+ */
+public final class Tensor extends Storage.Holder {
+    private final DataType type;
+
+    private Tensor(DataType type, Memory memory, Shape shape) {
+        super(new Storage(memory, shape));
+        this.type = type;
+    }
+
+    private Tensor(DataType type, Memory memory) {
+        this(type, memory, Shape.of(memory.length()));
+    }
+
+    /** Views an array as a {@code FLOAT32} tensor of one dimension. */
+    public static Tensor wrap(float[] data) {
+        return new Tensor(DataType.FLOAT32, BufferMemory.of(data));
+    }
+
+    /** Views an array as a {@code FLOAT32} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(float[] data, long... shape) {
+        return new Tensor(DataType.FLOAT32, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as a {@code FLOAT64} tensor of one dimension. */
+    public static Tensor wrap(double[] data) {
+        return new Tensor(DataType.FLOAT64, BufferMemory.of(data));
+    }
+
+    /** Views an array as a {@code FLOAT64} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(double[] data, long... shape) {
+        return new Tensor(DataType.FLOAT64, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as an {@code INT64} tensor of one dimension. */
+    public static Tensor wrap(long[] data) {
+        return new Tensor(DataType.INT64, BufferMemory.of(data));
+    }
+
+    /** Views an array as an {@code INT64} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(long[] data, long... shape) {
+        return new Tensor(DataType.INT64, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as an {@code INT32} tensor of one dimension. */
+    public static Tensor wrap(int[] data) {
+        return new Tensor(DataType.INT32, BufferMemory.of(data));
+    }
+
+    /** Views an array as an {@code INT32} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(int[] data, long... shape) {
+        return new Tensor(DataType.INT32, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as an {@code INT16} tensor of one dimension. */
+    public static Tensor wrap(short[] data) {
+        return new Tensor(DataType.INT16, BufferMemory.of(data));
+    }
+
+    /** Views an array as an {@code INT16} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(short[] data, long... shape) {
+        return new Tensor(DataType.INT16, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as an {@code INT8} tensor of one dimension. */
+    public static Tensor wrap(byte[] data) {
+        return new Tensor(DataType.INT8, BufferMemory.of(data));
+    }
+
+    /** Views an array as an {@code INT8} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(byte[] data, long... shape) {
+        return new Tensor(DataType.INT8, BufferMemory.of(data), Shape.of(shape));
+    }
+
+    /** Views an array as a {@code BOOL} tensor of one dimension. */
+    public static Tensor wrap(boolean[] data) {
+        return new Tensor(DataType.BOOL, Memory.of(data));
+    }
+
+    /** Views an array as a {@code BOOL} tensor. The shape must fit the array exactly. */
+    public static Tensor wrap(boolean[] data, long... shape) {
+        return new Tensor(DataType.BOOL, Memory.of(data), Shape.of(shape));
+    }
+
+    /**
+     * Views the bytes between a buffer's position and limit, read in the buffer's own byte order. The shape must fit
+     * them exactly. Later changes to the position, limit or order do not affect the tensor.
+     */
+    public static Tensor wrap(ByteBuffer data, DataType type, long... shape) {
+        Shape checked = Shape.of(shape);
+        long neededBytes = checked.elementCount() * type.bytes();
+        if (neededBytes != data.remaining()) {
+            throw new IllegalArgumentException(type + checked.toString() + " takes " + neededBytes
+                    + " bytes, but the buffer has " + data.remaining() + " between its position and limit.");
+        }
+        return new Tensor(type, BufferMemory.of(data, Elements.carrier(type)), checked);
+    }
+
+    /**
+     * Allocates a zeroed tensor off the heap. It may pass 2 GiB and the heap's maximum, and the garbage collector frees
+     * it. An empty shape is a scalar.
+     */
+    public static Tensor allocate(DataType type, long... shape) {
+        Shape checked = Shape.of(shape);
+        return new Tensor(type, OffHeap.allocate(Elements.carrier(type), checked.elementCount()), checked);
+    }
+
+    /** Returns the type of the elements. */
+    public DataType dataType() {
+        return type;
+    }
+
+    /** Returns a copy of the dimensions. */
+    public long[] shape() {
+        return Storage.of(this).shape().toArray();
+    }
+
+    /** Returns the product of the dimensions. */
+    public long elementCount() {
+        return memory().length();
+    }
+
+    /** Returns one element. */
+    public double getDouble(long index) {
+        return Elements.toDouble(type, memory().bits(checked(index)));
+    }
+
+    /** Sets one element. */
+    public void setDouble(long index, double value) {
+        memory().setBits(checked(index), Elements.fromDouble(type, value));
+    }
+
+    /** Returns one element, exactly if the type is an integer. */
+    public long getLong(long index) {
+        return Elements.toLong(type, memory().bits(checked(index)));
+    }
+
+    /** Sets one element, exactly if the type is an integer that can hold the value. */
+    public void setLong(long index, long value) {
+        memory().setBits(checked(index), Elements.fromLong(type, value));
+    }
+
+    /**
+     * Overwrites every element with those of {@code source}, converting them if the types differ. The two must have as
+     * many elements, and must not overlap. With {@link #slice} and {@code wrap}, this copies any range to or from an
+     * array.
+     *
+     * @return this tensor
+     */
+    public Tensor copyFrom(Tensor source) {
+        long count = elementCount();
+        if (source.elementCount() != count) {
+            throw new IllegalArgumentException("Cannot copy " + source + " into " + this + ": the sizes differ.");
+        }
+        if (source.type == type) {
+            source.memory().copyTo(memory());
+        } else if (source.type.isFloatingPoint()) {
+            for (long i = 0; i < count; i++) {
+                setDouble(i, source.getDouble(i));
+            }
+        } else {
+            for (long i = 0; i < count; i++) {
+                setLong(i, source.getLong(i));
+            }
+        }
+        return this;
+    }
+
+    /** Returns a copy of the elements. */
+    public float[] toFloatArray() {
+        float[] array = new float[arrayLength()];
+        wrap(array).copyFrom(this);
+        return array;
+    }
+
+    /** Returns a copy of the elements. */
+    public double[] toDoubleArray() {
+        double[] array = new double[arrayLength()];
+        wrap(array).copyFrom(this);
+        return array;
+    }
+
+    /** Returns a copy of the elements. */
+    public int[] toIntArray() {
+        int[] array = new int[arrayLength()];
+        wrap(array).copyFrom(this);
+        return array;
+    }
+
+    /** Returns a copy of the elements. */
+    public long[] toLongArray() {
+        long[] array = new long[arrayLength()];
+        wrap(array).copyFrom(this);
+        return array;
+    }
+
+    /** Views rows {@code from} (inclusive) to {@code to} (exclusive) of the first dimension. */
+    public Tensor slice(long from, long to) {
+        Shape shape = Storage.of(this).shape();
+        if (from < 0 || from > to || to > shape.rows()) {
+            throw new IndexOutOfBoundsException("Rows " + from + " to " + to + " are not within " + this + ".");
+        }
+        long rowLength = shape.elementsPerRow();
+        return new Tensor(type, memory().slice(from * rowLength, (to - from) * rowLength), shape.withRows(to - from));
+    }
+
+    /** Views the same elements with another shape, which must hold as many. */
+    public Tensor reshape(long... shape) {
+        return new Tensor(type, memory(), Shape.of(shape));
+    }
+
+    /**
+     * Views the same bits as another type that Java keeps in the same primitive: a {@code short[]} as {@code FLOAT16}
+     * or {@code BFLOAT16}, or a {@code byte[]} as {@code UINT8} or {@code BOOL}.
+     */
+    public Tensor reinterpret(DataType newType) {
+        if (Elements.carrier(newType) != memory().carrier()) {
+            throw new IllegalArgumentException(
+                    "Cannot view " + this + " as " + newType + ". Convert it with copyFrom.");
+        }
+        return new Tensor(newType, memory(), Storage.of(this).shape());
+    }
+
+    /** Returns the type and shape, such as {@code FLOAT32[3, 4]}. */
+    @Override
+    public String toString() {
+        return type + Storage.of(this).shape().toString();
+    }
+
+    private Memory memory() {
+        return Storage.of(this).memory();
+    }
+
+    private long checked(long index) {
+        return Objects.checkIndex(index, elementCount());
+    }
+
+    private int arrayLength() {
+        if (elementCount() > Integer.MAX_VALUE - 8) {
+            throw new IllegalStateException(this + " is too large for an array. Copy it in slices.");
+        }
+        return (int) elementCount();
+    }
+}
