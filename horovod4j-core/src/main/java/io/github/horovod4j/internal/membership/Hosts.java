@@ -1,0 +1,28 @@
+package io.github.horovod4j.internal.membership;
+
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.nio.file.Files;
+import java.nio.file.Path;
+
+/** Finds this host's name. */
+public final class Hosts {
+    private Hosts() {}
+
+    /** Asks the kernel where it can, since the JDK's way also looks the name up, which may be slow or fail. */
+    public static String ownName(Settings settings) {
+        return settings.find(SettingTable.HOSTNAME).orElseGet(() -> {
+            try {
+                Path kernel = Path.of("/proc/sys/kernel/hostname");
+                return Files.isReadable(kernel)
+                        ? Files.readAllLines(kernel).get(0)
+                        : InetAddress.getLocalHost().getHostName();
+            } catch (IOException e) {
+                throw new IllegalArgumentException(
+                        "This host's name is unknown. Set " + SettingTable.HOSTNAME.name() + ".", e);
+            }
+        });
+    }
+}

@@ -1,0 +1,39 @@
+package io.github.horovod4j.internal.membership;
+
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+
+/**
+ * What the others need to know of a rank on the TCP back end.
+ *
+ * @param host equal for ranks that may be able to share memory
+ * @param address where it accepts connections
+ * @param sharedMemoryBytes the free shared memory that it sees, or {@link #NO_SHARED_MEMORY}
+ */
+public record Member(String host, InetSocketAddress address, long sharedMemoryBytes) {
+    /** Shared memory is switched off, or this system has none. */
+    public static final long NO_SHARED_MEMORY = -1;
+
+    public static Member read(WireReader in) {
+        String host = in.text();
+        byte[] address = new byte[in.number(16)];
+        in.raw(ByteBuffer.wrap(address), address.length);
+        try {
+            return new Member(
+                    host, new InetSocketAddress(InetAddress.getByAddress(address), in.number(65_535)), in.number());
+        } catch (UnknownHostException e) {
+            throw new IllegalArgumentException("malformed message: an address of " + address.length + " bytes", e);
+        }
+    }
+
+    public void write(WireWriter out) {
+        out.text(host)
+                .bytes(ByteBuffer.wrap(address.getAddress().getAddress()))
+                .number(address.getPort())
+                .number(sharedMemoryBytes);
+    }
+}

@@ -1,0 +1,37 @@
+package io.github.horovod4j.internal.membership;
+
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Where a rank stands in its job.
+ *
+ * @param localRank its number among the ranks of its host
+ * @param crossRank its number among the ranks that have the same local rank
+ */
+public record Placement(int rank, int size, int localRank, int localSize, int crossRank, int crossSize) {
+    /** Places {@code rank}, given every rank's host. Hosts count in the order of their first ranks. */
+    public static Placement of(int rank, List<String> hosts) {
+        Map<String, Integer> ranksPerHost = new LinkedHashMap<>();
+        hosts.forEach(host -> ranksPerHost.merge(host, 1, Integer::sum));
+        String ownHost = hosts.get(rank);
+        int localRank = Collections.frequency(hosts.subList(0, rank), ownHost);
+        List<String> across = ranksPerHost.entrySet().stream()
+                .filter(host -> host.getValue() > localRank)
+                .map(Map.Entry::getKey)
+                .toList();
+        return new Placement(
+                rank,
+                hosts.size(),
+                localRank,
+                Collections.frequency(hosts, ownHost),
+                across.indexOf(ownHost),
+                across.size());
+    }
+
+    public static Placement onOneHost(int rank, int size) {
+        return new Placement(rank, size, rank, size, 0, 1);
+    }
+}

@@ -1,0 +1,30 @@
+package io.github.horovod4j.internal.net;
+
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.socket.DuplexChannel;
+
+/** Channel operations whose futures nobody needs: a failure reaches the channel's handler, or ends the channel. */
+@SuppressWarnings("FutureReturnValueIgnored")
+public final class Sockets {
+    private Sockets() {}
+
+    /** Queues bytes, to leave with the next {@link #send}. */
+    public static void queue(Channel channel, ByteBuf bytes) {
+        channel.write(bytes, channel.voidPromise());
+    }
+
+    public static void send(Channel channel, ByteBuf bytes) {
+        channel.writeAndFlush(bytes, channel.voidPromise());
+    }
+
+    /** Sends what is queued, and then the end of the stream. */
+    public static void finish(Channel channel) {
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(flushed -> ((DuplexChannel) channel).shutdownOutput());
+    }
+
+    public static void close(Channel channel) {
+        channel.close();
+    }
+}

@@ -1,0 +1,27 @@
+package io.github.horovod4j.internal.rendezvous;
+
+import io.github.horovod4j.internal.membership.Member;
+import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+
+/**
+ * What a rank tells the rendezvous.
+ *
+ * @param timeoutNanos the rank's whole start timeout, for the error
+ * @param patienceNanos how much of it is left
+ */
+record Registration(int rank, int size, Member member, Terms terms, long timeoutNanos, long patienceNanos) {
+    static Registration read(WireReader in) {
+        int size = in.number(SettingTable.MAX_RANKS);
+        return new Registration(in.number(size - 1), size, Member.read(in), Terms.read(in), in.number(), in.number());
+    }
+
+    WireWriter write() {
+        WireWriter out = new WireWriter().number(size).number(rank);
+        member.write(out);
+        terms.write(out);
+        return out.number(timeoutNanos).number(patienceNanos);
+    }
+}

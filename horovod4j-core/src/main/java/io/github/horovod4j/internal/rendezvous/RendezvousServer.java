@@ -1,0 +1,106 @@
+package io.github.horovod4j.internal.rendezvous;
+
+import io.github.horovod4j.internal.net.Connection;
+import io.github.horovod4j.internal.net.Conversation;
+import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.net.Secret;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.wire.WireReader;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/** The meeting place. It forms one job after another, on a thread of its own, until it is closed. */
+public final class RendezvousServer implements AutoCloseable {
+    private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(30);
+    private static final long MAX_WAIT_NANOS = Duration.ofMinutes(1).toNanos();
+
+    private final Network network;
+    private final InetSocketAddress address;
+    private final Thread thread = new Thread(this::serve, "hvd-rendezvous");
+    private final Deque<Round> rounds = new ArrayDeque<>();
+    private volatile boolean closing;
+
+    private RendezvousServer(Network network, InetSocketAddress bindAddress) throws IOException {
+        this.network = network;
+        address = network.listen(bindAddress, Guest::new);
+    }
+
+    /** Starts listening. With port 0 the system picks a free one. */
+    public static RendezvousServer open(InetSocketAddress bindAddress, String secret) throws IOException {
+        Network network = new Network(new Secret(secret), HANDSHAKE_TIMEOUT);
+        try {
+            RendezvousServer server = new RendezvousServer(network, bindAddress);
+            server.thread.setDaemon(true);
+            server.thread.start();
+            return server;
+        } catch (IOException e) {
+            network.close();
+            throw e;
+        }
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    private void serve() {
+        try (network) {
+            while (!closing) {
+                long waitNanos = MAX_WAIT_NANOS;
+                rounds.removeIf(Round::isOver);
+                for (Round round : rounds) {
+                    waitNanos = Math.min(waitNanos, round.checkDeadline(System.nanoTime()));
+                }
+                network.run(waitNanos);
+            }
+        }
+    }
+
+    /** Stops listening, and returns once the port is free. */
+    @Override
+    public void close() {
+        closing = true;
+        network.wakeUp();
+        try {
+            thread.join();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    private final class Guest implements Conversation {
+        private @Nullable Round round;
+        private int rank;
+
+        @Override
+        public void opened(Connection connection) {}
+
+        @Override
+        public void received(Connection connection, WireReader message) {
+            if (round != null) {
+                round.connected(rank);
+                return;
+            }
+            Registration registration = Registration.read(message);
+            long nowNanos = System.nanoTime();
+            if (rounds.isEmpty() || !rounds.getLast().takesRegistrations()) {
+                rounds.add(new Round(registration, nowNanos));
+            }
+            if (rounds.getLast().register(registration, connection, nowNanos)) {
+                round = rounds.getLast();
+                rank = registration.rank();
+            }
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            if (round != null && !closing) {
+                round.lost(rank, Words.reason(reason));
+            }
+        }
+    }
+}

@@ -1,0 +1,28 @@
+package io.github.horovod4j.internal.rendezvous;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+
+/** What the rendezvous tells a rank. */
+enum Reply {
+    /** Everyone has registered. The rank connects to its neighbours, then sends an empty message to say so. */
+    ROSTER,
+    /** Everyone has connected. */
+    STARTED,
+    FAILED;
+
+    WireWriter write() {
+        return new WireWriter().choice(this);
+    }
+
+    static WireWriter writeFailure(JobFailedException failure) {
+        return FAILED.write().number(failure.rank()).text(Words.reason(failure));
+    }
+
+    static JobFailedException readFailure(WireReader in) {
+        return new JobFailedException(in.number(SettingTable.MAX_RANKS), in.text(), null);
+    }
+}

@@ -1,0 +1,127 @@
+package io.github.horovod4j.internal.rendezvous;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.membership.Member;
+import io.github.horovod4j.internal.membership.Roster;
+import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.net.Connection;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.security.SecureRandom;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Map;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+
+/** The forming of one job, from its first registration until every rank has connected or all are told why not. */
+final class Round {
+    private record Seat(Registration registration, Connection connection) {}
+
+    private final SortedMap<Integer, Seat> seats = new TreeMap<>();
+    private final BitSet connected = new BitSet();
+    private final Registration first;
+    private long deadlineNanos;
+    private long timeoutNanos;
+    private boolean over;
+
+    Round(Registration first, long nowNanos) {
+        this.first = first;
+        deadlineNanos = nowNanos + first.patienceNanos();
+        timeoutNanos = first.timeoutNanos();
+    }
+
+    boolean isOver() {
+        return over;
+    }
+
+    boolean takesRegistrations() {
+        return !over && seats.size() < first.size();
+    }
+
+    /** Seats a rank, or tells it that its seat is taken and returns false. */
+    boolean register(Registration registration, Connection connection, long nowNanos) {
+        int rank = registration.rank();
+        if (seats.putIfAbsent(rank, new Seat(registration, connection)) != null) {
+            String message = "Two processes claim to be rank " + rank + ". Give each its own "
+                    + SettingTable.JOB_RANK.name() + ".";
+            connection.send(Reply.writeFailure(new JobFailedException(rank, message, null)));
+            return false;
+        }
+        if (nowNanos + registration.patienceNanos() - deadlineNanos < 0) {
+            deadlineNanos = nowNanos + registration.patienceNanos();
+            timeoutNanos = registration.timeoutNanos();
+        }
+        if (registration.size() != first.size() || seats.size() == first.size()) {
+            announceRoster();
+        }
+        return true;
+    }
+
+    private void announceRoster() {
+        SortedMap<Integer, Terms> terms = new TreeMap<>();
+        seats.forEach((rank, seat) -> {
+            Map<String, String> values = new TreeMap<>(seat.registration.terms().values());
+            values.put(SettingTable.JOB_SIZE.name(), Integer.toString(seat.registration.size()));
+            terms.put(rank, new Terms(values));
+        });
+        try {
+            Terms.requireAgreement(terms);
+        } catch (JobFailedException disagreement) {
+            end(Reply.writeFailure(disagreement));
+            return;
+        }
+        WireWriter roster = Reply.ROSTER.write();
+        List<Member> members =
+                seats.values().stream().map(seat -> seat.registration.member()).toList();
+        new Roster(new SecureRandom().nextLong(), members).write(roster);
+        tellAll(roster);
+    }
+
+    void connected(int rank) {
+        connected.set(rank);
+        if (connected.cardinality() == first.size()) {
+            end(Reply.STARTED.write());
+        }
+    }
+
+    void lost(int rank, String reason) {
+        fail(rank, "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.");
+    }
+
+    /** Fails the round if its time is up, and returns how long it has left. */
+    long checkDeadline(long nowNanos) {
+        if (nowNanos - deadlineNanos >= 0) {
+            boolean registering = takesRegistrations();
+            BitSet missing = new BitSet();
+            IntStream.range(0, first.size())
+                    .filter(rank -> registering ? !seats.containsKey(rank) : !connected.get(rank))
+                    .forEach(missing::set);
+            String what =
+                    registering ? " did not reach the rendezvous in " : " could not connect to the other ranks in ";
+            fail(
+                    missing.nextSetBit(0),
+                    Words.ranks(missing) + what + Words.seconds(timeoutNanos)
+                            + ". Check that every rank is running and reachable, or raise "
+                            + SettingTable.START_TIMEOUT.name() + ".");
+        }
+        return deadlineNanos - nowNanos;
+    }
+
+    private void fail(int rank, String message) {
+        end(Reply.writeFailure(new JobFailedException(rank, message, null)));
+    }
+
+    private void end(WireWriter outcome) {
+        if (!over) {
+            over = true;
+            tellAll(outcome);
+        }
+    }
+
+    private void tellAll(WireWriter message) {
+        seats.values().forEach(seat -> seat.connection.send(message));
+    }
+}

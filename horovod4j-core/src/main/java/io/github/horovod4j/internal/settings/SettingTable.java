@@ -1,0 +1,150 @@
+package io.github.horovod4j.internal.settings;
+
+import static io.github.horovod4j.internal.settings.Setting.Scope.JOB;
+import static io.github.horovod4j.internal.settings.Setting.Scope.LAUNCHER;
+import static io.github.horovod4j.internal.settings.Setting.Scope.RANK;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/** Every setting. The command's listing and the manual's page are both made from this table. */
+public final class SettingTable {
+    public static final int MAX_RANKS = 1 << 16;
+
+    private static final List<Setting<?>> ROWS = new ArrayList<>();
+
+    public static final Setting<Long> FUSION_THRESHOLD = add(
+            "HOROVOD_FUSION_THRESHOLD",
+            Syntax.BYTES,
+            "134217728",
+            JOB,
+            "Tensors that are ready together travel as one, up to this many bytes. 0 turns fusion off.");
+
+    public static final Setting<Duration> CYCLE_TIME = add(
+            "HOROVOD_CYCLE_TIME",
+            Syntax.MILLISECONDS,
+            "0",
+            JOB,
+            "Milliseconds that a ready tensor waits for others to fuse with. With 0, tensors gather only "
+                    + "while an earlier transfer runs.");
+
+    public static final Setting<Integer> CACHE_CAPACITY = add(
+            "HOROVOD_CACHE_CAPACITY",
+            Syntax.integer(0, 1 << 20),
+            "1024",
+            JOB,
+            "How many names, with their type and shape, travel as a number after their first use. 0 turns "
+                    + "the cache off.");
+
+    public static final Setting<Boolean> SHARED_MEMORY = add(
+            "HOROVOD_SHARED_MEMORY",
+            Syntax.SWITCH,
+            "true",
+            RANK,
+            "On the TCP back end, ranks on one host exchange data through shared memory.");
+
+    public static final Setting<Duration> START_TIMEOUT = add(
+            "HOROVOD_START_TIMEOUT",
+            Syntax.POSITIVE_SECONDS,
+            "30",
+            RANK,
+            "Seconds that init waits for the other ranks.");
+
+    public static final Setting<Duration> CONNECT_TIMEOUT = add(
+            "HOROVOD_GLOO_TIMEOUT_SECONDS",
+            Syntax.POSITIVE_SECONDS,
+            "30",
+            RANK,
+            "Seconds that opening a TCP connection to another rank may take.");
+
+    public static final Setting<Duration> HEARTBEAT_TIMEOUT = add(
+            "HOROVOD_HEARTBEAT_TIMEOUT_SECONDS",
+            Syntax.POSITIVE_SECONDS,
+            "60",
+            JOB,
+            "A process that is silent for this long is lost. A slow training step is not silence.");
+
+    public static final Setting<Duration> STALL_CHECK_TIME = add(
+            "HOROVOD_STALL_CHECK_TIME_SECONDS",
+            Syntax.POSITIVE_SECONDS,
+            "60",
+            RANK,
+            "Warn when an operation has waited this long for ranks that have not called it.");
+
+    public static final Setting<Duration> STALL_SHUTDOWN_TIME = add(
+            "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS",
+            Syntax.SECONDS,
+            "1800",
+            RANK,
+            "Fail the job when an operation has waited this long. 0 waits for ever.");
+
+    public static final Setting<Boolean> STALL_CHECK_DISABLE = add(
+            "HOROVOD_STALL_CHECK_DISABLE", Syntax.SWITCH, "false", RANK, "Neither warn of stalls nor fail for them.");
+
+    public static final Setting<Integer> JOB_RANK = add(
+            "HOROVOD_RANK",
+            Syntax.integer(0, MAX_RANKS - 1),
+            "",
+            LAUNCHER,
+            "This process's number in the job, from 0.");
+
+    public static final Setting<Integer> JOB_SIZE = add(
+            "HOROVOD_SIZE",
+            Syntax.integer(1, MAX_RANKS),
+            "",
+            LAUNCHER,
+            "The number of ranks. With neither this nor a launcher, the job has one.");
+
+    public static final Setting<String> RENDEZVOUS_HOST = add(
+            "HOROVOD_GLOO_RENDEZVOUS_ADDR",
+            Syntax.TEXT,
+            "",
+            LAUNCHER,
+            "The host where ranks meet. If nothing listens there and the address is rank 0's, rank 0 does.");
+
+    public static final Setting<Integer> RENDEZVOUS_PORT =
+            add("HOROVOD_GLOO_RENDEZVOUS_PORT", Syntax.integer(1, 65_535), "", LAUNCHER, "The port where ranks meet.");
+
+    public static final Setting<String> SECRET = add(
+            "HOROVOD_SECRET_KEY",
+            Syntax.TEXT,
+            "",
+            LAUNCHER,
+            "The job's secret. Every connection starts by proving it, without sending it.");
+
+    public static final Setting<String> HOSTNAME = add(
+            "HOROVOD_HOSTNAME",
+            Syntax.TEXT,
+            "",
+            LAUNCHER,
+            "Ranks with the same value count as one host. By default it is the host's own name.");
+
+    public static final Setting<Integer> LOCAL_RANK = forScripts("HOROVOD_LOCAL_RANK", "localRank");
+    public static final Setting<Integer> LOCAL_SIZE = forScripts("HOROVOD_LOCAL_SIZE", "localSize");
+    public static final Setting<Integer> CROSS_RANK = forScripts("HOROVOD_CROSS_RANK", "crossRank");
+    public static final Setting<Integer> CROSS_SIZE = forScripts("HOROVOD_CROSS_SIZE", "crossSize");
+
+    private SettingTable() {}
+
+    public static List<Setting<?>> all() {
+        return Collections.unmodifiableList(ROWS);
+    }
+
+    private static Setting<Integer> forScripts(String name, String method) {
+        return add(
+                name,
+                Syntax.integer(0, MAX_RANKS),
+                "",
+                LAUNCHER,
+                "What " + method + "() returns, for scripts. The library does not read it.");
+    }
+
+    private static <T> Setting<T> add(
+            String name, Syntax<T> syntax, String defaultText, Setting.Scope scope, String meaning) {
+        Setting<T> setting = new Setting<>(name, syntax, defaultText, scope, meaning);
+        ROWS.add(setting);
+        return setting;
+    }
+}

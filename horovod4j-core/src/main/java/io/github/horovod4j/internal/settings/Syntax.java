@@ -1,0 +1,57 @@
+package io.github.horovod4j.internal.settings;
+
+import java.math.BigDecimal;
+import java.time.Duration;
+import java.util.Locale;
+import java.util.function.Function;
+
+/**
+ * What a setting's text may look like.
+ *
+ * @param expected says so to a user, completing "it takes ..."
+ * @param parser throws {@link IllegalArgumentException} or {@link ArithmeticException} for anything else
+ */
+public record Syntax<T>(String expected, Function<String, T> parser) {
+    private static final BigDecimal MAX_NANOS =
+            BigDecimal.valueOf(Duration.ofDays(3650).toNanos());
+
+    static final Syntax<String> TEXT = new Syntax<>("text", text -> text);
+
+    static final Syntax<Boolean> SWITCH =
+            new Syntax<>("1, 0, true or false", text -> switch (text.toLowerCase(Locale.ROOT)) {
+                case "1", "true" -> true;
+                case "0", "false" -> false;
+                default -> throw new IllegalArgumentException();
+            });
+
+    static final Syntax<Long> BYTES = new Syntax<>(
+            "a whole number of bytes, 0 or more", text -> inRange(Long.parseLong(text), 0, Long.MAX_VALUE));
+
+    static final Syntax<Duration> SECONDS =
+            new Syntax<>("a number of seconds, 0 or more", text -> duration(text, 9, 0));
+
+    static final Syntax<Duration> POSITIVE_SECONDS =
+            new Syntax<>("a number of seconds, 0.001 or more", text -> duration(text, 9, 1_000_000));
+
+    static final Syntax<Duration> MILLISECONDS =
+            new Syntax<>("a number of milliseconds, 0 or more", text -> duration(text, 6, 0));
+
+    static Syntax<Integer> integer(int min, int max) {
+        return new Syntax<>(
+                "a whole number from " + min + " to " + max, text -> (int) inRange(Long.parseLong(text), min, max));
+    }
+
+    private static long inRange(long value, long min, long max) {
+        if (value < min || value > max) {
+            throw new IllegalArgumentException();
+        }
+        return value;
+    }
+
+    /** Caps at ten years, which is never, so that deadlines in nanoseconds cannot overflow. */
+    private static Duration duration(String text, int powerOfTenToNanos, long minNanos) {
+        BigDecimal nanos =
+                new BigDecimal(text).scaleByPowerOfTen(powerOfTenToNanos).min(MAX_NANOS);
+        return Duration.ofNanos(inRange((long) Math.floor(nanos.doubleValue()), minNanos, Long.MAX_VALUE));
+    }
+}

@@ -1,0 +1,42 @@
+package io.github.horovod4j.internal.transport;
+
+import io.github.horovod4j.config.Backend;
+import java.util.function.BooleanSupplier;
+
+/**
+ * One rank's pipes to the others. One thread at a time may use it, and begins its turn with {@link #poll}. Only
+ * {@link #wakeUp} may be called at any time.
+ */
+public interface Transport {
+    /** The lane of negotiation and heartbeats. Every other lane carries tensors. */
+    int CONTROL_LANE = 0;
+
+    Backend backend();
+
+    Tuning tuning();
+
+    /**
+     * Returns the pipe to {@code peer} on {@code lane}, connecting on first use. Both ends open it, in either order,
+     * and it may be full and empty until they have. Lanes are independent: a full one holds up no other.
+     */
+    Pipe open(int peer, int lane);
+
+    /** Moves what can be moved now. */
+    void poll();
+
+    /**
+     * Waits until a pipe may have changed, {@link #wakeUp} is called, or the time is up.
+     *
+     * @param lastLook runs once peers know that this rank needs waking; if it finds work, there is no sleep
+     */
+    void sleep(long maxNanos, BooleanSupplier lastLook);
+
+    /** Ends the current sleep, or else the next one. */
+    void wakeUp();
+
+    /** Tells whether threads may take turns, or one thread must make every call. */
+    boolean allowsAnyThread();
+
+    /** Ends every pipe, and waits up to {@code lingerNanos} for committed packets to reach their readers. */
+    void close(long lingerNanos);
+}

@@ -1,0 +1,92 @@
+package io.github.horovod4j.internal.transport.tcp;
+
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Member;
+import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.membership.Roster;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.shm.SharedSegment;
+import io.github.horovod4j.internal.transport.slots.SlotPipe;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. */
+final class SharedMemoryPlan {
+    /** A rank shares a pipe for control and one for data with each of about this many ranks of its host. */
+    private static final int PIPE_PAIRS_PER_RANK = 2;
+
+    private final Roster roster;
+    private final int rank;
+    private final Tuning tuning;
+    private final boolean hasRoom;
+    private boolean warned;
+
+    SharedMemoryPlan(Roster roster, int rank) {
+        this.roster = roster;
+        this.rank = rank;
+        Placement placement = roster.place(rank);
+        boolean oneHost = placement.localSize() == placement.size();
+        long freeBytes = roster.sharedMemoryBytesNear(rank);
+        long neededBytes = neededBytes(oneHost ? Tuning.MEMORY : Tuning.NETWORK, placement.localSize());
+        hasRoom = freeBytes >= neededBytes;
+        tuning = oneHost && hasRoom ? Tuning.MEMORY : Tuning.NETWORK;
+        if (!hasRoom
+                && freeBytes != Member.NO_SHARED_MEMORY
+                && placement.localRank() == 0
+                && placement.localSize() > 1) {
+            Log.warn("/dev/shm on " + roster.members().get(rank).host() + " has " + freeBytes / 1024
+                    + " KiB free, and its "
+                    + placement.localSize() + " ranks need " + neededBytes / 1024
+                    + " KiB. They use TCP instead, which is slower. "
+                    + "Enlarge it (docker run --shm-size), or set " + SettingTable.SHARED_MEMORY.name() + "=false.");
+        }
+    }
+
+    private static long neededBytes(Tuning tuning, int localSize) {
+        long pairBytes = (long) SlotPipe.regionBytes(tuning.control()) + SlotPipe.regionBytes(tuning.data());
+        return pairBytes * PIPE_PAIRS_PER_RANK * (localSize - 1);
+    }
+
+    Tuning tuning() {
+        return tuning;
+    }
+
+    /** Returns a segment for a pipe to {@code peer}, or null if the pipe is to stay on its socket. */
+    @Nullable
+    SharedSegment offer(int peer, int lane) {
+        if (!hasRoom || !roster.shareHost(rank, peer)) {
+            return null;
+        }
+        try {
+            return SharedSegment.create(SlotPipe.regionBytes(tuning.shapeOf(lane)));
+        } catch (IOException e) {
+            warnOnce(peer, e);
+            return null;
+        }
+    }
+
+    /** Returns the region that the dialer offers, or null if there is none that this rank can see. */
+    @Nullable
+    ByteBuffer accept(Hello hello) {
+        SharedSegment.Ticket ticket = hello.segment();
+        try {
+            return ticket == null
+                    ? null
+                    : SharedSegment.attach(ticket, SlotPipe.regionBytes(tuning.shapeOf(hello.lane())));
+        } catch (IOException e) {
+            warnOnce(hello.rank(), e);
+            return null;
+        }
+    }
+
+    private void warnOnce(int peer, IOException cause) {
+        if (!warned) {
+            warned = true;
+            Log.warn("rank " + rank + " cannot share memory with rank " + peer + " (" + Words.reason(cause)
+                    + "), and uses TCP instead.");
+        }
+    }
+}

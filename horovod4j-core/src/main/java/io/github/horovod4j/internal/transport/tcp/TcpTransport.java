@@ -1,0 +1,195 @@
+package io.github.horovod4j.internal.transport.tcp;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.config.Backend;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Roster;
+import io.github.horovod4j.internal.net.Connection;
+import io.github.horovod4j.internal.net.Conversation;
+import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.Pipe;
+import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.shm.SharedSegment;
+import io.github.horovod4j.internal.transport.slots.SlotPipe;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** Pipes over Netty. Each has a connection of its own, which the higher rank dials on first use. */
+public final class TcpTransport implements Transport {
+    /** With all pipes in shared memory the sockets bring only news of a death, and a look costs a system call. */
+    private static final int POLLS_PER_LOOK_AT_DOORBELLS = 512;
+
+    private static final long LINGER_STEP_NANOS = Duration.ofMillis(100).toNanos();
+
+    private record Route(int peer, int lane) {}
+
+    private final Network network;
+    private final Roster roster;
+    private final int rank;
+    private final SharedMemoryPlan sharedMemory;
+    private final Map<Route, DeferredPipe> pipes = new HashMap<>();
+    private final List<Wire> wires = new ArrayList<>();
+    private final List<SlotPipe> sharedPipes = new ArrayList<>();
+    private int pollsSinceLook;
+
+    public TcpTransport(Network network, Switchboard switchboard, Roster roster, int rank) {
+        this.network = network;
+        this.roster = roster;
+        this.rank = rank;
+        sharedMemory = new SharedMemoryPlan(roster, rank);
+        switchboard.answerWith(this::answer);
+    }
+
+    @Override
+    public Backend backend() {
+        return Backend.TCP;
+    }
+
+    @Override
+    public Tuning tuning() {
+        return sharedMemory.tuning();
+    }
+
+    @Override
+    public Pipe open(int peer, int lane) {
+        Route route = new Route(peer, lane);
+        boolean firstUse = !pipes.containsKey(route);
+        DeferredPipe pipe = pipeOn(route);
+        if (firstUse && peer < rank) {
+            network.dial(roster.members().get(peer).address(), new Dial(route));
+        }
+        return pipe;
+    }
+
+    /** Tells whether every pipe opened so far is connected. */
+    public boolean isConnected() {
+        return wires.size() == pipes.size();
+    }
+
+    private DeferredPipe pipeOn(Route route) {
+        return pipes.computeIfAbsent(route, unused -> new DeferredPipe());
+    }
+
+    private void answer(Hello hello, Connection connection) {
+        Route route = new Route(hello.rank(), hello.lane());
+        boolean expected = hello.jobId() == roster.jobId()
+                && hello.rank() > rank
+                && hello.rank() < roster.members().size();
+        if (!expected || pipeOn(route).isConnected()) {
+            connection.close();
+            return;
+        }
+        ByteBuffer region = sharedMemory.accept(hello);
+        connection.send(new WireWriter().flag(region != null));
+        establish(route, connection, region);
+    }
+
+    private void establish(Route route, Connection connection, @Nullable ByteBuffer region) {
+        PipeShape shape = tuning().shapeOf(route.lane);
+        connection.handOver(channel -> {
+            Wire wire = region == null
+                    ? new SocketPipe(channel, shape)
+                    : new DoorbellWire(channel, region, shape, route.peer < rank);
+            wires.add(wire);
+            if (wire.pipe() instanceof SlotPipe shared) {
+                sharedPipes.add(shared);
+            }
+            pipeOn(route).connect(wire.pipe());
+            return wire;
+        });
+        Log.debug("rank " + rank + " reaches rank " + route.peer + " on lane " + route.lane + " through "
+                + (region == null ? "TCP" : "shared memory"));
+    }
+
+    @Override
+    public void poll() {
+        network.takeOver();
+        if (sharedPipes.size() < pipes.size() || ++pollsSinceLook == POLLS_PER_LOOK_AT_DOORBELLS) {
+            pollsSinceLook = 0;
+            network.run(0);
+        }
+    }
+
+    @Override
+    public void sleep(long maxNanos, BooleanSupplier lastLook) {
+        int announced = sharedPipes.size();
+        sharedPipes.forEach(SlotPipe::announceSleep);
+        // A pipe that connects during the last look has not been told to ring.
+        if (!lastLook.getAsBoolean() && sharedPipes.size() == announced) {
+            network.run(maxNanos);
+        }
+        sharedPipes.forEach(SlotPipe::announceAwake);
+    }
+
+    @Override
+    public void wakeUp() {
+        network.wakeUp();
+    }
+
+    @Override
+    public boolean allowsAnyThread() {
+        return true;
+    }
+
+    @Override
+    public void close(long lingerNanos) {
+        long deadlineNanos = System.nanoTime() + lingerNanos;
+        try (network) {
+            network.takeOver();
+            List<Wire> finishing = List.copyOf(wires);
+            finishing.forEach(Wire::finish);
+            while (finishing.stream().anyMatch(Wire::needsLinger) && System.nanoTime() - deadlineNanos < 0) {
+                network.run(LINGER_STEP_NANOS);
+            }
+        }
+    }
+
+    private final class Dial implements Conversation {
+        private final Route route;
+        private @Nullable SharedSegment offered;
+
+        Dial(Route route) {
+            this.route = route;
+        }
+
+        @Override
+        public void opened(Connection connection) {
+            offered = sharedMemory.offer(route.peer, route.lane);
+            connection.send(
+                    new Hello(roster.jobId(), rank, route.lane, offered == null ? null : offered.ticket()).write());
+        }
+
+        @Override
+        public void received(Connection connection, WireReader answer) {
+            withdrawOffer();
+            establish(route, connection, answer.flag() ? requireNonNull(offered).region() : null);
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            withdrawOffer();
+            String address = Network.describe(roster.members().get(route.peer).address());
+            pipeOn(route)
+                    .fail("rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")");
+        }
+
+        private void withdrawOffer() {
+            if (offered != null) {
+                offered.close();
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package io.github.horovod4j.internal.transport.tcp;
+
+import io.github.horovod4j.internal.net.Sockets;
+import io.github.horovod4j.internal.transport.Pipe;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.ChannelOption;
+import java.io.IOException;
+
+/** The socket beneath an open pipe. Its closing is how a peer's death is noticed at once. */
+abstract class Wire extends ChannelInboundHandlerAdapter {
+    final Channel channel;
+    private String endReason = "its connection closed";
+
+    Wire(Channel channel) {
+        this.channel = channel;
+        // A failed write must not close the socket before the peer's last words have been read.
+        channel.config().setOption(ChannelOption.AUTO_CLOSE, false);
+    }
+
+    abstract Pipe pipe();
+
+    abstract void ended(String reason);
+
+    /** Sends what is queued and then the end of the stream, to which the peer replies by closing. */
+    void finish() {
+        Sockets.finish(channel);
+    }
+
+    /** Tells whether closing now could lose packets. A socket closed with unread input discards its unsent output. */
+    abstract boolean needsLinger();
+
+    @Override
+    public final void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+        if (!(error instanceof IOException)) {
+            endReason = "its connection failed (" + error + ")";
+            Sockets.close(channel);
+        }
+    }
+
+    @Override
+    public final void channelInactive(ChannelHandlerContext context) {
+        ended(endReason);
+    }
+}
