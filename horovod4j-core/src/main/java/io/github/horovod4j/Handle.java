@@ -1,0 +1,66 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.text.Words;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Supplier;
+
+/**
+ * An operation that is under way. Leave its tensor alone until it is done; after that, in success or failure, the
+ * library never touches the tensor again. Any thread may use a handle, any number of times.
+ *
+ * @param <T> the result
+ */
+public final class Handle<T> {
+    private final Job job;
+    private final Request request;
+    private final Supplier<T> result;
+
+    Handle(Job job, Request request, Supplier<T> result) {
+        this.job = job;
+        this.request = request;
+        this.result = result;
+    }
+
+    /**
+     * Waits for the result. Interrupting the wait aborts the job, since nothing else can free the tensor.
+     *
+     * @throws OperationFailedException if this operation alone failed
+     * @throws JobFailedException if the job did
+     */
+    public T await() {
+        job.await(request);
+        return result.get();
+    }
+
+    /**
+     * Waits as {@link #await()} does, but no longer than {@code timeout}.
+     *
+     * @throws TimeoutException if the time is up; the operation is then still pending, and can be awaited again
+     */
+    public T await(Duration timeout) throws TimeoutException {
+        long timeoutNanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+        if (!job.await(request, timeoutNanos)) {
+            throw new TimeoutException(Words.operation(request.name()) + " is still pending on rank "
+                    + job.placement().rank() + " after " + Words.seconds(timeoutNanos) + ".");
+        }
+        return result.get();
+    }
+
+    /** Tells whether the operation has ended, in success or failure. */
+    public boolean isDone() {
+        return request.isDone();
+    }
+
+    /**
+     * Returns a new future of the result. Its callbacks run on a worker thread, never on the coordinator. Cancelling or
+     * completing the future does not affect the operation.
+     */
+    public CompletableFuture<T> toCompletableFuture() {
+        return job.future(request, result);
+    }
+}

@@ -1,0 +1,120 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.bootstrap.JobStarter;
+import io.github.horovod4j.internal.runtime.Job;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs the ranks of a job as threads of this JVM, for tests and debuggers. They negotiate and reduce with the same code
+ * as processes do, and need no launcher, socket or file.
+ *
+ * <pre>{@code
+ * List<Double> means = InProcessJob.call(4, hvd -> hvd.allreduce(hvd.rank() * 1.0, ReduceOp.AVERAGE));
+ * }</pre>
+ */
+public final class InProcessJob {
+    /** What each rank does. */
+    @FunctionalInterface
+    public interface Program {
+        /** Runs one rank. */
+        void run(Horovod hvd) throws Exception;
+    }
+
+    /**
+     * What each rank computes.
+     *
+     * @param <T> the result
+     */
+    @FunctionalInterface
+    public interface Computation<T extends @Nullable Object> {
+        /** Runs one rank and returns its result. */
+        T call(Horovod hvd) throws Exception;
+    }
+
+    private InProcessJob() {}
+
+    /** Runs {@code program} on {@code size} ranks, as {@link #call(int, HorovodConfig, Computation)} does. */
+    public static void run(int size, Program program) {
+        call(size, hvd -> {
+            program.run(hvd);
+            return hvd.rank();
+        });
+    }
+
+    /** Runs {@code computation} on {@code size} ranks, as {@link #call(int, HorovodConfig, Computation)} does. */
+    public static <T extends @Nullable Object> List<T> call(int size, Computation<T> computation) {
+        return call(size, HorovodConfig.defaults(), computation);
+    }
+
+    /**
+     * Runs {@code computation} on {@code size} new threads, closes their ranks, and returns their results by rank.
+     *
+     * <p>A rank that throws aborts the job. Once all have ended, the first such exception is thrown here: as it is if
+     * unchecked, such as a failed assertion, and otherwise as the cause of a {@link JobFailedException}. Interrupting
+     * the caller interrupts every rank.
+     */
+    public static <T extends @Nullable Object> List<T> call(
+            int size, HorovodConfig config, Computation<T> computation) {
+        Map<Integer, T> results = Collections.synchronizedMap(new TreeMap<>());
+        AtomicReference<@Nullable Throwable> firstFailure = new AtomicReference<>();
+        List<Thread> threads = new ArrayList<>();
+        for (Job job : JobStarter.startInProcess(size, config)) {
+            Horovod hvd = new Horovod(job);
+            Runnable rank = () -> {
+                try {
+                    results.put(hvd.rank(), computation.call(hvd));
+                } catch (Throwable thrown) {
+                    firstFailure.compareAndSet(null, unchecked(hvd.rank(), thrown));
+                    hvd.abort(thrown);
+                } finally {
+                    hvd.close();
+                }
+            };
+            threads.add(new Thread(rank, "hvd-rank-" + hvd.rank()));
+        }
+        runToEnd(threads);
+        Throwable failure = firstFailure.get();
+        if (failure instanceof Error error) {
+            throw error;
+        }
+        if (failure != null) {
+            throw (RuntimeException) failure;
+        }
+        return Collections.unmodifiableList(new ArrayList<>(results.values()));
+    }
+
+    private static Throwable unchecked(int rank, Throwable thrown) {
+        return thrown instanceof RuntimeException || thrown instanceof Error
+                ? thrown
+                : new JobFailedException(rank, "rank " + rank + " threw " + thrown, thrown);
+    }
+
+    private static void runToEnd(List<Thread> threads) {
+        for (Thread thread : threads) {
+            thread.setDaemon(true);
+            thread.start();
+        }
+        boolean interrupted = false;
+        for (Thread thread : threads) {
+            while (thread.isAlive()) {
+                try {
+                    thread.join();
+                } catch (InterruptedException e) {
+                    interrupted = true;
+                    threads.forEach(Thread::interrupt);
+                }
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

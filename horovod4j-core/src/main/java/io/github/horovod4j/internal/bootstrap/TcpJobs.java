@@ -1,0 +1,50 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.Member;
+import io.github.horovod4j.internal.membership.Roster;
+import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.net.Secret;
+import io.github.horovod4j.internal.rendezvous.Invitation;
+import io.github.horovod4j.internal.rendezvous.RendezvousClient;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Pinning;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.shm.SharedSegment;
+import io.github.horovod4j.internal.transport.tcp.Switchboard;
+import io.github.horovod4j.internal.transport.tcp.TcpTransport;
+
+/** Forms a job on the TCP back end. */
+final class TcpJobs {
+    private TcpJobs() {}
+
+    static Job start(Settings settings, Invitation invitation) {
+        String host = Hosts.ownName(settings);
+        long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
+                ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
+                : Member.NO_SHARED_MEMORY;
+        int rank = invitation.rank();
+        Network network = new Network(new Secret(invitation.secret()), settings.get(SettingTable.CONNECT_TIMEOUT));
+        Roster roster;
+        TcpTransport transport;
+        try (RendezvousClient rendezvous = new RendezvousClient(
+                network, invitation, new Terms(settings.jobWide()), settings.get(SettingTable.START_TIMEOUT))) {
+            Switchboard switchboard = new Switchboard(network);
+            roster = rendezvous.register(address -> new Member(host, switchboard.listen(address), sharedMemoryBytes));
+            transport = new TcpTransport(network, switchboard, roster, rank);
+            for (int neighbour :
+                    Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).neighbours()) {
+                transport.open(neighbour, Transport.CONTROL_LANE);
+            }
+            rendezvous.awaitStart(transport::isConnected);
+        } catch (RuntimeException | Error e) {
+            network.close();
+            throw e;
+        }
+        return Job.start(roster.place(rank), settings, transport, Pinning.NONE);
+    }
+}

@@ -1,0 +1,49 @@
+package io.github.horovod4j.internal.negotiation;
+
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.util.List;
+
+/** What this rank has to tell some of its neighbours. Entries gather, and all those neighbours get the same bytes. */
+final class Bulletin {
+    /** The kinds of entry. */
+    enum Entry {
+        VOTE,
+        VERDICT,
+        ORDER;
+
+        static final List<Entry> ALL = List.of(values());
+    }
+
+    private final int[] readers;
+    private final TopicCache.Writer topics;
+    private final WireWriter message = new WireWriter();
+
+    Bulletin(int[] readers, int cacheCapacity) {
+        this.readers = readers;
+        topics = new TopicCache.Writer(cacheCapacity);
+    }
+
+    void add(Entry entry, Vote vote) {
+        if (readers.length > 0) {
+            vote.write(message.choice(entry), topics);
+        }
+    }
+
+    void addOrder(List<? extends Call> batch) {
+        if (readers.length > 0) {
+            message.choice(Entry.ORDER).number(batch.size());
+            for (Call call : batch) {
+                topics.write(new Topic(call.name(), call.signature()), message);
+            }
+        }
+    }
+
+    void publish(Negotiator.Host<?> host) {
+        if (message.lengthBytes() > 0) {
+            for (int reader : readers) {
+                host.send(reader, message);
+            }
+            message.clear();
+        }
+    }
+}

@@ -1,0 +1,46 @@
+package io.github.horovod4j.internal.negotiation;
+
+import io.github.horovod4j.internal.text.Words;
+import java.util.BitSet;
+import java.util.stream.IntStream;
+
+/** The ranks of one communicator. It numbers them from 0, while errors name them by their rank in the job. */
+public final class Members {
+    private final int[] jobRanks;
+
+    /** Takes the members' ranks in the job, in the communicator's order. */
+    public Members(int... jobRanks) {
+        this.jobRanks = jobRanks.clone();
+    }
+
+    public static Members all(int size) {
+        return new Members(IntStream.range(0, size).toArray());
+    }
+
+    public int size() {
+        return jobRanks.length;
+    }
+
+    public int jobRank(int member) {
+        return jobRanks[member];
+    }
+
+    /** Returns the communicator's number for a rank of the job, or -1 if it is no member. */
+    public int indexOf(int jobRank) {
+        if (jobRank < jobRanks.length && jobRanks[jobRank] == jobRank) {
+            return jobRank;
+        }
+        for (int member = 0; member < jobRanks.length; member++) {
+            if (jobRanks[member] == jobRank) {
+                return member;
+            }
+        }
+        return -1;
+    }
+
+    public String describe(BitSet members) {
+        BitSet ranks = new BitSet();
+        members.stream().map(this::jobRank).forEach(ranks::set);
+        return Words.ranks(ranks);
+    }
+}

@@ -1,0 +1,78 @@
+package io.github.horovod4j.internal.negotiation;
+
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.SplittableRandom;
+
+/**
+ * Lets a topic travel as a small number after its first use on a stream of messages.
+ *
+ * <p>The writer alone picks the numbers and says when it reuses one, so the two ends cannot fall out of step and ranks
+ * need not agree on what is cached. The reader gets the whole topic back, and checks it like any other.
+ */
+final class TopicCache {
+    private static final int UNCACHED = 0;
+
+    private TopicCache() {}
+
+    /** The sending end. It writes 0 and a topic, 2n+1 and a topic to keep as number n, or 2n+2 for the one kept. */
+    static final class Writer {
+        private final int capacity;
+        private final Map<Topic, Integer> numbers = new HashMap<>();
+        private final List<Topic> topics = new ArrayList<>();
+
+        /** Training repeats its names in a cycle, and evicting the oldest would miss every time on a long one. */
+        private final SplittableRandom victims = new SplittableRandom(0);
+
+        Writer(int capacity) {
+            this.capacity = capacity;
+        }
+
+        void write(Topic topic, WireWriter out) {
+            Integer known = numbers.get(topic);
+            if (known != null) {
+                out.number(2L * known + 2);
+            } else {
+                topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1));
+            }
+        }
+
+        private int keep(Topic topic) {
+            int number = topics.size() < capacity ? topics.size() : victims.nextInt(capacity);
+            if (number == topics.size()) {
+                topics.add(topic);
+            } else {
+                numbers.remove(topics.set(number, topic));
+            }
+            numbers.put(topic, number);
+            return number;
+        }
+    }
+
+    /** The receiving end. */
+    static final class Reader {
+        private final List<Topic> topics = new ArrayList<>();
+
+        Topic read(WireReader in) {
+            int code = in.number(2 * topics.size() + 1);
+            if (code == UNCACHED) {
+                return Topic.read(in);
+            }
+            int number = (code - 1) / 2;
+            if (code % 2 == 0) {
+                return topics.get(number);
+            }
+            Topic topic = Topic.read(in);
+            if (number == topics.size()) {
+                topics.add(topic);
+            } else {
+                topics.set(number, topic);
+            }
+            return topic;
+        }
+    }
+}

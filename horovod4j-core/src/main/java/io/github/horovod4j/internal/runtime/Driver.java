@@ -1,0 +1,196 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.internal.transport.Transport;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
+
+/**
+ * Decides which thread steps the {@link Engine}.
+ *
+ * <p>That is the coordinator thread, unless a caller is waiting anyway and the wheel is free: the caller then drives,
+ * and its operation costs no hand-off between threads. To leave the wheel free, the coordinator <i>stands by</i> after
+ * it has served calls. Once callers have stayed away for a moment it takes the wheel again and sleeps in the transport,
+ * where any event wakes it. A caller never sleeps at the wheel: if its peers are slow, it hands over and parks.
+ */
+final class Driver {
+    private static final long STANDBY_NANOS = Duration.ofMillis(20).toNanos();
+    private static final long FAILURE_LINGER_NANOS = Duration.ofSeconds(1).toNanos();
+    private static final long DRAIN_STEP_NANOS = Duration.ofMillis(10).toNanos();
+
+    private final Engine engine;
+    private final Transport transport;
+    private final Pinning pinning;
+    private final boolean callersMayDrive;
+    private final long closeLingerNanos;
+    private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
+    private final AtomicBoolean wheelTaken = new AtomicBoolean();
+    private final AtomicInteger callerTurns = new AtomicInteger();
+    private volatile boolean summoned;
+    private volatile boolean standingBy;
+    private volatile boolean sleeping;
+
+    Driver(Engine engine, Transport transport, Pinning pinning, Duration closeLinger) {
+        this.pinning = pinning;
+        this.engine = engine;
+        this.transport = transport;
+        callersMayDrive = transport.allowsAnyThread() && pinning.equals(Pinning.NONE);
+        closeLingerNanos = closeLinger.toNanos();
+        coordinator.setDaemon(true);
+    }
+
+    void start() {
+        coordinator.start();
+    }
+
+    /** Makes sure that the coordinator looks at the engine's queues. Any thread may call this. */
+    void summon() {
+        if (!summoned) {
+            summoned = true;
+            if (sleeping) {
+                transport.wakeUp();
+            } else if (standingBy) {
+                LockSupport.unpark(coordinator);
+            }
+        }
+    }
+
+    /** Returns once the request has ended, the time is up, or the thread is interrupted. */
+    void await(Request request, long timeoutNanos) {
+        long startNanos = System.nanoTime();
+        if (callersMayDrive && wheelTaken.compareAndSet(false, true)) {
+            drive(request, startNanos, timeoutNanos);
+        } else {
+            summon();
+        }
+        if (!request.isDone()) {
+            request.parkUntilDone(timeoutNanos - (System.nanoTime() - startNanos));
+        }
+    }
+
+    private void drive(Request request, long startNanos, long timeoutNanos) {
+        boolean workRemains = true;
+        try {
+            long nowNanos = startNanos;
+            long lastMovedNanos = startNanos;
+            while (true) {
+                boolean moved = engine.step(nowNanos);
+                if (request.isDone()) {
+                    break;
+                }
+                nowNanos = System.nanoTime();
+                lastMovedNanos = moved ? nowNanos : lastMovedNanos;
+                if (nowNanos - startNanos >= timeoutNanos
+                        || Thread.currentThread().isInterrupted()
+                        || !(moved || Backoff.pause(nowNanos - lastMovedNanos))) {
+                    break;
+                }
+            }
+            workRemains = engine.isBusy();
+        } finally {
+            callerTurns.lazySet(callerTurns.get() + 1);
+            wheelTaken.set(false);
+            // Queued work is checked after letting go: whoever queued it may have found the wheel taken.
+            if (workRemains || engine.hasQueuedWork() || engine.outcome() != null) {
+                summon();
+            }
+        }
+    }
+
+    private void coordinate() {
+        try {
+            pinning.pinThisThread();
+        } catch (RuntimeException | Error fault) {
+            engine.crash(fault);
+        }
+        while (true) {
+            summoned = false;
+            if (wheelTaken.compareAndSet(false, true)) {
+                serve();
+                Engine.Outcome outcome = engine.outcome();
+                if (outcome != null) {
+                    shutDown(outcome.orderly() ? closeLingerNanos : FAILURE_LINGER_NANOS);
+                    return;
+                }
+                wheelTaken.set(false);
+            }
+            standBy();
+        }
+    }
+
+    /** Steps the engine until the job ends, or calls have been served and their callers may want the wheel. */
+    private void serve() {
+        long endedCalls = engine.endedCalls();
+        long lastMovedNanos = System.nanoTime();
+        while (engine.outcome() == null) {
+            if (summoned) {
+                summoned = false;
+            }
+            long nowNanos = System.nanoTime();
+            boolean moved = engine.step(nowNanos);
+            if (callersMayDrive && engine.endedCalls() != endedCalls && !engine.isBusy() && !engine.hasQueuedWork()) {
+                return;
+            }
+            if (moved) {
+                lastMovedNanos = System.nanoTime();
+            } else if (!Backoff.pause(nowNanos - lastMovedNanos) && sleep(nowNanos)) {
+                lastMovedNanos = System.nanoTime();
+            }
+        }
+    }
+
+    /** Sleeps in the transport, unless a last look finds work. Returns whether it did find some. */
+    private boolean sleep(long nowNanos) {
+        boolean[] found = {false};
+        sleeping = true;
+        Thread.interrupted();
+        try {
+            transport.sleep(engine.nanosUntilDue(nowNanos), () -> found[0] = summoned || engine.step(nowNanos));
+        } catch (RuntimeException | Error fault) {
+            engine.crash(fault);
+        }
+        sleeping = false;
+        return found[0];
+    }
+
+    private void standBy() {
+        standingBy = true;
+        int turnsSeen;
+        do {
+            turnsSeen = callerTurns.get();
+            if (!summoned) {
+                // A stray interrupt must not turn the wait into a spin.
+                Thread.interrupted();
+                LockSupport.parkNanos(this, STANDBY_NANOS);
+            }
+        } while (!summoned && turnsSeen != callerTurns.get());
+        standingBy = false;
+    }
+
+    private void shutDown(long lingerNanos) {
+        long deadlineNanos = System.nanoTime() + lingerNanos;
+        try {
+            while ((engine.drain() || !engine.isDrained()) && System.nanoTime() - deadlineNanos < 0) {
+                transport.sleep(DRAIN_STEP_NANOS, () -> engine.drain() || engine.isDrained());
+            }
+        } finally {
+            transport.close(Math.max(0, deadlineNanos - System.nanoTime()));
+        }
+    }
+
+    /** Waits for the coordinator to finish with a job that has ended or been told to. That takes a bounded time. */
+    void join() {
+        boolean interrupted = false;
+        while (coordinator.isAlive()) {
+            try {
+                coordinator.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,69 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.error.HorovodException;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+
+/** The sentences with which a job fails. Each says what happened, to which rank, and what to do. */
+final class Failures {
+    private static final int MAX_CAUSE_CHARS = 4000;
+
+    private Failures() {}
+
+    static HorovodException copyOf(HorovodException failure) {
+        String message = Words.reason(failure);
+        return failure instanceof JobFailedException
+                ? new JobFailedException(failure.rank(), message, failure.getCause())
+                : new OperationFailedException(failure.rank(), message, failure.getCause());
+    }
+
+    static JobFailedException lost(int rank, String reason) {
+        return of(rank, "was lost: " + reason + ". It may have crashed or been killed; see its own output.");
+    }
+
+    static JobFailedException silent(int rank, long nanos) {
+        return of(
+                rank,
+                "was lost: it has been silent for " + Words.seconds(nanos)
+                        + ". It is frozen or cut off. If it only pauses that long, raise "
+                        + SettingTable.HEARTBEAT_TIMEOUT.name() + ".");
+    }
+
+    static JobFailedException left(int rank, String name) {
+        return of(
+                rank,
+                "left the job while " + Words.operation(name)
+                        + " was waiting for it. If it failed, see its own output. Otherwise, every rank "
+                        + "must make the same calls before it closes.");
+    }
+
+    static JobFailedException closedWhilePending(int rank, String name) {
+        return of(
+                rank,
+                "closed the job while " + Words.operation(name)
+                        + " was pending there. Await every handle before close().");
+    }
+
+    static JobFailedException closed(int rank) {
+        return of(rank, "has closed the job.");
+    }
+
+    static JobFailedException aborted(int rank, Throwable cause) {
+        return new JobFailedException(rank, "rank " + rank + " aborted the job: " + shortened(cause), cause);
+    }
+
+    static JobFailedException internal(int rank, Throwable cause) {
+        return new JobFailedException(rank, "rank " + rank + " failed inside horovod4j: " + shortened(cause), cause);
+    }
+
+    private static String shortened(Throwable cause) {
+        String text = cause.toString();
+        return text.length() <= MAX_CAUSE_CHARS ? text : text.substring(0, MAX_CAUSE_CHARS) + "...";
+    }
+
+    private static JobFailedException of(int rank, String what) {
+        return new JobFailedException(rank, "rank " + rank + " " + what, null);
+    }
+}

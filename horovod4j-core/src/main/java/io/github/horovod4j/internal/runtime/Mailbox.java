@@ -1,0 +1,118 @@
+package io.github.horovod4j.internal.runtime;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.transport.Pipe;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Messages of any length over a pipe. Sending never waits: what does not fit is queued. Each packet starts with a byte
+ * that tells whether its message goes on in the next.
+ */
+final class Mailbox {
+    private static final byte LAST = 0;
+    private static final byte CONTINUED = 1;
+
+    private final Pipe pipe;
+    private final Deque<ByteBuffer> unsent = new ArrayDeque<>();
+    private final WireWriter partial = new WireWriter();
+    private final WireReader reader = new WireReader(ByteBuffer.allocate(0));
+
+    private boolean everSent;
+
+    Mailbox(Pipe pipe) {
+        this.pipe = pipe;
+    }
+
+    /** Sends {@code header} and {@code body} as one message. */
+    void send(WireWriter header, WireWriter body) {
+        int length = header.lengthBytes() + body.lengthBytes();
+        Packet packet = unsent.isEmpty() ? pipe.claim() : null;
+        if (packet != null && length < packet.lengthBytes()) {
+            join(packet.bytes().put(LAST), header, body);
+            commit(1 + length);
+        } else {
+            unsent.add(join(ByteBuffer.allocate(length), header, body).flip());
+            flush();
+        }
+    }
+
+    private static ByteBuffer join(ByteBuffer target, WireWriter header, WireWriter body) {
+        return target.put(header.array(), 0, header.lengthBytes()).put(body.array(), 0, body.lengthBytes());
+    }
+
+    boolean hasUnsent() {
+        return !unsent.isEmpty();
+    }
+
+    /** Tells whether a peer that is still there has had some messages, and would miss the rest. */
+    boolean owesPeer() {
+        return everSent && pipe.endReason() == null && (hasUnsent() || !pipe.isFlushed());
+    }
+
+    /** Sends what is queued and fits, and returns whether there was any. */
+    boolean flush() {
+        boolean sent = false;
+        while (!unsent.isEmpty()) {
+            Packet packet = pipe.claim();
+            if (packet == null) {
+                break;
+            }
+            ByteBuffer message = unsent.element();
+            int length = Math.min(message.remaining(), packet.lengthBytes() - 1);
+            packet.bytes()
+                    .put(length == message.remaining() ? LAST : CONTINUED)
+                    .put(message.slice(message.position(), length));
+            commit(1 + length);
+            if (!message.position(message.position() + length).hasRemaining()) {
+                unsent.remove();
+            }
+            sent = true;
+        }
+        return sent;
+    }
+
+    boolean hasPacket() {
+        return pipe.peek() != null;
+    }
+
+    /** Takes the packet that is there, and gives {@code handler} the message if that was its last. */
+    void receive(Consumer<WireReader> handler) {
+        Packet packet = requireNonNull(pipe.peek());
+        ByteBuffer bytes = packet.bytes();
+        boolean last = bytes.get() == LAST;
+        if (last && partial.lengthBytes() == 0) {
+            handler.accept(reader.reset(bytes));
+        } else {
+            partial.raw(bytes);
+            if (last) {
+                handler.accept(new WireReader(ByteBuffer.wrap(partial.array(), 0, partial.lengthBytes())));
+                partial.clear();
+            }
+        }
+        pipe.release();
+    }
+
+    void discardAll() {
+        while (pipe.peek() != null) {
+            pipe.release();
+        }
+    }
+
+    private void commit(int lengthBytes) {
+        pipe.commit(lengthBytes);
+        everSent = true;
+    }
+
+    @Nullable
+    String endReason() {
+        return pipe.endReason();
+    }
+}

@@ -1,0 +1,129 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.error.HorovodException;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.negotiation.Call;
+import io.github.horovod4j.internal.negotiation.Signature;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.VarHandle;
+import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
+
+/** A call on its way through the runtime. It ends exactly once, and after that its tensor is never touched. */
+public final class Request implements Call {
+    private static final VarHandle WATCHERS = watchersHandle();
+
+    /** Marks the end of a request. What it ended with is written before this, and read after. */
+    private static final Watcher ENDED = new Watcher(() -> {}, null);
+
+    /** A stack of things to run at the end. They run on the thread that drives the job, so they only wake others. */
+    private record Watcher(Runnable action, @Nullable Watcher next) {}
+
+    private final Group group;
+    private final String name;
+    private final Signature signature;
+    private final Memory data;
+    private final boolean urgent;
+    private @Nullable HorovodException failure;
+    private @Nullable Thread lastWaiter;
+
+    @SuppressWarnings("unused")
+    private volatile @Nullable Watcher watchers;
+
+    Request(Group group, String name, Signature signature, Memory data, boolean urgent) {
+        this.group = group;
+        this.name = name;
+        this.signature = signature;
+        this.data = data;
+        this.urgent = urgent;
+    }
+
+    private static VarHandle watchersHandle() {
+        try {
+            return MethodHandles.lookup().findVarHandle(Request.class, "watchers", Watcher.class);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(e.getMessage(), e);
+        }
+    }
+
+    Group group() {
+        return group;
+    }
+
+    @Override
+    public String name() {
+        return name;
+    }
+
+    @Override
+    public Signature signature() {
+        return signature;
+    }
+
+    @Override
+    public Memory data() {
+        return data;
+    }
+
+    @Override
+    public boolean isUrgent() {
+        return urgent;
+    }
+
+    @SuppressWarnings("ReferenceEquality")
+    public boolean isDone() {
+        return watchers == ENDED;
+    }
+
+    /** Throws what the request ended with, if anything, as a new exception with the calling thread's stack. */
+    public void throwIfFailed() {
+        if (failure != null) {
+            throw Failures.copyOf(failure);
+        }
+    }
+
+    void end(@Nullable HorovodException outcome) {
+        failure = outcome;
+        group.releaseName(this);
+        for (Watcher watcher = (Watcher) WATCHERS.getAndSet(this, ENDED); watcher != null; watcher = watcher.next) {
+            watcher.action.run();
+        }
+    }
+
+    /**
+     * Once the job has ended, both the thread that ended it and a late submitter may fail a request, with one cause.
+     */
+    void endUnlessDone(JobFailedException cause) {
+        if (!isDone()) {
+            end(cause);
+        }
+    }
+
+    /** Returns when the request has ended, the time is up, or the thread is interrupted. */
+    void parkUntilDone(long timeoutNanos) {
+        long startNanos = System.nanoTime();
+        Thread waiter = Thread.currentThread();
+        if (timeoutNanos > 0 && !waiter.equals(lastWaiter)) {
+            // A loop of timed waits must not pile up watchers.
+            lastWaiter = waiter;
+            whenDone(() -> LockSupport.unpark(waiter));
+        }
+        long leftNanos = timeoutNanos;
+        while (leftNanos > 0 && !isDone() && !waiter.isInterrupted()) {
+            LockSupport.parkNanos(this, leftNanos);
+            leftNanos = timeoutNanos - (System.nanoTime() - startNanos);
+        }
+    }
+
+    /** Runs {@code action} when the request ends, or now if it has. */
+    @SuppressWarnings("ReferenceEquality")
+    void whenDone(Runnable action) {
+        for (Watcher head = watchers; head != ENDED; head = watchers) {
+            if (WATCHERS.compareAndSet(this, head, new Watcher(action, head))) {
+                return;
+            }
+        }
+        action.run();
+    }
+}

@@ -1,0 +1,70 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.negotiation.Members;
+import io.github.horovod4j.internal.negotiation.Wait;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.Words;
+import java.util.List;
+import java.util.stream.Collectors;
+
+/** Warns of operations that have waited too long for some ranks, and in the end fails the job for them. */
+final class StallWatch {
+    private static final int MAX_LISTED = 6;
+
+    private final Members members;
+    private final int rank;
+    private final boolean enabled;
+    private final long warnNanos;
+    private final long shutdownNanos;
+    private long quietUntilNanos;
+
+    StallWatch(Members members, int rank, Settings settings, long nowNanos) {
+        this.members = members;
+        this.rank = rank;
+        enabled = !settings.get(SettingTable.STALL_CHECK_DISABLE);
+        warnNanos = settings.get(SettingTable.STALL_CHECK_TIME).toNanos();
+        shutdownNanos = settings.get(SettingTable.STALL_SHUTDOWN_TIME).toNanos();
+        quietUntilNanos = nowNanos;
+    }
+
+    void check(List<Wait> waits, long nowNanos) {
+        if (!enabled || waits.isEmpty()) {
+            return;
+        }
+        List<Wait> overdue = olderThan(shutdownNanos, waits, nowNanos);
+        if (shutdownNanos > 0 && !overdue.isEmpty()) {
+            int culprit = members.jobRank(overdue.get(0).missing().get(0).speaker());
+            throw new JobFailedException(
+                    culprit,
+                    describe(overdue, shutdownNanos) + " If so long a wait is meant, raise "
+                            + SettingTable.STALL_SHUTDOWN_TIME.name() + ".",
+                    null);
+        }
+        // The first rank hears of every stall, so one warning serves the job.
+        List<Wait> late = rank == 0 ? olderThan(warnNanos, waits, nowNanos) : List.of();
+        if (!late.isEmpty() && nowNanos - quietUntilNanos >= 0) {
+            quietUntilNanos = nowNanos + warnNanos;
+            Log.warn(describe(late, warnNanos));
+        }
+    }
+
+    private static List<Wait> olderThan(long nanos, List<Wait> waits, long nowNanos) {
+        return waits.stream()
+                .filter(wait -> !wait.missing().isEmpty() && nowNanos - wait.sinceNanos() >= nanos)
+                .toList();
+    }
+
+    private String describe(List<Wait> waits, long nanos) {
+        String more = waits.size() > MAX_LISTED ? "; and " + (waits.size() - MAX_LISTED) + " more" : "";
+        return waits.stream()
+                .limit(MAX_LISTED)
+                .map(wait -> Words.operation(wait.name()) + " waits for " + wait.describeMissing(members))
+                .collect(Collectors.joining(
+                        "; ",
+                        "Stalled for " + Words.seconds(nanos) + ": ",
+                        more + ". Every rank must make the same calls, with the same names."));
+    }
+}
