@@ -75,6 +75,14 @@ public final class HorovodConfig {
             return set("HOROVOD_SECRET_KEY", secret);
         }
 
+        /**
+         * Pins the coordinator thread. {@code cores} is a list such as {@code "0,2,4-7"}, indexed by local rank, or
+         * {@code "auto"}. Pinning needs horovod4j-native on the class path.
+         */
+        public Builder threadAffinity(String cores) {
+            return set("HOROVOD_THREAD_AFFINITY", cores);
+        }
+
         /** Sets any setting by its name, such as {@code HOROVOD_FUSION_THRESHOLD}, as the environment would. */
         public Builder set(String name, String value) {
             settings.put(requireNonNull(name, "name"), requireNonNull(value, name));

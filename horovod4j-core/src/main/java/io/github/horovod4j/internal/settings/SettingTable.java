@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 
 /** Every setting. The command's listing and the manual's page are both made from this table. */
 public final class SettingTable {
@@ -37,6 +38,52 @@ public final class SettingTable {
             JOB,
             "How many names, with their type and shape, travel as a number after their first use. 0 turns "
                     + "the cache off.");
+
+    public static final Setting<Boolean> DETERMINISTIC = add(
+            "HOROVOD_DETERMINISTIC",
+            Syntax.SWITCH,
+            "false",
+            JOB,
+            "Sums have the bits of a serial loop over the ranks, whatever the timing, fusion or transport.");
+
+    public static final Setting<BackendChoice> CPU_OPERATIONS = add(
+            "HOROVOD_CPU_OPERATIONS",
+            Syntax.oneOf(BackendChoice.class, Map.of("gloo", BackendChoice.TCP)),
+            "auto",
+            RANK,
+            "The back end. With auto it is MPI when an MPI launcher started the job and MPI loads, else TCP. "
+                    + "With mpi it is MPI or an error. gloo means tcp.");
+
+    public static final Setting<BindingChoice> MPI_BINDING = add(
+            "HOROVOD_MPI_BINDING",
+            Syntax.oneOf(BindingChoice.class, Map.of()),
+            "auto",
+            RANK,
+            "How MPI is called: java is Open MPI's Java bindings, and jna is libmpi itself. With auto they are "
+                    + "tried in that order.");
+
+    public static final Setting<String> MPI_LIBRARY = add(
+            "HOROVOD_MPI_LIBRARY",
+            Syntax.TEXT,
+            "",
+            RANK,
+            "The name or path of the libmpi that the jna binding loads. By default it is that of the MPI that "
+                    + "started the job.");
+
+    public static final Setting<String> THREAD_AFFINITY = add(
+            "HOROVOD_THREAD_AFFINITY",
+            Syntax.TEXT,
+            "",
+            RANK,
+            "Pins the coordinator thread. A list of cores such as 0,2,4-7 is indexed by local rank, and auto gives "
+                    + "each local rank a physical core of its own.");
+
+    public static final Setting<String> CCL_BGT_AFFINITY = add(
+            "HOROVOD_CCL_BGT_AFFINITY",
+            Syntax.TEXT,
+            "",
+            RANK,
+            "One core for the coordinator threads of all ranks. HOROVOD_THREAD_AFFINITY beats it.");
 
     public static final Setting<Boolean> SHARED_MEMORY = add(
             "HOROVOD_SHARED_MEMORY",

@@ -2,8 +2,11 @@ package io.github.horovod4j.internal.settings;
 
 import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.function.Function;
+import java.util.stream.Stream;
 
 /**
  * What a setting's text may look like.
@@ -39,6 +42,18 @@ public record Syntax<T>(String expected, Function<String, T> parser) {
     static Syntax<Integer> integer(int min, int max) {
         return new Syntax<>(
                 "a whole number from " + min + " to " + max, text -> (int) inRange(Long.parseLong(text), min, max));
+    }
+
+    /** Takes a constant's name, or one of its {@code aliases}, in any case. */
+    static <E extends Enum<E>> Syntax<E> oneOf(Class<E> type, Map<String, E> aliases) {
+        List<String> names = Stream.of(type.getEnumConstants())
+                .map(constant -> constant.name().toLowerCase(Locale.ROOT))
+                .toList();
+        int last = names.size() - 1;
+        return new Syntax<>(String.join(", ", names.subList(0, last)) + " or " + names.get(last), text -> {
+            E aliased = aliases.get(text.toLowerCase(Locale.ROOT));
+            return aliased != null ? aliased : Enum.valueOf(type, text.toUpperCase(Locale.ROOT));
+        });
     }
 
     private static long inRange(long value, long min, long max) {
