@@ -1,0 +1,64 @@
+package io.github.horovod4j.examples;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.examples.data.IdxFixture;
+import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.Needs;
+import io.github.horovod4j.testing.ProcessJob;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+class ExamplesIT {
+    private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
+
+    @Test
+    void helloPrintsTheAverageOnEveryRank() throws Exception {
+        try (ProcessJob job = new ProcessJob(2, Map.of(), Child.java(Hello.class))) {
+            job.awaitSuccess();
+
+            assertThat(job.output().lines()).containsExactly("rank 0 of 2: [0.5, 5.0]", "rank 1 of 2: [0.5, 5.0]");
+        }
+    }
+
+    @Test
+    void classifierNeedsNoLauncherAndWritesADecimalPointInGerman() throws Exception {
+        List<String> german = List.of("-Duser.language=de", "-Duser.country=DE");
+        List<String> command = Child.java(german, System.getProperty("java.class.path"), Classifier.class);
+        try (Child alone = Child.start(command, Map.of())) {
+            assertThat(ClassifierOutput.accuracy(alone.awaitSuccess().out())).isGreaterThanOrEqualTo(0.95);
+        }
+    }
+
+    @Test
+    void classifierReaches87PercentOnFashionMnist() throws Exception {
+        Needs.that(Files.isDirectory(FASHION_MNIST), "Debian's package dataset-fashion-mnist");
+        try (ProcessJob job = classifierOnTwoRanks(FASHION_MNIST)) {
+            String out = job.awaitSuccess().rank(0).out();
+
+            assertThat(out).contains("60,000 images with 2 ranks", "all ranks hold the same weights");
+            assertThat(ClassifierOutput.accuracy(out)).isGreaterThanOrEqualTo(0.87);
+        }
+    }
+
+    @Test
+    void aFileTooLargeForTheHeapEndsEveryRankWithOneLine(@TempDir Path folder) throws Exception {
+        Path images = IdxFixture.writeDataset(folder).resolve(IdxFixture.TRAIN_IMAGES);
+        Files.write(images, IdxFixture.idx(new int[] {2_000_000, 28, 28}));
+        try (ProcessJob job = classifierOnTwoRanks(folder)) {
+            for (Child rank : job.ranks()) {
+                assertThat(rank.awaitExit()).isEqualTo(1);
+                assertThat(rank.out()).isEmpty();
+                assertThat(rank.err()).hasLineCount(1).contains(images + " declares 2000000x28x28 bytes", "-Xmx");
+            }
+        }
+    }
+
+    private static ProcessJob classifierOnTwoRanks(Path data) {
+        return new ProcessJob(2, Map.of(), Child.java(Classifier.class, "--data", data.toString()));
+    }
+}
