@@ -1,0 +1,102 @@
+package io.github.horovod4j.cli.launch;
+
+import io.github.horovod4j.cli.output.Console;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+
+/** Sees one job through, however its ranks are started: to success, the first failure, or a signal to the launcher. */
+final class Supervisor {
+    /** After a failure, the other ranks get this long to notice it and print their own errors. */
+    private static final Duration LAST_WORDS = Duration.ofSeconds(2);
+
+    /** A rank that its peers blame gets longer, since its error and exit code are the ones that matter. */
+    private static final Duration LAST_WORDS_OF_ACCUSED = Duration.ofSeconds(10);
+
+    /** Enough to stop every rank. Without a limit, a console that nobody reads would make us ignore a signal. */
+    private static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
+
+    /** Starts one rank. */
+    interface Starter {
+        RankProcess start(int rank) throws IOException;
+    }
+
+    private final Console console;
+    private final List<RankProcess> ranks = new CopyOnWriteArrayList<>();
+    private final BlockingQueue<RankProcess> exited = new LinkedBlockingQueue<>();
+    private final CountDownLatch ended = new CountDownLatch(1);
+    private volatile boolean signalled;
+
+    Supervisor(Console console) {
+        this.console = console;
+    }
+
+    /** Returns the job's exit code, once every process is gone and all output is on the console. */
+    int run(int size, Starter starter) throws IOException, InterruptedException {
+        Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop-ranks"));
+        Optional<Verdict> failure;
+        try {
+            for (int rank = 0; rank < size && !signalled; rank++) {
+                RankProcess process = starter.start(rank);
+                ranks.add(process);
+                process.onExit(exited::add);
+            }
+            failure = awaitFailure();
+        } finally {
+            ranks.forEach(RankProcess::stop);
+            for (RankProcess rank : ranks) {
+                rank.awaitEnd();
+            }
+            ended.countDown();
+        }
+        failure.ifPresent(verdict -> console.report(verdict.message()));
+        return failure.map(Verdict::exitCode).orElse(0);
+    }
+
+    /** After a signal no rank is to blame, and the JVM sets the exit code. */
+    private Optional<Verdict> awaitFailure() throws InterruptedException {
+        for (int i = 0; i < ranks.size() && !signalled; i++) {
+            RankProcess rank = exited.take();
+            int exitCode = rank.exitCode().orElseThrow();
+            if (exitCode != 0 && !signalled) {
+                return Optional.of(judge(rank, exitCode));
+            }
+        }
+        return Optional.empty();
+    }
+
+    private Verdict judge(RankProcess failed, int exitCode) throws InterruptedException {
+        awaitExits(ranks, LAST_WORDS);
+        failed.awaitEnd();
+        int accusedRank = failed.accusedRank().orElse(failed.rank());
+        if (accusedRank >= ranks.size()) {
+            return Verdict.against(failed.rank(), exitCode);
+        }
+        RankProcess accused = ranks.get(accusedRank);
+        awaitExits(List.of(accused), LAST_WORDS_OF_ACCUSED);
+        return Verdict.weigh(failed.rank(), exitCode, accusedRank, accused.exitCode());
+    }
+
+    private static void awaitExits(List<RankProcess> awaited, Duration patience) throws InterruptedException {
+        long deadlineNanos = System.nanoTime() + patience.toNanos();
+        for (RankProcess rank : awaited) {
+            rank.awaitExit(deadlineNanos);
+        }
+    }
+
+    private void stopOnSignal() {
+        signalled = true;
+        ranks.forEach(RankProcess::stop);
+        try {
+            ended.await(EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

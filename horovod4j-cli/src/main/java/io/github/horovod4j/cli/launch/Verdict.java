@@ -1,0 +1,43 @@
+package io.github.horovod4j.cli.launch;
+
+import java.util.Map;
+import java.util.OptionalInt;
+
+/** Why a job failed: the launcher's last line, and its exit code. */
+record Verdict(int exitCode, String message) {
+    private static final int SIGNAL_BASE = 128;
+
+    /** The signals that have the same number on Linux and macOS. */
+    private static final Map<Integer, String> SIGNALS = Map.of(
+            1, "SIGHUP",
+            2, "SIGINT",
+            4, "SIGILL",
+            6, "SIGABRT",
+            8, "SIGFPE",
+            9, "SIGKILL, which is also what the system sends when it runs out of memory",
+            11, "SIGSEGV",
+            13, "SIGPIPE",
+            15, "SIGTERM");
+
+    static Verdict against(int rank, int exitCode) {
+        return new Verdict(exitCode, "rank " + rank + " failed first, with " + describe(exitCode) + ".");
+    }
+
+    /** Judges a rank that failed and blamed another, whose exit code is empty if it is still running. */
+    static Verdict weigh(int rank, int exitCode, int accusedRank, OptionalInt accusedExitCode) {
+        if (accusedExitCode.orElse(0) != 0) {
+            return against(accusedRank, accusedExitCode.getAsInt());
+        }
+        String fault = accusedExitCode.isPresent()
+                ? " exited with code 0 while the job still needed it"
+                : " dropped out of the job and did not exit";
+        return new Verdict(
+                exitCode,
+                "rank " + accusedRank + fault + ", so rank " + rank + " failed with " + describe(exitCode) + ".");
+    }
+
+    private static String describe(int exitCode) {
+        String signal = SIGNALS.get(exitCode - SIGNAL_BASE);
+        return "exit code " + exitCode + (signal == null ? "" : " (" + signal + ")");
+    }
+}

@@ -1,0 +1,62 @@
+package io.github.horovod4j.cli.output;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.util.function.Consumer;
+
+/** A thread that carries one stream of one rank to the console. */
+public final class Relay {
+    private static final int CHUNK_BYTES = 1 << 16;
+    private static final long SILENCE_MILLIS = 1000;
+    private static final long WRITING = -1;
+
+    private final Thread thread;
+
+    /** The number of the read that the thread is waiting in, or {@link #WRITING}. */
+    private volatile long pendingRead = WRITING;
+
+    private Relay(String name, InputStream source, LineTagger tagger, Consumer<String> listener) {
+        thread = new Thread(() -> carry(source, tagger, listener), name);
+        thread.setDaemon(true);
+    }
+
+    /** Starts the thread. The listener sees the stream in pieces of any length, one character for each byte. */
+    public static Relay start(String name, InputStream source, LineTagger tagger, Consumer<String> listener) {
+        Relay relay = new Relay(name, source, tagger, listener);
+        relay.thread.start();
+        return relay;
+    }
+
+    private void carry(InputStream source, LineTagger tagger, Consumer<String> listener) {
+        byte[] chunk = new byte[CHUNK_BYTES];
+        try (source) {
+            for (long read = 0; ; read++) {
+                pendingRead = read;
+                int length = source.read(chunk);
+                pendingRead = WRITING;
+                if (length < 0) {
+                    tagger.finish();
+                    return;
+                }
+                listener.accept(new String(chunk, 0, length, ISO_8859_1));
+                tagger.accept(chunk, length);
+            }
+        } catch (IOException consoleClosed) {
+            // As after "| head". The source is closed now, so the rank finds out as it would without a launcher.
+        }
+    }
+
+    /**
+     * Waits for the rest of the output of a rank that has exited. It waits for a slow console however long that takes,
+     * but not for some other process that keeps the rank's pipe open in silence.
+     */
+    public void awaitEnd() throws InterruptedException {
+        long readBefore;
+        do {
+            readBefore = pendingRead;
+            thread.join(SILENCE_MILLIS);
+        } while (thread.isAlive() && (readBefore == WRITING || readBefore != pendingRead));
+    }
+}

@@ -1,0 +1,40 @@
+package io.github.horovod4j.cli.program;
+
+import java.io.File;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+
+/** Checks a command before any rank starts, so that a typing mistake is one error and not one for each rank. */
+public final class Executables {
+    private Executables() {}
+
+    /** Looks for {@code command} as a shell does: at its path if it has a slash, else on the {@code PATH}. */
+    public static void require(String command) {
+        Path file = Path.of(command);
+        if (command.contains("/")) {
+            requireFile(file);
+            if (!Files.isExecutable(file)) {
+                throw new BadProgramException(
+                        command + " is not executable. Use chmod +x, or put its interpreter before it.");
+            }
+        } else if (!isOnPath(file)) {
+            String remedy = Files.isRegularFile(file)
+                    ? "For the file in this folder, write ./" + command + "."
+                    : "Give a .java file, a .jar file, or a program that is installed.";
+            throw new BadProgramException("there is no command \"" + command + "\" on the PATH. " + remedy);
+        }
+    }
+
+    static void requireFile(Path file) {
+        if (!Files.isRegularFile(file)) {
+            throw new BadProgramException("there is no file " + file.toAbsolutePath() + ".");
+        }
+    }
+
+    private static boolean isOnPath(Path name) {
+        return Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator, -1))
+                .map(folder -> Path.of(folder).resolve(name))
+                .anyMatch(file -> Files.isRegularFile(file) && Files.isExecutable(file));
+    }
+}

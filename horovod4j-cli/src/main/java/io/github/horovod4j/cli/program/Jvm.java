@@ -1,0 +1,65 @@
+package io.github.horovod4j.cli.program;
+
+import static java.util.stream.Collectors.joining;
+
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * The JVM of one rank. Left alone, each JVM would size its heap and thread pools as if it had the host to itself.
+ *
+ * @param rankCount how many ranks share the host
+ * @param options the user's, which beat ours
+ * @param classPath the user's additions
+ */
+public record Jvm(Host host, int rankCount, List<String> options, List<String> classPath) {
+    /** The rest of the memory is for off-heap tensors, shared memory and the system. */
+    private static final double ALL_HEAPS_PERCENT = 75;
+
+    private static final int FIRST_JAVA_TO_WARN_OF_NATIVE_ACCESS = 24;
+
+    /** Where ranks run. */
+    public record Host(Path java, int javaVersion, int cores, Map<String, String> environment) {
+        public static Host current() {
+            return new Host(
+                    Path.of(System.getProperty("java.home"), "bin", "java"),
+                    Runtime.version().feature(),
+                    Runtime.getRuntime().availableProcessors(),
+                    System.getenv());
+        }
+    }
+
+    public List<String> command(JavaProgram program, List<String> arguments) {
+        List<String> command = new ArrayList<>(List.of(host.java.toString()));
+        addUnlessSet(command, "-XX:ActiveProcessorCount=", Integer.toString(Math.max(1, host.cores / rankCount)));
+        // Any -Xmx beats this, wherever it is given.
+        addUnlessSet(
+                command, "-XX:MaxRAMPercentage=", String.format(Locale.ROOT, "%.3f", ALL_HEAPS_PERCENT / rankCount));
+        if (host.javaVersion >= FIRST_JAVA_TO_WARN_OF_NATIVE_ACCESS) {
+            command.add("--enable-native-access=ALL-UNNAMED");
+        }
+        command.addAll(program.options());
+        command.addAll(options);
+        command.add("-cp");
+        command.add(Stream.of(program.ownClassPath(), classPath, program.libraryClassPath())
+                .flatMap(List::stream)
+                .collect(joining(File.pathSeparator)));
+        command.add(program.main());
+        command.addAll(arguments);
+        return command;
+    }
+
+    /** The JVM reads these variables before its command line, so our option would override the user's. */
+    private void addUnlessSet(List<String> command, String option, String value) {
+        if (Stream.of("JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS")
+                .noneMatch(
+                        variable -> host.environment.getOrDefault(variable, "").contains(option))) {
+            command.add(option + value);
+        }
+    }
+}

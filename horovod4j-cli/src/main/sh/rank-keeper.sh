@@ -1,0 +1,68 @@
+#!/usr/bin/env bash
+# Usage: rank-keeper.sh ID COMMAND...
+#
+# Runs one rank, and exits with its status once every process that it started is gone.
+#
+# Standard input is a lifeline. When the launcher closes it, or dies in any way, the rank is stopped. A rank's processes
+# are those in its process group and, on Linux, those that left the group but still have ID in their environment.
+
+# Job control gives the rank and the watcher a process group each, out of reach of signals to the launcher's group.
+# Its notices, such as "Killed", are not the rank's output.
+set -m
+exec 3<&0 4>&2 </dev/null 2>/dev/null
+
+(HOROVOD4J_RANK_ID=$1 exec -- "${@:2}") 2>&4 3<&- 4>&- &
+group=$!
+mark=HOROVOD4J_RANK_ID=$1
+
+print_strays() {
+  local file stat process_group
+  grep -lsxzF "$mark" /proc/[0-9]*/environ | while read -r file; do
+    stat=$(<"${file%environ}stat")
+    read -r _ _ process_group _ <<<"${stat##*) }"
+    [[ $process_group == "$group" ]] || echo "${file//[^0-9]/}"
+  done
+}
+
+# Succeeds if any process was there to take the signal.
+signal_all() {
+  local target status=1
+  for target in "-$group" $(print_strays); do
+    kill "-$1" -- "$target" && status=0
+  done
+  return "$status"
+}
+
+stop_all() {
+  local patience_tenths_of_seconds=$1 timer
+  signal_all TERM || return 0
+  signal_all CONT
+  sleep "$((patience_tenths_of_seconds / 10)).$((patience_tenths_of_seconds % 10))" &
+  timer=$!
+  while signal_all 0 && kill -0 "$timer"; do
+    sleep 0.05
+  done
+  kill -KILL "$timer"
+  signal_all KILL
+  return 0
+}
+
+(
+  read -r -u 3
+  trap '' TERM
+  stop_all 50
+) >/dev/null 4>&- &
+watcher=$!
+
+# Ctrl-C reaches this shell too, but the launcher decides what follows.
+set +m
+trap '' HUP INT QUIT TERM
+
+wait "$group"
+status=$?
+
+# A watcher that is already stopping the rank ignores this, and finishes. Otherwise the rank ended by itself, and what it
+# left behind gets little time, because the launcher tells the first failure by the order of exits.
+kill -TERM "$watcher"
+wait "$watcher" || stop_all 5
+exit "$status"
