@@ -7,6 +7,8 @@ package io.github.horovod4j.examples.neural;
  * each row is an array of its own, and the product is a weighted sum of whole rows.
  */
 final class RowCombiner {
+    private static final int ALL_BUT_SIGN_BIT = 0x7fff_ffff;
+
     private final int[] nonZero;
 
     RowCombiner(int maxRows) {
@@ -31,7 +33,7 @@ final class RowCombiner {
         int count = 0;
         for (int i = 0; i < rowCount; i++) {
             nonZero[count] = i;
-            count += Integer.signum(Float.floatToRawIntBits(Math.abs(factors[i])));
+            count += Integer.signum(Float.floatToRawIntBits(factors[i]) & ALL_BUT_SIGN_BIT);
         }
         return count;
     }
