@@ -54,8 +54,9 @@ final class RankProcess {
         return rank;
     }
 
+    @SuppressWarnings("FutureReturnValueIgnored") // Neither stage can fail.
     void onExit(Consumer<RankProcess> listener) {
-        var unused = keeper.onExit().thenRun(() -> listener.accept(this));
+        keeper.onExit().thenRun(() -> listener.accept(this));
     }
 
     /** Returns the exit code, which is 128 + n after signal n, or nothing while the rank runs. */

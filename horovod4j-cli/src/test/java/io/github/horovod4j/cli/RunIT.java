@@ -1,0 +1,103 @@
+package io.github.horovod4j.cli;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.testing.Child;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** Jobs that succeed. */
+class RunIT {
+    @TempDir
+    Path folder;
+
+    @Test
+    void runsAnExampleThroughALinkFromAnotherFolder() throws Exception {
+        Path link = Files.createSymbolicLink(folder.resolve("a link"), Checkout.ROOT.resolve("scripts/horovod4jrun"));
+        ProcessBuilder command = new ProcessBuilder(link.toString(), "-np", "2", "--example", "hello");
+        try (Child job = Child.start(command.directory(folder.toFile())).awaitSuccess()) {
+            assertThat(job.out()).contains("[0]<stdout>:", "[1]<stdout>:");
+        }
+    }
+
+    @Test
+    void givesASourceFileTheLibraryItsOptionsAndItsArguments() throws Exception {
+        Files.createDirectory(folder.resolve("more"));
+        Files.writeString(folder.resolve("more/extra.txt"), "");
+        Files.writeString(folder.resolve("words"), "expanded");
+        Files.writeString(folder.resolve("@Show.java"), """
+                import io.github.horovod4j.Horovod;
+
+                class Show {
+                    public static void main(String[] arguments) {
+                        try (Horovod hvd = Horovod.init()) {
+                            System.out.println("mean " + hvd.allreduce((double) hvd.rank()));
+                        }
+                        System.out.println("cores " + Runtime.getRuntime().availableProcessors());
+                        System.out.println("extra " + (ClassLoader.getSystemResource("extra.txt") != null));
+                        System.out.println(String.join("|", arguments));
+                    }
+                }
+                """);
+        // A shell types the arguments, so that this JVM's own locale cannot spoil them.
+        String line = """
+                exec "$0" run -np 2 -J-XX:ActiveProcessorCount=5 -cp more @Show.java \
+                  @words '' '*' 'a  "b"' '$HOME' -np -- --help $'\\xc3\\xa9'
+                """;
+        ProcessBuilder command = new ProcessBuilder("bash", "-c", line, Checkout.SCRIPT.toString());
+        command.environment().put("LC_ALL", "C");
+        try (Child job = Child.start(command.directory(folder.toFile())).awaitSuccess()) {
+            assertThat(job.out().lines().filter(text -> text.startsWith("[1]")))
+                    .containsExactly(
+                            "[1]<stdout>:mean 0.5",
+                            "[1]<stdout>:cores 5",
+                            "[1]<stdout>:extra true",
+                            "[1]<stdout>:@words||*|a  \"b\"|$HOME|-np|--|--help|é");
+        }
+    }
+
+    @Test
+    void tellsRanksTheirPlaceAndKeepsTheSecretOffCommandLines() throws Exception {
+        String script = """
+                echo $HOROVOD_{,LOCAL_,CROSS_}{RANK,SIZE} $HOROVOD_GLOO_RENDEZVOUS_ADDR
+                lines=$(ps -ww -o args= -p $$ -p $PPID)
+                [[ $HOROVOD_SECRET_KEY && $lines == *rank-keeper* && $lines != *"$HOROVOD_SECRET_KEY"* ]]
+                """;
+        try (Child job = Checkout.startShellRanks(2, script).awaitSuccess()) {
+            assertThat(job.output().replace("localhost", "127.0.0.1").lines())
+                    .containsExactlyInAnyOrder(
+                            "[0]<stdout>:0 2 0 2 0 1 127.0.0.1", "[1]<stdout>:1 2 1 2 0 1 127.0.0.1");
+        }
+    }
+
+    @Test
+    void keepsLinesWholeAndInOrderWhenRanksFloodOnePipe() throws Exception {
+        String script = """
+                long=$(printf %05000d 0)
+                for i in {1..300}; do printf "$HOROVOD_RANK $i "; echo $long >&2; echo $long; done
+                printf last
+                """;
+        ProcessBuilder command = Checkout.command("run", "-np", "3", "bash", "-c", script);
+        command.command().addAll(0, List.of("bash", "-o", "pipefail", "-c", "\"$@\" 2>&1 | cat", "bash"));
+        String zeros = "0".repeat(5000);
+        try (Child job = Child.start(command).awaitSuccess()) {
+            List<String> lines = job.out().replace(zeros, "Z").lines().toList();
+            assertThat(lines).hasSize(3 * 601);
+            for (int rank = 0; rank < 3; rank++) {
+                String tag = "[" + rank + "]<stdout>:";
+                List<String> own =
+                        lines.stream().filter(line -> line.startsWith(tag)).toList();
+                for (int i = 1; i <= 300; i++) {
+                    assertThat(own.get(i - 1)).isEqualTo(tag + rank + " " + i + " Z");
+                }
+                assertThat(own).endsWith(tag + "last");
+                assertThat(lines)
+                        .filteredOn(("[" + rank + "]<stderr>:Z")::equals)
+                        .hasSize(300);
+            }
+        }
+    }
+}
