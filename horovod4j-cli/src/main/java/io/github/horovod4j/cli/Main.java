@@ -51,7 +51,7 @@ public final class Main {
         CommandLine command = error.getCommandLine();
         PrintWriter err = command.getErr();
         err.println("horovod4j: " + error.getMessage());
-        if (arguments.length == 0) {
+        if (command.getParent() == null) {
             command.usage(err);
         } else {
             UnmatchedArgumentException.printSuggestions(error, err);

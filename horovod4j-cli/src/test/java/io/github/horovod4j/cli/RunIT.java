@@ -3,6 +3,7 @@ package io.github.horovod4j.cli;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.Needs;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -20,6 +21,8 @@ class RunIT {
         ProcessBuilder command = new ProcessBuilder(link.toString(), "-np", "2", "--example", "hello");
         try (Child job = Child.start(command.directory(folder.toFile())).awaitSuccess()) {
             assertThat(job.out()).contains("[0]<stdout>:", "[1]<stdout>:");
+        } finally {
+            Files.delete(link);
         }
     }
 
@@ -61,6 +64,7 @@ class RunIT {
 
     @Test
     void tellsRanksTheirPlaceAndKeepsTheSecretOffCommandLines() throws Exception {
+        Needs.program("ps");
         String script = """
                 echo $HOROVOD_{,LOCAL_,CROSS_}{RANK,SIZE} $HOROVOD_GLOO_RENDEZVOUS_ADDR
                 lines=$(ps -ww -o args= -p $$ -p $PPID)

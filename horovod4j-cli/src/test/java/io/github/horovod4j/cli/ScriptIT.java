@@ -13,6 +13,7 @@ import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -43,6 +44,16 @@ class ScriptIT {
         }
         Files.writeString(bin.resolve("mvn"), "#!/usr/bin/env bash\n" + MAVEN);
         Files.setPosixFilePermissions(bin.resolve("mvn"), PosixFilePermissions.fromString("rwx------"));
+    }
+
+    /** JUnit would warn of each link that leads out of its temporary folder. */
+    @AfterEach
+    void deleteLinks() throws IOException {
+        try (Stream<Path> links = Files.list(bin)) {
+            for (Path link : links.toList()) {
+                Files.delete(link);
+            }
+        }
     }
 
     private Child start(String javaHome) {
