@@ -36,7 +36,7 @@ final class Copies {
                 in.copyTo(data, index, count);
             }
             if (to != Hop.NOBODY) {
-                out.fill(data, index, count);
+                out.lendOrFill(data, index, count);
             }
             return count * elementBytes;
         });

@@ -64,7 +64,7 @@ public final class Reducer {
     /** Starts a reduction: {@code out = own}. */
     public void begin(Memory own, long index, Packet out, int count) {
         if (partialBytes() == type.bytes()) {
-            out.fill(own, index, count);
+            out.lendOrFill(own, index, count);
             return;
         }
         for (int done = 0; done < count; done += Tile.CAPACITY) {
@@ -87,12 +87,15 @@ public final class Reducer {
     public void conclude(Packet in, Memory own, long index, Packet out, int count, int ranks) {
         BufferMemory outElements = out.view(own.carrier());
         int outIndex = out.firstIndex(own.carrier());
+        boolean lent = out.lend(own, index, count);
         for (int done = 0; done < count; done += Tile.CAPACITY) {
             int run = Math.min(Tile.CAPACITY, count - done);
             accumulate(in, done, own, index + done, run);
             average(ranks, run);
             left.store(type, own, index + done, run);
-            left.store(type, outElements, (long) outIndex + done, run);
+            if (!lent) {
+                left.store(type, outElements, (long) outIndex + done, run);
+            }
         }
     }
 

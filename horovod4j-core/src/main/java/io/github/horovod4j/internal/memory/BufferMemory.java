@@ -7,19 +7,30 @@ import java.nio.FloatBuffer;
 import java.nio.IntBuffer;
 import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
+import org.jspecify.annotations.Nullable;
 
 /** Memory in one NIO buffer, which may wrap an array. Every bulk copy has one of these at an end. */
 public final class BufferMemory extends Memory {
     private final Buffer buffer;
 
-    private BufferMemory(Carrier carrier, Buffer buffer) {
+    /** The same memory, if it is direct and in the order of the wire. */
+    private final @Nullable ByteBuffer wireBytes;
+
+    private BufferMemory(Carrier carrier, Buffer buffer, @Nullable ByteBuffer wireBytes) {
         super(carrier, buffer.capacity());
         this.buffer = buffer;
+        this.wireBytes = wireBytes;
+    }
+
+    private BufferMemory(Carrier carrier, Buffer buffer) {
+        this(carrier, buffer, null);
     }
 
     /** Views the remaining bytes of {@code bytes}, in its byte order. */
     public static BufferMemory of(ByteBuffer bytes, Carrier carrier) {
-        return new BufferMemory(carrier, carrier.view(bytes));
+        boolean asOnWire =
+                bytes.isDirect() && (carrier == Carrier.BYTE || bytes.order().equals(Packet.ORDER));
+        return new BufferMemory(carrier, carrier.view(bytes), asOnWire ? bytes.slice() : null);
     }
 
     public static BufferMemory of(byte[] array) {
@@ -53,7 +64,16 @@ public final class BufferMemory extends Memory {
 
     @Override
     public Memory slice(long index, long count) {
-        return new BufferMemory(carrier(), buffer.slice((int) index, (int) count));
+        return new BufferMemory(carrier(), buffer.slice((int) index, (int) count), wireBytes(index, (int) count));
+    }
+
+    @Override
+    @Nullable
+    ByteBuffer wireBytes(long index, int count) {
+        return wireBytes == null
+                ? null
+                : wireBytes.slice(
+                        (int) index * carrier().bytes(), count * carrier().bytes());
     }
 
     @Override

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Several runs seen as one. It serves both a tensor too large for one buffer and a batch of fused tensors. */
 final class ChainedMemory extends Memory {
@@ -78,6 +79,14 @@ final class ChainedMemory extends Memory {
     @Override
     public void write(long index, BufferMemory source, int sourceIndex, int count) {
         copy(index, source, sourceIndex, count, false);
+    }
+
+    @Override
+    @Nullable
+    ByteBuffer wireBytes(long index, int count) {
+        int part = partAt(index);
+        long within = index - starts[part];
+        return within + count <= parts[part].length() ? parts[part].wireBytes(within, count) : null;
     }
 
     private void copy(long index, BufferMemory other, int otherIndex, int count, boolean outward) {

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.memory;
 
 import java.nio.ByteBuffer;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A run of elements of one {@link Carrier}, with {@code long} indices. Callers check the bounds. */
 public abstract sealed class Memory permits BufferMemory, BooleanMemory, ChainedMemory {
@@ -44,6 +45,12 @@ public abstract sealed class Memory permits BufferMemory, BooleanMemory, Chained
 
     /** Copies elements into this memory. */
     public abstract void write(long index, BufferMemory source, int sourceIndex, int count);
+
+    /** Returns these elements as direct bytes in the order of the wire, or null unless they already lie that way. */
+    @Nullable
+    ByteBuffer wireBytes(long index, int count) {
+        return null;
+    }
 
     /** Copies all elements to {@code target}, which has the same carrier and length and does not overlap. */
     public final void copyTo(Memory target) {

@@ -4,6 +4,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.EnumMap;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A window on a buffer, holding bytes on their way between ranks. The owner moves the window instead of slicing, so
@@ -21,6 +22,8 @@ public final class Packet {
     private final Map<Carrier, BufferMemory> views = new EnumMap<>(Carrier.class);
     private int offsetBytes;
     private int lengthBytes;
+    private int minLoanBytes = Integer.MAX_VALUE;
+    private @Nullable ByteBuffer loan;
 
     /** Starts with a window on all that remains of {@code buffer}. */
     public Packet(ByteBuffer buffer) {
@@ -66,6 +69,37 @@ public final class Packet {
     public void fill(Memory source, long index, int count) {
         Carrier carrier = source.carrier();
         source.read(index, view(carrier), firstIndex(carrier), count);
+    }
+
+    /**
+     * Lets {@link #lend} succeed from this size up. The transport that says so must {@link #takeLoan} at each commit.
+     */
+    public Packet acceptingLoans(int minBytes) {
+        minLoanBytes = minBytes;
+        return this;
+    }
+
+    /**
+     * Tries to have elements sent from where they lie, in place of the window's contents. They must then stay as they
+     * are until the peer has them, or the pipe is flushed.
+     */
+    public boolean lend(Memory source, long index, int count) {
+        loan = count * source.carrier().bytes() < minLoanBytes ? null : source.wireBytes(index, count);
+        return loan != null;
+    }
+
+    /** Returns the direct bytes to send in place of the window, if any were lent. */
+    public @Nullable ByteBuffer takeLoan() {
+        ByteBuffer taken = loan;
+        loan = null;
+        return taken;
+    }
+
+    /** Lends elements if it can, and copies them if not. */
+    public void lendOrFill(Memory source, long index, int count) {
+        if (!lend(source, index, count)) {
+            fill(source, index, count);
+        }
     }
 
     /** Copies elements from the start of the window to {@code target}. */

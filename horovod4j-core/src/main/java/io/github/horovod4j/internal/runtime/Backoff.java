@@ -1,23 +1,38 @@
 package io.github.horovod4j.internal.runtime;
 
 /**
- * How a thread waits for a peer: it spins briefly, then yields, and then should sleep. Sleeping and being woken costs
- * tens of microseconds, but ranks often outnumber cores, and then spinning would only keep the peer from running.
+ * How the thread at the wheel waits for a peer, before it gives up and sleeps. Sleeping and being woken costs tens of
+ * microseconds, so a short wait is spent awake.
+ *
+ * <p>It is spent yielding, since ranks often outnumber cores and the peer may need this very one. But a yield to a
+ * thread that computes, such as a framework's or the JIT's, loses a whole time slice, where a sleeper would have been
+ * let back in at once. So after one such yield, waits for a while are a short spin and then sleep.
  */
 final class Backoff {
-    private static final long SPIN_NANOS = 2_000;
-    private static final long YIELD_NANOS = 300_000;
+    private static final long SPIN_BEFORE_YIELD_NANOS = 2_000;
+    private static final long YIELD_BEFORE_SLEEP_NANOS = 300_000;
+    private static final long SPIN_BEFORE_SLEEP_NANOS = 40_000;
+    private static final long LOST_SLICE_NANOS = 1_000_000;
+    private static final long NO_YIELD_NANOS = 50_000_000;
 
-    private Backoff() {}
+    private long yieldAgainNanos = System.nanoTime();
 
     /** Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep. */
     @SuppressWarnings("ThreadPriorityCheck")
-    static boolean pause(long idleNanos) {
-        if (idleNanos < SPIN_NANOS) {
-            Thread.onSpinWait();
-        } else if (idleNanos < YIELD_NANOS) {
-            Thread.yield();
+    boolean pause(long nowNanos, long idleNanos) {
+        boolean mayYield = nowNanos - yieldAgainNanos >= 0;
+        if (idleNanos >= (mayYield ? YIELD_BEFORE_SLEEP_NANOS : SPIN_BEFORE_SLEEP_NANOS)) {
+            return false;
         }
-        return idleNanos < YIELD_NANOS;
+        if (!mayYield || idleNanos < SPIN_BEFORE_YIELD_NANOS) {
+            Thread.onSpinWait();
+            return true;
+        }
+        Thread.yield();
+        long backNanos = System.nanoTime();
+        if (backNanos - nowNanos > LOST_SLICE_NANOS) {
+            yieldAgainNanos = backNanos + NO_YIELD_NANOS;
+        }
+        return true;
     }
 }

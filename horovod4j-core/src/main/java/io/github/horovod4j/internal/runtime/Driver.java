@@ -27,6 +27,7 @@ final class Driver {
     private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
     private final AtomicBoolean wheelTaken = new AtomicBoolean();
     private final AtomicInteger callerTurns = new AtomicInteger();
+    private final Backoff backoff = new Backoff();
     private volatile boolean summoned;
     private volatile boolean standingBy;
     private volatile boolean sleeping;
@@ -83,7 +84,7 @@ final class Driver {
                 lastMovedNanos = moved ? nowNanos : lastMovedNanos;
                 if (nowNanos - startNanos >= timeoutNanos
                         || Thread.currentThread().isInterrupted()
-                        || !(moved || Backoff.pause(nowNanos - lastMovedNanos))) {
+                        || !(moved || backoff.pause(nowNanos, nowNanos - lastMovedNanos))) {
                     break;
                 }
             }
@@ -134,7 +135,7 @@ final class Driver {
             }
             if (moved) {
                 lastMovedNanos = System.nanoTime();
-            } else if (!Backoff.pause(nowNanos - lastMovedNanos) && sleep(nowNanos)) {
+            } else if (!backoff.pause(nowNanos, nowNanos - lastMovedNanos) && sleep(nowNanos)) {
                 lastMovedNanos = System.nanoTime();
             }
         }

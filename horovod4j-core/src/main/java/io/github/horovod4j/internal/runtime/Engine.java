@@ -210,6 +210,7 @@ final class Engine {
                 peers.sayGoodbye();
             } else {
                 peers.announce(how.failure);
+                transport.returnLoans();
             }
         } finally {
             outcome = how;

@@ -37,6 +37,9 @@ public interface Transport {
     /** Tells whether threads may take turns, or one thread must make every call. */
     boolean allowsAnyThread();
 
+    /** After a failure: stops reading from tensors that were lent to it, even if that breaks their pipes. */
+    default void returnLoans() {}
+
     /** Ends every pipe, and waits up to {@code lingerNanos} for committed packets to reach their readers. */
     void close(long lingerNanos);
 }

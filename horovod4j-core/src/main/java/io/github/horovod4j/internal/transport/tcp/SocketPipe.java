@@ -27,10 +27,14 @@ final class SocketPipe extends Wire implements Pipe {
         }
     }
 
+    /** Below this, a copy costs less than the extra buffers of a gathering write. */
+    private static final int MIN_LOAN_BYTES = 16 * 1024;
+
     private final PipeShape shape;
     private final Inbox inbox;
     private final List<Slot> outbox = new ArrayList<>();
     private int claimed;
+    private boolean everBorrowed;
     private boolean finishing;
     private @Nullable String endReason;
 
@@ -54,7 +58,9 @@ final class SocketPipe extends Wire implements Pipe {
                 ByteBuffer memory = OffHeap.allocateAligned(Framing.frameBytes(shape.slotBytes()));
                 outbox.add(new Slot(
                         Unpooled.wrappedBuffer(memory),
-                        new Packet(memory).moveTo(Framing.HEADER_BYTES, shape.slotBytes())));
+                        new Packet(memory)
+                                .moveTo(Framing.HEADER_BYTES, shape.slotBytes())
+                                .acceptingLoans(MIN_LOAN_BYTES)));
             }
             if (outbox.get(claimed).isFree()) {
                 return outbox.get(claimed).packet;
@@ -67,7 +73,22 @@ final class SocketPipe extends Wire implements Pipe {
     public void commit(int lengthBytes) {
         ByteBuf frame = outbox.get(claimed).frame;
         frame.setIndex(0, Framing.frameBytes(lengthBytes)).setIntLE(0, lengthBytes);
+        ByteBuffer loan = outbox.get(claimed).packet.takeLoan();
+        if (loan != null) {
+            everBorrowed = true;
+            Sockets.queue(channel, frame.retainedSlice(0, Framing.HEADER_BYTES));
+            Sockets.queue(channel, Unpooled.wrappedBuffer(loan));
+            // The padding follows, even if empty, so the slot stays taken until the loan has been written.
+            frame.readerIndex(Framing.HEADER_BYTES + lengthBytes);
+        }
         Sockets.send(channel, frame.retain());
+    }
+
+    @Override
+    void returnLoans() {
+        if (everBorrowed && !isFlushed()) {
+            Sockets.close(channel);
+        }
     }
 
     @Override

@@ -145,6 +145,11 @@ public final class TcpTransport implements Transport {
     }
 
     @Override
+    public void returnLoans() {
+        wires.forEach(Wire::returnLoans);
+    }
+
+    @Override
     public void close(long lingerNanos) {
         long deadlineNanos = System.nanoTime() + lingerNanos;
         try (network) {

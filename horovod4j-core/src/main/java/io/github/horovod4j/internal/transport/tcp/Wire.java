@@ -23,6 +23,9 @@ abstract class Wire extends ChannelInboundHandlerAdapter {
 
     abstract void ended(String reason);
 
+    /** Stops reading from any tensor, even if that breaks the pipe. */
+    void returnLoans() {}
+
     /** Sends what is queued and then the end of the stream, to which the peer replies by closing. */
     void finish() {
         Sockets.finish(channel);
