@@ -1,0 +1,126 @@
+package io.github.horovod4j;
+
+import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.tngtech.archunit.core.domain.JavaClass;
+import com.tngtech.archunit.core.domain.JavaClasses;
+import com.tngtech.archunit.core.domain.JavaModifier;
+import com.tngtech.archunit.core.importer.ClassFileImporter;
+import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
+/** The rules that docs/architecture.md states. */
+class ArchitectureTest {
+    private static final String ROOT = "io.github.horovod4j";
+
+    /** Top first. Each entry includes its sub-packages, except the root. */
+    private static final List<String> LAYERS = List.of(
+            "",
+            "internal.bootstrap",
+            "internal.runtime",
+            "internal.negotiation",
+            "internal.algorithm",
+            "internal.transport",
+            "internal.rendezvous",
+            "internal.membership",
+            "internal.net",
+            "internal.kernel",
+            "internal.settings",
+            "tensor",
+            "config",
+            "internal.wire",
+            "internal.memory",
+            "internal.text",
+            "internal.log",
+            "error");
+
+    private static final JavaClasses CORE = new ClassFileImporter()
+            .withImportOption(new ImportOption.DoNotIncludeTests())
+            .importPackages(ROOT);
+
+    private static int depthOf(JavaClass type) {
+        String name = (type.getPackageName() + ".").substring(ROOT.length() + 1);
+        return IntStream.range(0, LAYERS.size())
+                .filter(depth -> depth == 0 ? name.isEmpty() : name.startsWith(LAYERS.get(depth) + "."))
+                .findFirst()
+                .orElseThrow(() -> new AssertionError(type.getName() + " is in no layer"));
+    }
+
+    @Test
+    void aLayerUsesOnlyLayersBelowIt() {
+        assertThat(CORE.stream()
+                        .flatMap(type -> type.getDirectDependenciesFromSelf().stream())
+                        .filter(use -> use.getTargetClass()
+                                .getBaseComponentType()
+                                .getPackageName()
+                                .startsWith(ROOT))
+                        .filter(use ->
+                                depthOf(use.getTargetClass().getBaseComponentType()) < depthOf(use.getOriginClass())))
+                .isEmpty();
+    }
+
+    @Test
+    void packagesHaveNoCycles() {
+        slices().matching("io.github.(**)").should().beFreeOfCycles().check(CORE);
+    }
+
+    @Test
+    void negotiationAndAlgorithmsHoldNoThreadSocketOrClock() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..negotiation..", "..algorithm..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("java.net..", "java.time..", "java.util.concurrent..", "io.netty..")
+                .orShould()
+                .dependOnClassesThat()
+                .belongToAnyOf(Thread.class, System.class)
+                .check(CORE);
+    }
+
+    @Test
+    void nettyStaysInTwoPackages() {
+        noClasses()
+                .that()
+                .resideOutsideOfPackages("..internal.net..", "..transport.tcp..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("io.netty..")
+                .check(CORE);
+    }
+
+    @Test
+    void theLibraryNeverEndsTheJvmOrUsesItsInternals() {
+        noClasses()
+                .should()
+                .callMethod(System.class, "exit", int.class)
+                .orShould()
+                .callMethod(Runtime.class, "exit", int.class)
+                .orShould()
+                .callMethod(Runtime.class, "halt", int.class)
+                .orShould()
+                .dependOnClassesThat()
+                .resideInAnyPackage("sun..", "jdk.internal..")
+                .check(CORE);
+    }
+
+    @Test
+    void publicSignaturesUseOnlyTheJdkAndThePublicApi() {
+        assertThat(CORE.stream()
+                        .filter(type -> !isInternal(type) && type.getModifiers().contains(JavaModifier.PUBLIC))
+                        .flatMap(type -> type.getMembers().stream())
+                        .filter(member -> member.getModifiers().contains(JavaModifier.PUBLIC))
+                        .filter(member ->
+                                member.getAllInvolvedRawTypes().stream().anyMatch(ArchitectureTest::isInternal)))
+                .isEmpty();
+    }
+
+    private static boolean isInternal(JavaClass type) {
+        return type.getPackageName().startsWith(ROOT + ".internal")
+                || type.getPackageName().startsWith("io.netty");
+    }
+}

@@ -1,0 +1,148 @@
+package io.github.horovod4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.Needs;
+import io.github.horovod4j.testing.Warnings;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** How a job ends, in order or not. */
+class FailureTest {
+    private static JobFailedException failureOf(Runnable call) {
+        JobFailedException failure = catchThrowableOfType(JobFailedException.class, call::run);
+        assertThat(failure).isNotNull();
+        return failure;
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anAbortReachesEveryRankWithItsCause(Fabric fabric) {
+        fabric.run(11, hvd -> {
+            Runnable never = () -> hvd.allreduce("only " + hvd.rank(), Tensor.wrap(new int[1]), ReduceOp.SUM);
+            if (hvd.rank() == 10) {
+                hvd.abort(new IOException("disk full"));
+                hvd.abort(new IOException("a later cause"));
+            }
+            for (JobFailedException failure : List.of(failureOf(never), failureOf(hvd::barrier))) {
+                assertThat(failure).hasMessage("rank 10 aborted the job: java.io.IOException: disk full");
+                assertThat(failure.rank()).isEqualTo(10);
+            }
+        });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRankThatLeavesEarlyIsNamed(Fabric fabric) {
+        for (int leaver : new int[] {0, 4, 9}) {
+            fabric.run(10, hvd -> {
+                if (hvd.rank() != leaver) {
+                    JobFailedException failure =
+                            failureOf(() -> hvd.allreduce("extra batch", Tensor.wrap(new int[1]), ReduceOp.SUM));
+                    assertThat(failure)
+                            .hasMessageStartingWith("rank " + leaver + " left the job while \"extra batch\"");
+                    assertThat(failure.rank()).isEqualTo(leaver);
+                }
+            });
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aRankMayCloseAsSoonAsItsOwnCallHasEnded(Fabric fabric) {
+        for (int size : new int[] {2, 3, 10}) {
+            List<Float> lasts = fabric.call(size, Map.of(), hvd -> {
+                float[] values = new float[600_000];
+                Arrays.fill(values, hvd.rank() + 1);
+                return hvd.broadcast(values, 0)[values.length - 1];
+            });
+            assertThat(lasts).containsOnly(1f);
+        }
+    }
+
+    @Test
+    void closingWithACallPendingFailsItAndThePeers() {
+        CyclicBarrier submitted = new CyclicBarrier(2);
+        InProcessJob.run(2, hvd -> {
+            Handle<Tensor> handle = hvd.allreduceAsync("only " + hvd.rank(), Tensor.wrap(new int[1]), ReduceOp.SUM);
+            submitted.await();
+            if (hvd.rank() == 1) {
+                hvd.close();
+                assertThatThrownBy(hvd::barrier).isInstanceOf(IllegalStateException.class);
+            }
+            assertThat(failureOf(handle::await))
+                    .hasMessageStartingWith("rank 1 closed the job while \"only 1\" was pending");
+        });
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void interruptingABlockingCallAbortsTheJob(Fabric fabric) {
+        fabric.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                Thread.currentThread().interrupt();
+            }
+            JobFailedException failure =
+                    failureOf(() -> hvd.allreduce("only " + hvd.rank(), Tensor.wrap(new int[1]), ReduceOp.SUM));
+            assertThat(Thread.interrupted()).isEqualTo(hvd.rank() == 1);
+            assertThat(failure).hasMessageContainingAll("rank 1 aborted", "interrupted while it waited for \"only 1\"");
+        });
+    }
+
+    @Test
+    void aStallIsWarnedOfAndThenFailsTheJob() {
+        Map<String, String> impatient =
+                Map.of("HOROVOD_STALL_CHECK_TIME_SECONDS", "0.1", "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "3");
+        try (Warnings warnings = new Warnings()) {
+            Fabric.IN_PROCESS.run(
+                    2,
+                    impatient,
+                    hvd -> assertThat(failureOf(() ->
+                                    hvd.allreduce(hvd.rank() == 0 ? "a" : "b", Tensor.wrap(new int[1]), ReduceOp.SUM)))
+                            .hasMessageContainingAll(
+                                    "Stalled for 3 s", "waits for rank", "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS"));
+            assertThat(warnings.all())
+                    .anySatisfy(warning ->
+                            assertThat(warning).contains("\"a\" waits for rank 1", "\"b\" waits for rank 0"));
+        }
+    }
+
+    @Test
+    void theInProcessRunnerThrowsWhatTheFirstRankThrew() {
+        assertThatThrownBy(() -> InProcessJob.run(3, hvd -> {
+                    assertThat(hvd.rank()).as("the test's own check").isNotEqualTo(2);
+                    hvd.barrier();
+                }))
+                .isInstanceOf(AssertionError.class)
+                .hasMessageContaining("the test's own check");
+    }
+
+    @Test
+    void jobsInTurnAndAtOnceLeaveNoThreadOrDescriptor() throws IOException {
+        Path descriptors = Path.of("/proc/self/fd");
+        Needs.that(Files.isDirectory(descriptors), "Linux");
+        Fabric.MIXED.run(3, Horovod::barrier);
+        int before = descriptors.toFile().list().length;
+        for (int round = 0; round < 10; round++) {
+            Fabric.onThreads(2, job -> Fabric.MIXED.call(3, Map.of(), hvd -> hvd.allreduce(new float[50_000])));
+        }
+        assertThat(descriptors.toFile().list().length).isLessThanOrEqualTo(before);
+        assertThat(Thread.getAllStackTraces().keySet())
+                .extracting(Thread::getName)
+                .doesNotContain("hvd-coordinator", "hvd-rendezvous");
+    }
+}

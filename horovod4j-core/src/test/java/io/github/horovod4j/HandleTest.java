@@ -1,0 +1,117 @@
+package io.github.horovod4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.awaitility.Awaitility.await;
+
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.Fabric;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeoutException;
+import org.junit.jupiter.api.Test;
+
+/** Waiting, callbacks, and calls from several threads. */
+class HandleTest {
+    private static Handle<Tensor> sumOfOnes(Horovod hvd, String name) {
+        return hvd.allreduceAsync(name, Tensor.wrap(new int[] {1}), ReduceOp.SUM);
+    }
+
+    @Test
+    void aWaitThatTimesOutLeavesTheOperationPending() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+            }
+            Handle<Tensor> handle = sumOfOnes(hvd, "late");
+            if (hvd.rank() == 0) {
+                assertThatThrownBy(() -> handle.await(Duration.ofMillis(20)))
+                        .isInstanceOf(TimeoutException.class)
+                        .hasMessageContainingAll("\"late\"", "rank 0");
+                assertThat(handle.toCompletableFuture().cancel(true)).isTrue();
+                assertThat(handle.isDone()).isFalse();
+                hvd.barrier();
+            }
+            assertThat(handle.await(Duration.ofSeconds(Long.MAX_VALUE)).getLong(0))
+                    .isEqualTo(2);
+            assertThat(handle.isDone()).isTrue();
+        });
+    }
+
+    @Test
+    void callbacksRunOnAWorkerAndMayBlockOnOtherCalls() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+                sumOfOnes(hvd, "first").await();
+                sumOfOnes(hvd, "second").await();
+                return;
+            }
+            CompletableFuture<String> chained = sumOfOnes(hvd, "first")
+                    .toCompletableFuture()
+                    .thenApply(first -> Thread.currentThread().getName() + " got "
+                            + sumOfOnes(hvd, "second")
+                                    .toCompletableFuture()
+                                    .join()
+                                    .getLong(0));
+            hvd.barrier();
+            // A thread that joins a future may run its callbacks itself.
+            await().atMost(Child.DEADLINE).until(chained::isDone);
+            assertThat(chained.join()).isEqualTo("hvd-worker got 2");
+        });
+    }
+
+    @Test
+    void aFutureCarriesTheFailure() {
+        InProcessJob.run(
+                2,
+                hvd -> assertThatThrownBy(hvd.allreduceAsync("odd", Tensor.wrap(new int[hvd.rank()]), ReduceOp.SUM)
+                                .toCompletableFuture()::join)
+                        .hasCauseInstanceOf(OperationFailedException.class));
+    }
+
+    @Test
+    void anOperationGoesOnWhileNobodyWaitsForIt() {
+        Fabric.SHARED_MEMORY.run(3, hvd -> {
+            Handle<Tensor> handle = hvd.allreduceAsync("large", Tensor.wrap(new float[1 << 20]), ReduceOp.SUM);
+            await().atMost(Child.DEADLINE).until(handle::isDone);
+        });
+    }
+
+    @Test
+    void twoUnnamedCallsAtOnceAreRefused() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                sumOfOnes(hvd, "refused by now").await();
+                hvd.barrier();
+                assertThatThrownBy(hvd::barrier).hasMessageContaining("rank 0 was refused");
+            } else {
+                Thread first = new Thread(hvd::barrier);
+                first.start();
+                await().atMost(Child.DEADLINE).until(() -> first.getState() == Thread.State.TIMED_WAITING);
+                assertThatThrownBy(() -> hvd.allreduce(1.0))
+                        .isInstanceOf(OperationFailedException.class)
+                        .hasMessageContaining("another thread");
+                sumOfOnes(hvd, "refused by now").await();
+                first.join();
+            }
+            assertThat(hvd.allreduce(1, ReduceOp.SUM)).isEqualTo(2);
+        });
+    }
+
+    @Test
+    void badNamesAreRefusedOnEveryRank() {
+        InProcessJob.run(2, hvd -> {
+            assertThatThrownBy(() -> sumOfOnes(hvd, null)).hasMessageContaining("name is null");
+            assertThatThrownBy(() -> sumOfOnes(hvd, "")).hasMessageContaining("name is empty");
+            assertThatThrownBy(() -> sumOfOnes(hvd, "x".repeat(1025))).hasMessageContaining("longer than 1024");
+            Handle<Tensor> loneSurrogate = sumOfOnes(hvd, "\ud800");
+            assertThat(sumOfOnes(hvd, "梯度 \"\n\ud801").await().getLong(0)).isEqualTo(2);
+            assertThat(loneSurrogate.await().getLong(0)).isEqualTo(2);
+            hvd.barrier();
+        });
+    }
+}
