@@ -7,7 +7,7 @@ import java.io.IOException;
 
 /**
  * Cuts one stream of bytes into lines, and puts a tag before each. A line ends with LF, CR or CRLF, so progress bars
- * show as they move. Nothing is decoded. Not thread-safe.
+ * show as they move. Nothing is decoded. Thread-safe.
  */
 public final class LineTagger {
     /** A longer line is broken, which bounds memory. */
@@ -32,7 +32,7 @@ public final class LineTagger {
     }
 
     /** Passes on the lines that the first {@code length} bytes complete, and holds the rest. */
-    void accept(byte[] bytes, int length) throws IOException {
+    synchronized void accept(byte[] bytes, int length) throws IOException {
         int start = 0;
         for (int i = 0; i < length; i++) {
             byte current = bytes[i];
@@ -55,12 +55,13 @@ public final class LineTagger {
     }
 
     /** Ends the last line if the stream did not, so that whatever comes next starts a line of its own. */
-    void finish() throws IOException {
+    synchronized void finish() throws IOException {
         if (line.size() > 0) {
             endLine('\n');
         } else if (previous == '\r') {
             wholeLines.write('\n');
         }
+        previous = '\n';
         flush();
     }
 

@@ -12,13 +12,15 @@ public final class Relay {
     private static final long SILENCE_MILLIS = 1000;
     private static final long WRITING = -1;
 
+    private final LineTagger tagger;
     private final Thread thread;
 
     /** The number of the read that the thread is waiting in, or {@link #WRITING}. */
     private volatile long pendingRead = WRITING;
 
     private Relay(String name, InputStream source, LineTagger tagger, Consumer<String> listener) {
-        thread = new Thread(() -> carry(source, tagger, listener), name);
+        this.tagger = tagger;
+        thread = new Thread(() -> carry(source, listener), name);
         thread.setDaemon(true);
     }
 
@@ -29,7 +31,7 @@ public final class Relay {
         return relay;
     }
 
-    private void carry(InputStream source, LineTagger tagger, Consumer<String> listener) {
+    private void carry(InputStream source, Consumer<String> listener) {
         byte[] chunk = new byte[CHUNK_BYTES];
         try (source) {
             for (long read = 0; ; read++) {
@@ -58,5 +60,10 @@ public final class Relay {
             readBefore = pendingRead;
             thread.join(SILENCE_MILLIS);
         } while (thread.isAlive() && (readBefore == WRITING || readBefore != pendingRead));
+        try {
+            tagger.finish();
+        } catch (IOException consoleClosed) {
+            // Nobody is left to read the last line.
+        }
     }
 }
