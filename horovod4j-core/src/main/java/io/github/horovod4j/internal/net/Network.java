@@ -15,6 +15,8 @@ import io.netty.channel.epoll.EpollSocketChannel;
 import io.netty.channel.nio.NioIoHandler;
 import io.netty.channel.socket.nio.NioServerSocketChannel;
 import io.netty.channel.socket.nio.NioSocketChannel;
+import io.netty.util.internal.logging.InternalLoggerFactory;
+import io.netty.util.internal.logging.JdkLoggerFactory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.time.Duration;
@@ -25,6 +27,11 @@ import java.util.function.Supplier;
  * nothing happens except in {@link #run}, and threads must take turns.
  */
 public final class Network implements AutoCloseable {
+    static {
+        // This is our own relocated Netty. Left to choose, it would wake the program's SLF4J, which may complain.
+        InternalLoggerFactory.setDefaultFactory(JdkLoggerFactory.INSTANCE);
+    }
+
     private static final boolean EPOLL = mayLoadLibrariesQuietly() && Epoll.isAvailable();
     private static final int BACKLOG = 1024;
 
