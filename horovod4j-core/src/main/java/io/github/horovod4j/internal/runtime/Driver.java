@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.transport.Transport;
 import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
@@ -31,6 +32,7 @@ final class Driver {
     private volatile boolean summoned;
     private volatile boolean standingBy;
     private volatile boolean sleeping;
+    private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
 
     Driver(Engine engine, Transport transport, Pinning pinning, Duration closeLinger) {
         this.pinning = pinning;
@@ -42,7 +44,20 @@ final class Driver {
     }
 
     void start() {
-        coordinator.start();
+        transport
+                .ownThread()
+                .ifPresentOrElse(
+                        thread -> borrowedThread = CompletableFuture.runAsync(this::coordinateAsGuest, thread),
+                        coordinator::start);
+    }
+
+    private void coordinateAsGuest() {
+        Thread.currentThread().setName(coordinator.getName());
+        try {
+            coordinate();
+        } finally {
+            pinning.freeThisThread();
+        }
     }
 
     /** Makes sure that the coordinator looks at the engine's queues. Any thread may call this. */
@@ -147,7 +162,10 @@ final class Driver {
         sleeping = true;
         Thread.interrupted();
         try {
-            transport.sleep(engine.nanosUntilDue(nowNanos), () -> found[0] = summoned || engine.step(nowNanos));
+            long limitNanos = engine.isBusy() ? transport.maxBusySleepNanos() : Long.MAX_VALUE;
+            transport.sleep(
+                    Math.min(limitNanos, engine.nanosUntilDue(nowNanos)),
+                    () -> found[0] = summoned || engine.step(nowNanos));
         } catch (RuntimeException | Error fault) {
             engine.crash(fault);
         }
@@ -182,6 +200,7 @@ final class Driver {
 
     /** Waits for the coordinator to finish with a job that has ended or been told to. That takes a bounded time. */
     void join() {
+        borrowedThread.exceptionally(reportedByTheEngine -> null).join();
         boolean interrupted = false;
         while (coordinator.isAlive()) {
             try {

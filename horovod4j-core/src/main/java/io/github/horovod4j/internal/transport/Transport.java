@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.transport;
 
 import io.github.horovod4j.config.Backend;
+import java.util.Optional;
+import java.util.concurrent.Executor;
 import java.util.function.BooleanSupplier;
 
 /**
@@ -30,6 +32,16 @@ public interface Transport {
      * @param lastLook runs once peers know that this rank needs waking; if it finds work, there is no sleep
      */
     void sleep(long maxNanos, BooleanSupplier lastLook);
+
+    /** Limits a sleep while a call is pending, for a transport whose peers cannot wake it. */
+    default long maxBusySleepNanos() {
+        return Long.MAX_VALUE;
+    }
+
+    /** Returns the thread that must be the coordinator, if only one that outlives the job may use this transport. */
+    default Optional<Executor> ownThread() {
+        return Optional.empty();
+    }
 
     /** Ends the current sleep, or else the next one. */
     void wakeUp();
