@@ -23,5 +23,15 @@
       <artifactId>horovod4j-core</artifactId>
       <type>test-jar</type>
     </dependency>
+    <dependency>
+      <groupId>net.java.dev.jna</groupId>
+      <artifactId>jna</artifactId>
+      <version>5.19.1</version>
+    </dependency>
+    <dependency>
+      <groupId>io.github.horovod4j</groupId>
+      <artifactId>horovod4j-examples</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 </project>

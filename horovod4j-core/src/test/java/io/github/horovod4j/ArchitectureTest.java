@@ -21,6 +21,7 @@ class ArchitectureTest {
     private static final List<String> LAYERS = List.of(
             "",
             "internal.bootstrap",
+            "internal.spi",
             "internal.runtime",
             "internal.negotiation",
             "internal.algorithm",

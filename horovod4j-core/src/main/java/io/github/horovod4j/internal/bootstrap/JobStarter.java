@@ -2,67 +2,74 @@ package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Pinning;
+import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.transport.Tuning;
-import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.IntStream;
 
 /** Starts this process's rank of a job. */
 public final class JobStarter {
     private JobStarter() {}
 
+    /** A rank and a size in the settings beat a launcher's marks, which may be those of a job around this one. */
     public static Job start(HorovodConfig config) {
-        Settings settings = Settings.of(config);
-        settings.unknownNameWarnings().forEach(Log::warn);
-        Optional<Integer> rank = settings.find(SettingTable.JOB_RANK);
-        if (rank.isEmpty() && settings.find(SettingTable.JOB_SIZE).orElse(1) == 1) {
-            return alone(settings);
+        Settings settings = read(config);
+        boolean described = settings.find(SettingTable.JOB_RANK).isPresent()
+                || settings.find(SettingTable.JOB_SIZE).isPresent();
+        boolean mpiRequired = settings.get(SettingTable.CPU_OPERATIONS) == BackendChoice.MPI;
+        if (described && !mpiRequired) {
+            return startAsDescribed(settings);
         }
-        int size = require(settings, SettingTable.JOB_SIZE);
-        if (require(settings, SettingTable.JOB_RANK) >= size) {
-            throw new IllegalArgumentException(
-                    SettingTable.JOB_RANK.name() + " is " + rank.orElseThrow() + ", but a job of "
-                            + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
+        Optional<Launcher> launcher = Launcher.detect(settings.environment())
+                .filter(found -> settings.find(SettingTable.JOB_SIZE).orElse(found.size()) == found.size());
+        if (launcher.isPresent()) {
+            return LaunchedJobs.start(settings, launcher.get());
         }
-        if (size == 1) {
-            return alone(settings);
+        if (mpiRequired) {
+            throw new IllegalArgumentException(SettingTable.CPU_OPERATIONS.name()
+                    + " is mpi, but no MPI launcher started this job. Start it with mpirun, mpiexec or srun, or "
+                    + "choose auto.");
         }
-        return TcpJobs.start(
-                settings,
-                new Invitation(
-                        rank.orElseThrow(),
-                        size,
-                        require(settings, SettingTable.RENDEZVOUS_HOST),
-                        require(settings, SettingTable.RENDEZVOUS_PORT),
-                        require(settings, SettingTable.SECRET)));
+        return InProcessJobs.startAlone(new Ignition(settings, false));
     }
 
     /** Starts every rank of a job inside this JVM. Whatever a launcher says of this process is ignored. */
     public static List<Job> startInProcess(int size, HorovodConfig config) {
         SettingTable.JOB_SIZE.parse(Integer.toString(size), "in code");
+        return InProcessJobs.start(new Ignition(read(config), false), size);
+    }
+
+    private static Settings read(HorovodConfig config) {
         Settings settings = Settings.of(config);
         settings.unknownNameWarnings().forEach(Log::warn);
-        return startInProcess(size, settings);
+        return settings;
     }
 
-    private static Job alone(Settings settings) {
-        return startInProcess(1, settings).get(0);
-    }
-
-    private static List<Job> startInProcess(int size, Settings settings) {
-        InProcessNetwork network = new InProcessNetwork(size, Tuning.MEMORY);
-        return IntStream.range(0, size)
-                .mapToObj(rank ->
-                        Job.start(Placement.onOneHost(rank, size), settings, network.transport(rank), Pinning.NONE))
-                .toList();
+    private static Job startAsDescribed(Settings settings) {
+        Ignition ignition = new Ignition(settings, false);
+        int size = require(settings, SettingTable.JOB_SIZE);
+        int rank =
+                size == 1 ? settings.find(SettingTable.JOB_RANK).orElse(0) : require(settings, SettingTable.JOB_RANK);
+        if (rank >= size) {
+            throw new IllegalArgumentException(SettingTable.JOB_RANK.name() + " is " + rank + ", but a job of "
+                    + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
+        }
+        if (size == 1) {
+            return InProcessJobs.startAlone(ignition);
+        }
+        return TcpJobs.start(
+                ignition,
+                new Invitation(
+                        rank,
+                        size,
+                        require(settings, SettingTable.RENDEZVOUS_HOST),
+                        require(settings, SettingTable.RENDEZVOUS_PORT),
+                        require(settings, SettingTable.SECRET)));
     }
 
     private static <T> T require(Settings settings, Setting<T> setting) {

@@ -10,7 +10,6 @@ import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.rendezvous.RendezvousClient;
 import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Pinning;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
@@ -22,7 +21,8 @@ import io.github.horovod4j.internal.transport.tcp.TcpTransport;
 final class TcpJobs {
     private TcpJobs() {}
 
-    static Job start(Settings settings, Invitation invitation) {
+    static Job start(Ignition ignition, Invitation invitation) {
+        Settings settings = ignition.settings();
         String host = Hosts.ownName(settings);
         long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
                 ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
@@ -45,6 +45,6 @@ final class TcpJobs {
             network.close();
             throw e;
         }
-        return Job.start(roster.place(rank), settings, transport, Pinning.NONE);
+        return ignition.start(roster.place(rank), transport);
     }
 }

@@ -1,0 +1,98 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
+
+/**
+ * The cores of this host, by the kernel's numbers.
+ *
+ * @param allowed those on which this process may run
+ * @param physical of each physical core among them, the first hardware thread
+ * @param onlineCount how many the host has
+ */
+record Cores(BitSet allowed, List<Integer> physical, int onlineCount) {
+    private static final Pattern ENTRY = Pattern.compile("(\\d{1,4})(?:-(\\d{1,4}))?");
+    private static final String ALLOWED_LABEL = "Cpus_allowed_list:";
+
+    /** Returns nothing on a system other than Linux. */
+    static Optional<Cores> ofThisProcess() {
+        return read(Path.of("/proc/self/status"), Path.of("/sys/devices/system/cpu"));
+    }
+
+    static Optional<Cores> read(Path status, Path cpus) {
+        return readList(status, ALLOWED_LABEL).map(allowed -> {
+            List<Integer> physical = new ArrayList<>();
+            BitSet seen = new BitSet();
+            for (int core : allowed) {
+                if (!seen.get(core)) {
+                    physical.add(core);
+                    readList(cpus.resolve("cpu" + core + "/topology/thread_siblings_list"), "")
+                            .ifPresent(siblings -> siblings.forEach(seen::set));
+                }
+            }
+            int onlineCount =
+                    readList(cpus.resolve("online"), "").orElse(allowed).size();
+            return new Cores(setOf(allowed), physical, onlineCount);
+        });
+    }
+
+    private static Optional<List<Integer>> readList(Path file, String label) {
+        try {
+            return Files.readAllLines(file).stream()
+                    .filter(line -> line.startsWith(label))
+                    .findFirst()
+                    .flatMap(line -> parse(line.substring(label.length())));
+        } catch (IOException absent) {
+            return Optional.empty();
+        }
+    }
+
+    /** Reads a list such as {@code 0, 2, 4-7} in its order, or returns nothing if the text is no such list. */
+    static Optional<List<Integer>> parse(String text) {
+        List<Integer> cores = new ArrayList<>();
+        for (String entry : text.strip().replaceAll("\\s*-\\s*", "-").split("\\s*,\\s*|\\s+", -1)) {
+            Matcher range = ENTRY.matcher(entry);
+            if (!range.matches()) {
+                return Optional.empty();
+            }
+            int first = Integer.parseInt(range.group(1));
+            int last = range.group(2) == null ? first : Integer.parseInt(range.group(2));
+            if (last < first) {
+                return Optional.empty();
+            }
+            IntStream.rangeClosed(first, last).forEach(cores::add);
+        }
+        return Optional.of(cores);
+    }
+
+    static BitSet setOf(List<Integer> cores) {
+        BitSet set = new BitSet();
+        cores.forEach(set::set);
+        return set;
+    }
+
+    /** Tells whether the whole process is held to one physical core of a host that has more. */
+    boolean isBoundToOne() {
+        return physical.size() == 1 && allowed.cardinality() < onlineCount;
+    }
+
+    /** Writes the allowed cores as the kernel does. */
+    String describeAllowed() {
+        List<String> ranges = new ArrayList<>();
+        int first = allowed.nextSetBit(0);
+        while (first >= 0) {
+            int last = allowed.nextClearBit(first) - 1;
+            ranges.add(first == last ? Integer.toString(first) : first + "-" + last);
+            first = allowed.nextSetBit(last + 1);
+        }
+        return String.join(",", ranges);
+    }
+}

@@ -1,0 +1,33 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Pinning;
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
+import java.util.List;
+import java.util.stream.IntStream;
+
+/** Forms a job whose ranks are all in this JVM. */
+final class InProcessJobs {
+    private InProcessJobs() {}
+
+    static Job startAlone(Ignition ignition) {
+        return start(ignition, 1).get(0);
+    }
+
+    static List<Job> start(Ignition ignition, int size) {
+        // A bad core for any rank must be found before the first has started.
+        List<Pinning> pinnings = IntStream.range(0, size)
+                .mapToObj(rank -> ignition.pinning(Placement.onOneHost(rank, size)))
+                .toList();
+        InProcessNetwork network = new InProcessNetwork(size, Tuning.MEMORY);
+        return IntStream.range(0, size)
+                .mapToObj(rank -> Job.start(
+                        Placement.onOneHost(rank, size),
+                        ignition.settings(),
+                        network.transport(rank),
+                        pinnings.get(rank)))
+                .toList();
+    }
+}

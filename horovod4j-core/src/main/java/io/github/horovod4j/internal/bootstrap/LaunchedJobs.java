@@ -1,0 +1,77 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.settings.BackendChoice;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.spi.MpiProvider;
+import io.github.horovod4j.internal.spi.MpiUnavailableException;
+import io.github.horovod4j.internal.text.Words;
+
+/** Forms one job of the processes that mpirun or srun started: on MPI if it can, and else on TCP. */
+final class LaunchedJobs {
+    private LaunchedJobs() {}
+
+    static Job start(Settings settings, Launcher launcher) {
+        if (launcher.rank() == 0) {
+            Cores.ofThisProcess().filter(Cores::isBoundToOne).ifPresent(LaunchedJobs::warnOfBinding);
+        }
+        Ignition ignition = new Ignition(settings, true);
+        BackendChoice choice = settings.get(SettingTable.CPU_OPERATIONS);
+        if (choice == BackendChoice.TCP
+                || (choice == BackendChoice.AUTO && launcher.family() == Launcher.Family.NONE)) {
+            return onTcp(ignition, launcher);
+        }
+        try {
+            return onMpi(ignition, launcher);
+        } catch (MpiUnavailableException unavailable) {
+            String why = "rank " + launcher.rank() + " cannot use MPI, because " + Words.reason(unavailable) + ".";
+            if (choice == BackendChoice.MPI) {
+                throw new JobFailedException(
+                        launcher.rank(),
+                        why + " " + SettingTable.CPU_OPERATIONS.name() + " is mpi; with auto the job would run on TCP.",
+                        unavailable);
+            }
+            return fallBack(ignition, launcher, why);
+        }
+    }
+
+    private static void warnOfBinding(Cores cores) {
+        Log.warn("The launcher has bound the whole JVM of rank 0 to one core (" + cores.describeAllowed()
+                + "), which its computing, communicating, compiling and garbage collection must share. Pass "
+                + "\"--bind-to none\" to mpirun, or \"--cpus-per-task\" to srun.");
+    }
+
+    private static Job onMpi(Ignition ignition, Launcher launcher) throws MpiUnavailableException {
+        if (launcher.family() == Launcher.Family.NONE) {
+            throw new MpiUnavailableException("srun was given neither --mpi=pmix nor --mpi=pmi2");
+        }
+        return Services.find(MpiProvider.class)
+                .orElseThrow(() -> new MpiUnavailableException(Services.ABSENT))
+                .join(launcher, ignition.settings(), ignition::start);
+    }
+
+    /** Rank 0 warns for all. Another rank speaks only if the job does not form, as when MPI is missing on its host. */
+    private static Job fallBack(Ignition ignition, Launcher launcher, String why) {
+        String warning = why + " Falling back to TCP. Set " + SettingTable.CPU_OPERATIONS.name()
+                + " to tcp to choose that, or to mpi to make this an error.";
+        if (launcher.rank() == 0) {
+            Log.warn(warning);
+        }
+        try {
+            return onTcp(ignition, launcher);
+        } catch (JobFailedException failure) {
+            if (launcher.rank() != 0) {
+                Log.warn(warning);
+            }
+            throw failure;
+        }
+    }
+
+    private static Job onTcp(Ignition ignition, Launcher launcher) {
+        return launcher.size() == 1 ? InProcessJobs.startAlone(ignition) : new TcpMeeting(ignition, launcher).start();
+    }
+}

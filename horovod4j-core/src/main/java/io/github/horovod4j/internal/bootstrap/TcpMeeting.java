@@ -1,0 +1,123 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_HOST;
+import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_PORT;
+import static io.github.horovod4j.internal.settings.SettingTable.SECRET;
+import static io.github.horovod4j.internal.settings.SettingTable.START_TIMEOUT;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.net.Secret;
+import io.github.horovod4j.internal.rendezvous.Invitation;
+import io.github.horovod4j.internal.rendezvous.InvitationFile;
+import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.settings.Setting;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.Words;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * How ranks find each other on TCP when their launcher tells them only their rank and the size: at the rendezvous in
+ * the settings, or else at one that rank 0 opens and announces in a file.
+ */
+final class TcpMeeting {
+    private static final String ADVICE = " Without a shared home folder, give every rank " + RENDEZVOUS_HOST.name()
+            + " (rank 0's host), " + RENDEZVOUS_PORT.name() + " and " + SECRET.name()
+            + ": export them, and for Open MPI add \"-x NAME\" to mpirun for each.";
+
+    /** Each job of a launch has a file of its own, or a quick rank would read that of the job before. */
+    private static final AtomicInteger EARLIER_MEETINGS = new AtomicInteger();
+
+    private final Ignition ignition;
+    private final Settings settings;
+    private final Launcher launcher;
+
+    TcpMeeting(Ignition ignition, Launcher launcher) {
+        this.ignition = ignition;
+        this.launcher = launcher;
+        settings = ignition.settings();
+    }
+
+    Job start() {
+        if (settings.find(RENDEZVOUS_PORT).isPresent()) {
+            return join(require(RENDEZVOUS_HOST), require(RENDEZVOUS_PORT), require(SECRET));
+        }
+        String launchId = launcher.launchId()
+                .orElseThrow(() -> failure(launcher.rank(), "has no job id from its launcher to name a file by"));
+        InvitationFile file = new InvitationFile(folder(), launchId + " " + EARLIER_MEETINGS.getAndIncrement());
+        try {
+            return launcher.rank() == 0 ? host(file) : attend(file);
+        } catch (IOException e) {
+            throw failure(launcher.rank(), "cannot meet the others through " + file.path() + ": " + e);
+        }
+    }
+
+    private Path folder() {
+        return launcher.oneHost()
+                ? Path.of(System.getProperty("java.io.tmpdir"))
+                : Path.of(settings.environment().getOrDefault("HOME", System.getProperty("user.home")), ".horovod4j");
+    }
+
+    private Job host(InvitationFile file) throws IOException {
+        String secret = Secret.generate();
+        try (RendezvousServer server = RendezvousServer.open(new InetSocketAddress(ownAddress(), 0), secret)) {
+            InetSocketAddress address = server.address();
+            file.write(address, secret);
+            return join(address.getAddress().getHostAddress(), address.getPort(), secret);
+        } catch (JobFailedException e) {
+            throw launcher.oneHost() ? e : new JobFailedException(e.rank(), Words.reason(e) + ADVICE, e.getCause());
+        } finally {
+            try {
+                file.delete();
+            } catch (IOException e) {
+                Log.debug("The spent invitation " + file.path() + " stays: " + e);
+            }
+        }
+    }
+
+    private InetAddress ownAddress() throws IOException {
+        Optional<String> given = settings.find(RENDEZVOUS_HOST);
+        if (given.isPresent()) {
+            return InetAddress.getByName(given.get());
+        }
+        return launcher.oneHost() ? InetAddress.getLoopbackAddress() : Hosts.ownAddress(settings);
+    }
+
+    private Job attend(InvitationFile file) throws IOException {
+        Duration timeout = settings.get(START_TIMEOUT);
+        Optional<Invitation> invitation = file.await(launcher.rank(), launcher.size(), timeout);
+        if (Thread.currentThread().isInterrupted()) {
+            throw new JobFailedException(
+                    launcher.rank(), "rank " + launcher.rank() + " was interrupted in init.", null);
+        }
+        return TcpJobs.start(
+                ignition,
+                invitation.orElseThrow(() -> failure(
+                        0,
+                        "did not find " + file.path() + ", which rank 0 writes, in " + Words.seconds(timeout.toNanos())
+                                + ". If rank 0 is only slow, raise " + START_TIMEOUT.name())));
+    }
+
+    private Job join(String host, int port, String secret) {
+        return TcpJobs.start(ignition, new Invitation(launcher.rank(), launcher.size(), host, port, secret));
+    }
+
+    private <T> T require(Setting<T> setting) {
+        return settings.find(setting)
+                .orElseThrow(() -> new IllegalArgumentException(RENDEZVOUS_PORT.name() + " is set on rank "
+                        + launcher.rank() + ", but " + setting.name() + " is not." + ADVICE));
+    }
+
+    private JobFailedException failure(int suspect, String what) {
+        return new JobFailedException(suspect, "rank " + launcher.rank() + " " + what + "." + ADVICE, null);
+    }
+}

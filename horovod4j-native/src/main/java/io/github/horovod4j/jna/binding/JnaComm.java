@@ -1,0 +1,176 @@
+package io.github.horovod4j.jna.binding;
+
+import static io.github.horovod4j.jna.binding.JnaMpi.ask;
+import static io.github.horovod4j.jna.binding.JnaMpi.check;
+
+import com.sun.jna.Native;
+import com.sun.jna.Pointer;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import org.jspecify.annotations.Nullable;
+
+/** A communicator of {@link JnaMpi}. */
+final class JnaComm implements MpiComm {
+    private static final int HANDLE_OFFSET = 0;
+    private static final int NUMBER_OFFSET = 8;
+    private static final int STATUS_OFFSET = 16;
+
+    /** Where MPI writes its answers. Java reads a direct buffer for free, but JNA would copy an array both ways. */
+    private static final ByteBuffer ANSWERS = ByteBuffer.allocateDirect(128).order(ByteOrder.nativeOrder());
+
+    private static final long HANDLE_ADDRESS = addressOf(ANSWERS) + HANDLE_OFFSET;
+    private static final long NUMBER_ADDRESS = addressOf(ANSWERS) + NUMBER_OFFSET;
+    private static final long STATUS_ADDRESS = addressOf(ANSWERS) + STATUS_OFFSET;
+
+    private final Abi abi;
+    private final long comm;
+
+    JnaComm(Abi abi, long comm) {
+        this.abi = abi;
+        this.comm = comm;
+    }
+
+    @Override
+    public int rank() {
+        return ask("MPI_Comm_rank", rank -> LibMpi.mpiCommRank(comm, rank));
+    }
+
+    @Override
+    public int size() {
+        return ask("MPI_Comm_size", size -> LibMpi.mpiCommSize(comm, size));
+    }
+
+    @Override
+    public int maxTag() {
+        long[] address = new long[1];
+        if (ask("MPI_Comm_get_attr", found -> LibMpi.mpiCommGetAttr(comm, abi.tagBoundKey(), address, found)) == 0) {
+            throw new MpiException("MPI_Comm_get_attr", "there is no MPI_TAG_UB", null);
+        }
+        return new Pointer(address[0]).getInt(0);
+    }
+
+    @Override
+    public MpiComm duplicate() {
+        check("MPI_Comm_dup", LibMpi.mpiCommDup(comm, HANDLE_ADDRESS));
+        long copy = readHandle();
+        check("MPI_Comm_set_errhandler", LibMpi.mpiCommSetErrhandler(copy, abi.errorsReturn()));
+        return new JnaComm(abi, copy);
+    }
+
+    @Override
+    public void free() {
+        check("MPI_Comm_free", LibMpi.mpiCommFree(pointTo(comm)));
+    }
+
+    @Override
+    public MpiRequest send(ByteBuffer buffer, int lengthBytes, int peer, int tag) {
+        check(
+                "MPI_Isend",
+                LibMpi.mpiIsend(addressOf(buffer), lengthBytes, abi.byteType(), peer, tag, comm, HANDLE_ADDRESS));
+        return new Request(buffer, false);
+    }
+
+    @Override
+    public MpiRequest receive(ByteBuffer buffer, int peer, int tag) {
+        check(
+                "MPI_Irecv",
+                LibMpi.mpiIrecv(addressOf(buffer), buffer.capacity(), abi.byteType(), peer, tag, comm, HANDLE_ADDRESS));
+        return new Request(buffer, true);
+    }
+
+    @Override
+    public @Nullable Envelope probe() {
+        check("MPI_Iprobe", LibMpi.mpiIprobe(abi.anySource(), Abi.ANY_TAG, comm, NUMBER_ADDRESS, STATUS_ADDRESS));
+        if (readNumber() == 0) {
+            return null;
+        }
+        int sourceOffset = STATUS_OFFSET + abi.statusSourceOffsetBytes();
+        return new Envelope(ANSWERS.getInt(sourceOffset), ANSWERS.getInt(sourceOffset + Integer.BYTES), statusBytes());
+    }
+
+    @Override
+    public MpiRequest sum(ByteBuffer buffer) {
+        check(
+                "MPI_Iallreduce",
+                LibMpi.mpiIallreduce(
+                        abi.inPlace(), addressOf(buffer), 1, abi.int64Type(), abi.sumOp(), comm, HANDLE_ADDRESS));
+        return new Request(buffer, false);
+    }
+
+    private int statusBytes() {
+        check("MPI_Get_count", LibMpi.mpiGetCount(STATUS_ADDRESS, abi.byteType(), NUMBER_ADDRESS));
+        return readNumber();
+    }
+
+    private static int readNumber() {
+        return ANSWERS.getInt(NUMBER_OFFSET);
+    }
+
+    private long readHandle() {
+        return abi.handleBytes() == Long.BYTES ? ANSWERS.getLong(HANDLE_OFFSET) : ANSWERS.getInt(HANDLE_OFFSET);
+    }
+
+    /** Returns an address that holds {@code handle}, for the calls that may overwrite it. */
+    private long pointTo(long handle) {
+        if (abi.handleBytes() == Long.BYTES) {
+            ANSWERS.putLong(HANDLE_OFFSET, handle);
+        } else {
+            ANSWERS.putInt(HANDLE_OFFSET, (int) handle);
+        }
+        return HANDLE_ADDRESS;
+    }
+
+    private static long addressOf(ByteBuffer buffer) {
+        return Pointer.nativeValue(Native.getDirectBufferPointer(buffer));
+    }
+
+    /** Made straight after the call that wrote its handle. */
+    private final class Request implements MpiRequest {
+        private final long handle = readHandle();
+
+        @SuppressWarnings("unused") // MPI has only its address.
+        private final ByteBuffer buffer;
+
+        private final boolean receives;
+        private boolean cancelling;
+        private boolean done;
+        private int receivedBytes;
+
+        Request(ByteBuffer buffer, boolean receives) {
+            this.buffer = buffer;
+            this.receives = receives;
+        }
+
+        @Override
+        public boolean isDone() {
+            if (!done) {
+                int code = LibMpi.mpiTest(pointTo(handle), NUMBER_ADDRESS, STATUS_ADDRESS);
+                // MPI has freed a request that failed, too.
+                done = code != 0 || readNumber() != 0;
+                check("MPI_Test", code);
+                if (done && receives) {
+                    receivedBytes = cancelling && wasCancelled() ? CANCELLED : statusBytes();
+                }
+            }
+            return done;
+        }
+
+        private boolean wasCancelled() {
+            check("MPI_Test_cancelled", LibMpi.mpiTestCancelled(STATUS_ADDRESS, NUMBER_ADDRESS));
+            return readNumber() != 0;
+        }
+
+        @Override
+        public int receivedBytes() {
+            return receivedBytes;
+        }
+
+        @Override
+        public void cancel() {
+            if (!done) {
+                cancelling = true;
+                check("MPI_Cancel", LibMpi.mpiCancel(pointTo(handle)));
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package io.github.horovod4j.jna.binding;
+
+/**
+ * An operation under way. It keeps its buffer from the garbage collector, so whoever started it must keep the request
+ * until it is done.
+ */
+public interface MpiRequest {
+    /** The length of a receive that was cancelled before a message matched it. */
+    int CANCELLED = -1;
+
+    /** Lets MPI make progress, on this and every other request, and tells whether this one has ended. */
+    boolean isDone();
+
+    /** Returns the length of the message that a receive has ended with. */
+    int receivedBytes();
+
+    /** Asks that a receive end early. One that has been matched takes no notice, and still writes its buffer. */
+    void cancel();
+}

@@ -1,0 +1,48 @@
+package io.github.horovod4j.jna.linux;
+
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Keeps MPI's crash reporters off the JVM's signals. The JVM takes faults on purpose, for null checks and safepoints,
+ * and a library that caught one would report a crash in healthy Java code.
+ */
+public final class SignalGuard {
+    /** SIGILL, SIGBUS, SIGFPE and SIGSEGV. */
+    private static final List<Integer> FAULTS = List.of(4, 7, 8, 11);
+
+    /** Room for a {@code struct sigaction}, which is only ever handed back. */
+    private static final int ACTION_WORDS = 32;
+
+    /** What tells UCX, PSM, PSM2 and Open MPI to install no handlers. UCX's debug signal is SIGHUP. */
+    private static final Map<String, String> HANDS_OFF = Map.of(
+            "UCX_ERROR_SIGNALS", "",
+            "UCX_DEBUG_SIGNO", "0",
+            "IPATH_NO_BACKTRACE", "1",
+            "HFI_NO_BACKTRACE", "1",
+            "OMPI_MCA_opal_signal", "");
+
+    private final Map<Integer, long[]> handlers = new HashMap<>();
+
+    private SignalGuard() {}
+
+    /** Call this before MPI is loaded. Without JNA it can do nothing, and the Java bindings must do without it. */
+    public static SignalGuard raise() {
+        SignalGuard guard = new SignalGuard();
+        if (Libc.OBSTACLE.isEmpty()) {
+            HANDS_OFF.forEach((name, value) -> Libc.setenv(name, value, 1));
+            for (int signal : FAULTS) {
+                long[] action = new long[ACTION_WORDS];
+                Libc.sigaction(signal, null, action);
+                guard.handlers.put(signal, action);
+            }
+        }
+        return guard;
+    }
+
+    /** Puts the JVM's handlers back, in case a library took them regardless. */
+    public void restore() {
+        handlers.forEach((signal, action) -> Libc.sigaction(signal, action, null));
+    }
+}

@@ -1,0 +1,187 @@
+package io.github.horovod4j.jna.mpi;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.memory.OffHeap;
+import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.Pipe;
+import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.jna.binding.MpiException;
+import io.github.horovod4j.jna.binding.MpiRequest;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A pipe whose packets are MPI messages, with its lane as their tag. Each direction gets its slots when it is first
+ * used. MPI sees only these slots and never a tensor, because it cannot be made to let go of a buffer after a failure.
+ *
+ * <p>MPI has no end of stream, so an empty message on the control lane stands for one, for all the peer's lanes.
+ */
+final class MpiPipe implements Pipe {
+    private static final ByteBuffer END = ByteBuffer.allocateDirect(1);
+
+    private record Slot(ByteBuffer memory, Packet packet) {
+        static Slot allocate(int bytes) {
+            ByteBuffer memory = OffHeap.allocateAligned(bytes);
+            return new Slot(memory, new Packet(memory));
+        }
+    }
+
+    private record Flight(Slot slot, MpiRequest request) {}
+
+    private final Traffic traffic;
+    private final int peer;
+    private final int lane;
+    private final PipeShape shape;
+    private final @Nullable MpiPipe control;
+    private final Deque<Flight> sends = new ArrayDeque<>();
+    private final Deque<Flight> receives = new ArrayDeque<>();
+    private @Nullable Slot claimed;
+    private @Nullable Slot arrived;
+    private @Nullable MpiRequest sentEnd;
+    private @Nullable String endReason;
+    private boolean everHeard;
+
+    /** Creates a data pipe that ends with {@code control}, or the control pipe itself if that is null. */
+    MpiPipe(Traffic traffic, int peer, int lane, PipeShape shape, @Nullable MpiPipe control) {
+        this.traffic = traffic;
+        this.peer = peer;
+        this.lane = lane;
+        this.shape = shape;
+        this.control = control;
+    }
+
+    @Override
+    public @Nullable Packet claim() {
+        if (endReason != null) {
+            return null;
+        }
+        if (claimed == null) {
+            if (!sends.isEmpty() && isSent(sends.element().request)) {
+                claimed = sends.remove().slot;
+            } else if (sends.size() < shape.slots()) {
+                claimed = Slot.allocate(shape.slotBytes());
+            } else {
+                return null;
+            }
+        }
+        return claimed.packet;
+    }
+
+    @Override
+    public void commit(int lengthBytes) {
+        Slot slot = requireNonNull(claimed);
+        claimed = null;
+        try {
+            sends.add(new Flight(slot, traffic.send(slot.memory, lengthBytes, peer, lane)));
+        } catch (MpiException e) {
+            fail(e);
+        }
+    }
+
+    @Override
+    public boolean isFlushed() {
+        for (Flight send : sends) {
+            if (!isSent(send.request)) {
+                return endReason() != null;
+            }
+        }
+        return true;
+    }
+
+    @Override
+    public @Nullable Packet peek() {
+        if (arrived == null && endReason == null) {
+            try {
+                receive();
+            } catch (MpiException e) {
+                fail(e);
+            }
+        }
+        return arrived == null ? null : arrived.packet;
+    }
+
+    private void receive() {
+        while (receives.size() < shape.slots()) {
+            post(Slot.allocate(shape.slotBytes()));
+        }
+        if (!traffic.hasReceived(receives.element().request)) {
+            return;
+        }
+        Flight flight = receives.remove();
+        int lengthBytes = flight.request.receivedBytes();
+        everHeard = true;
+        if (lengthBytes == 0 && control == null) {
+            endReason = "it closed its connection";
+            finish();
+        } else {
+            arrived = flight.slot;
+            arrived.packet.moveTo(0, lengthBytes);
+        }
+    }
+
+    @Override
+    public void release() {
+        Slot slot = requireNonNull(arrived);
+        arrived = null;
+        try {
+            post(slot);
+        } catch (MpiException e) {
+            fail(e);
+        }
+    }
+
+    private void post(Slot slot) {
+        receives.add(new Flight(slot, traffic.receive(slot.memory, peer, lane)));
+    }
+
+    @Override
+    public @Nullable String endReason() {
+        return endReason != null || control == null ? endReason : control.endReason;
+    }
+
+    /** Ends a control pipe. The peer answers in kind as soon as it hears, whether or not it is closing too. */
+    void finish() {
+        if (sentEnd == null) {
+            sentEnd = traffic.send(END, 0, peer, lane);
+            traffic.abandonSend(sentEnd);
+        }
+    }
+
+    /** Discards what comes, and tells whether a finished pipe is over. A peer that never spoke may never answer. */
+    boolean isOver() {
+        while (peek() != null) {
+            release();
+        }
+        return isSent(requireNonNull(sentEnd)) && (endReason != null || !everHeard);
+    }
+
+    void abandon() {
+        sends.forEach(send -> traffic.abandonSend(send.request));
+        receives.forEach(receive -> traffic.abandonReceive(receive.request));
+        sends.clear();
+        receives.clear();
+    }
+
+    private boolean isSent(MpiRequest send) {
+        try {
+            return send.isDone();
+        } catch (MpiException e) {
+            fail(e);
+            return false;
+        }
+    }
+
+    /** A lost packet leaves the peer waiting, so the control pipe ends too, and that fails the job. */
+    private void fail(MpiException error) {
+        if (endReason == null) {
+            endReason = Words.reason(error);
+        }
+        if (control != null) {
+            control.fail(error);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+package io.github.horovod4j.jna.mpi;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.spi.MpiUnavailableException;
+import io.github.horovod4j.jna.binding.Bindings;
+import io.github.horovod4j.jna.binding.Mpi;
+import io.github.horovod4j.jna.linux.SignalGuard;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A started MPI, from the first job of a process to its exit. Only the MPI thread uses it. */
+final class MpiSession {
+    /** What a rank has once the others have come. */
+    record Seat(Placement placement, MpiTransport transport) {}
+
+    private final Mpi mpi;
+    private final boolean startedHere;
+
+    /** Where jobs begin. It is apart from the world, on which the program may be making calls of its own. */
+    private @Nullable Traffic lobby;
+
+    private @Nullable Traffic lastJob;
+    private boolean inStep = true;
+
+    private MpiSession(Mpi mpi, boolean startedHere) {
+        this.mpi = mpi;
+        this.startedHere = startedHere;
+    }
+
+    /** Loads MPI, and starts it unless the program has. */
+    static MpiSession open(Launcher launcher, Settings settings) throws MpiUnavailableException {
+        SignalGuard signals = SignalGuard.raise();
+        try {
+            Mpi mpi = Bindings.load(launcher, settings);
+            signals.restore();
+            String version = mpi.libraryVersion().lines().findFirst().orElse("");
+            Log.debug("rank " + launcher.rank() + " calls " + version + " through " + mpi.bindingName() + ".");
+            if (launcher.rank() == 0) {
+                warningAbout(version).ifPresent(Log::warn);
+            }
+            boolean startHere = !mpi.isStarted();
+            if (startHere) {
+                mpi.start();
+            }
+            return new MpiSession(mpi, startHere);
+        } finally {
+            signals.restore();
+        }
+    }
+
+    static Optional<String> warningAbout(String version) {
+        return version.matches("Open MPI v3\\.1\\.3\\b.*")
+                ? Optional.of("Open MPI 3.1.3 is known to hang jobs. Use Open MPI 3.1.2, or 4.0.0 or later.")
+                : Optional.empty();
+    }
+
+    /** Meets the other ranks, and gives their job a communicator of its own. */
+    Seat join(Launcher launcher, Settings settings, Deadline deadline, MpiTransport.Host host)
+            throws MpiUnavailableException {
+        requireUsable(launcher);
+        inStep = false;
+        if (lobby == null) {
+            lobby = new Traffic(mpi.world().duplicate());
+        }
+        RollCall rollCall = new RollCall(lobby, launcher.rank(), launcher.size(), settings, deadline);
+        Placement placement;
+        try {
+            placement = rollCall.take();
+        } catch (JobFailedException failure) {
+            inStep = rollCall.everyoneCame();
+            throw failure;
+        }
+        // Closing waits for nobody, so only now is it known that every rank has left the job before.
+        if (lastJob != null && !lastJob.retire(deadline.plus(RollCall.ANSWER_GRACE))) {
+            throw new JobFailedException(
+                    launcher.rank(),
+                    "rank " + launcher.rank() + " still has messages of the last job in MPI. Raise "
+                            + SettingTable.START_TIMEOUT.name() + ".",
+                    null);
+        }
+        lastJob = lobby.duplicate();
+        inStep = true;
+        return new Seat(placement, new MpiTransport(lastJob, mpi.world().maxTag(), host));
+    }
+
+    private void requireUsable(Launcher launcher) throws MpiUnavailableException {
+        if (mpi.isStopped()) {
+            throw new MpiUnavailableException("the program has finalized it");
+        }
+        if (!inStep) {
+            throw new MpiUnavailableException("an earlier init failed halfway");
+        }
+        if (!startedHere && mpi.threadLevel() < Mpi.THREAD_MULTIPLE) {
+            throw new MpiUnavailableException("the program has started it for its own threads only. Start it with "
+                    + "MPI.InitThread(args, MPI.THREAD_MULTIPLE), or leave that to Horovod.init");
+        }
+        int size = mpi.world().size();
+        if (size != launcher.size()) {
+            throw new MpiUnavailableException("it sees a job of " + size + " where the launcher started "
+                    + launcher.size() + " ranks. Use the launcher's own libmpi, or srun --mpi=pmix");
+        }
+    }
+
+    /**
+     * Stops MPI if it was started here and every rank gets this far in time, and returns false if one does not.
+     * Stopping regardless would wait for that rank for ever, and hide this one's exit from the launcher.
+     */
+    boolean close(Deadline deadline) {
+        if (!startedHere || mpi.isStopped()) {
+            return true;
+        }
+        boolean agreed =
+                inStep && (lastJob == null || lastJob.retire(deadline)) && (lobby == null || lobby.retire(deadline));
+        if (agreed) {
+            mpi.stop();
+        }
+        return agreed;
+    }
+}

@@ -1,0 +1,143 @@
+package io.github.horovod4j.jna.mpi;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.jna.binding.MpiComm;
+import io.github.horovod4j.jna.binding.MpiRequest;
+import java.nio.ByteBuffer;
+import java.time.Duration;
+import java.util.BitSet;
+import java.util.List;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The start of a job: every rank reports its host and settings to rank 0, which answers with all the hosts or with what
+ * is wrong. These are plain messages, because a collective could neither give up nor say who is missing.
+ */
+final class RollCall {
+    /** Rank 0 knows who is missing, so its answer at the deadline is worth a short wait. */
+    static final Duration ANSWER_GRACE = Duration.ofSeconds(2);
+
+    private static final int TAG = 0;
+
+    private record Message(int sender, WireReader body) {}
+
+    private final Traffic lobby;
+    private final int rank;
+    private final int size;
+    private final Settings settings;
+    private Deadline deadline;
+    private boolean everyoneCame;
+
+    RollCall(Traffic lobby, int rank, int size, Settings settings, Deadline deadline) {
+        this.lobby = lobby;
+        this.rank = rank;
+        this.size = size;
+        this.settings = settings;
+        this.deadline = deadline;
+    }
+
+    /** Returns this rank's place, or throws {@link JobFailedException} if ranks are missing or disagree. */
+    Placement take() {
+        WireWriter report = new WireWriter().number(deadline.left().toNanos()).text(Hosts.ownName(settings));
+        new Terms(settings.jobWide()).write(report);
+        WireReader answer = rank == 0 ? preside(report) : attend(report);
+        everyoneCame = answer.flag();
+        if (!answer.flag()) {
+            throw new JobFailedException(answer.number(size - 1), answer.text(), null);
+        }
+        return Placement.of(rank, Stream.generate(answer::text).limit(size).toList());
+    }
+
+    /** Tells whether the ranks are still in step, even if they then disagreed. */
+    boolean everyoneCame() {
+        return everyoneCame;
+    }
+
+    private WireReader attend(WireWriter report) {
+        send(report, List.of(0));
+        deadline = deadline.plus(ANSWER_GRACE);
+        Message answer = receive();
+        if (answer == null) {
+            BitSet chair = new BitSet();
+            chair.set(0);
+            throw absence(chair);
+        }
+        return answer.body;
+    }
+
+    private WireReader preside(WireWriter ownReport) {
+        SortedMap<Integer, String> hosts = new TreeMap<>();
+        SortedMap<Integer, Terms> terms = new TreeMap<>();
+        BitSet missing = new BitSet();
+        missing.set(0, size);
+        Message report = new Message(0, readerOf(ownReport));
+        while (report != null) {
+            missing.clear(report.sender);
+            deadline = deadline.orSooner(Deadline.in(Duration.ofNanos(report.body.number())));
+            hosts.put(report.sender, report.body.text());
+            terms.put(report.sender, Terms.read(report.body));
+            report = missing.isEmpty() ? null : receive();
+        }
+        WireWriter answer = new WireWriter().flag(missing.isEmpty());
+        try {
+            if (!missing.isEmpty()) {
+                throw absence(missing);
+            }
+            Terms.requireAgreement(terms);
+            answer.flag(true);
+            hosts.values().forEach(answer::text);
+        } catch (JobFailedException failure) {
+            answer.flag(false).number(failure.rank()).text(Words.reason(failure));
+        }
+        send(answer, IntStream.range(1, size).boxed().toList());
+        // MPI sends only while it is called, and after a failure nothing else would call it.
+        Deadline.in(ANSWER_GRACE).await(lobby::reap);
+        return readerOf(answer);
+    }
+
+    private JobFailedException absence(BitSet missing) {
+        return new JobFailedException(
+                missing.nextSetBit(0),
+                Words.ranks(missing) + " did not call init in "
+                        + Words.seconds(settings.get(SettingTable.START_TIMEOUT).toNanos())
+                        + ". Every rank must call it as often as the others. If it is only late, raise "
+                        + SettingTable.START_TIMEOUT.name() + ".",
+                null);
+    }
+
+    private static WireReader readerOf(WireWriter message) {
+        return new WireReader(ByteBuffer.wrap(message.toArray()));
+    }
+
+    private void send(WireWriter message, List<Integer> peers) {
+        ByteBuffer bytes = ByteBuffer.allocateDirect(message.lengthBytes()).put(0, message.toArray());
+        peers.forEach(peer -> lobby.abandonSend(lobby.send(bytes, bytes.capacity(), peer, TAG)));
+    }
+
+    /** Returns the next message from anyone, or null at the deadline. */
+    private @Nullable Message receive() {
+        MpiComm.Envelope envelope = deadline.await(() -> lobby.probe() != null) ? lobby.probe() : null;
+        if (envelope == null) {
+            return null;
+        }
+        ByteBuffer bytes = ByteBuffer.allocateDirect(envelope.lengthBytes());
+        MpiRequest request = lobby.receive(bytes, envelope.peer(), TAG);
+        if (!deadline.await(() -> lobby.hasReceived(request))) {
+            lobby.abandonReceive(request);
+            return null;
+        }
+        return new Message(envelope.peer(), new WireReader(bytes));
+    }
+}

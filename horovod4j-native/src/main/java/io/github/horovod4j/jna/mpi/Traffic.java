@@ -1,0 +1,105 @@
+package io.github.horovod4j.jna.mpi;
+
+import io.github.horovod4j.jna.binding.MpiComm;
+import io.github.horovod4j.jna.binding.MpiRequest;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A communicator that counts its messages, so that it can be emptied before it is freed. MPI gives the next one
+ * the same number, and would deliver to it whatever was still on its way.
+ *
+ * <p>It also keeps the requests that their owners have given up, and with them their buffers, which MPI may yet use.
+ */
+final class Traffic {
+    private final MpiComm comm;
+    private final List<MpiRequest> abandonedSends = new ArrayList<>();
+    private final List<MpiRequest> abandonedReceives = new ArrayList<>();
+    private final ByteBuffer inFlight = ByteBuffer.allocateDirect(Long.BYTES).order(ByteOrder.nativeOrder());
+    private long sentCount;
+    private long receivedCount;
+
+    Traffic(MpiComm comm) {
+        this.comm = comm;
+    }
+
+    Traffic duplicate() {
+        return new Traffic(comm.duplicate());
+    }
+
+    MpiRequest send(ByteBuffer buffer, int lengthBytes, int peer, int tag) {
+        sentCount++;
+        return comm.send(buffer, lengthBytes, peer, tag);
+    }
+
+    /** The caller must see the request end in {@link #hasReceived}, or else {@link #abandonReceive} it. */
+    MpiRequest receive(ByteBuffer buffer, int peer, int tag) {
+        return comm.receive(buffer, peer, tag);
+    }
+
+    MpiComm.@Nullable Envelope probe() {
+        return comm.probe();
+    }
+
+    /** Tells whether a receive has ended. Once it has, it must not be asked again. */
+    boolean hasReceived(MpiRequest receive) {
+        boolean done = receive.isDone();
+        if (done && receive.receivedBytes() != MpiRequest.CANCELLED) {
+            receivedCount++;
+        }
+        return done;
+    }
+
+    /** Grows whenever a message is sent or received. */
+    long messageCount() {
+        return sentCount + receivedCount;
+    }
+
+    void abandonSend(MpiRequest send) {
+        abandonedSends.add(send);
+    }
+
+    void abandonReceive(MpiRequest receive) {
+        abandonedReceives.add(receive);
+        receive.cancel();
+    }
+
+    /** Forgets the abandoned requests that have ended, and tells whether that was all of them. */
+    boolean reap() {
+        abandonedSends.removeIf(MpiRequest::isDone);
+        abandonedReceives.removeIf(this::hasReceived);
+        return abandonedSends.isEmpty() && abandonedReceives.isEmpty();
+    }
+
+    /**
+     * Discards messages until the ranks have received as many as they sent, then frees the communicator. Every rank
+     * calls this once it has stopped sending. Returns false if they did not all do so in time.
+     */
+    boolean retire(Deadline deadline) {
+        do {
+            MpiRequest sum = comm.sum(inFlight.putLong(0, sentCount - receivedCount));
+            if (!deadline.await(() -> {
+                discardUnmatched();
+                return sum.isDone();
+            })) {
+                return false;
+            }
+        } while (inFlight.getLong(0) != 0);
+        if (!deadline.await(this::reap)) {
+            return false;
+        }
+        comm.free();
+        return true;
+    }
+
+    private void discardUnmatched() {
+        for (MpiComm.Envelope stray = comm.probe(); stray != null; stray = comm.probe()) {
+            abandonedReceives.add(
+                    comm.receive(ByteBuffer.allocateDirect(stray.lengthBytes() + 1), stray.peer(), stray.tag()));
+        }
+        reap();
+    }
+}

@@ -1,0 +1,63 @@
+package io.github.horovod4j.jna;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.testing.Child;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** Which back end a launched job gets, and what it is told. */
+class ChoiceIT {
+    private static final String OPERATIONS = "HOROVOD_CPU_OPERATIONS";
+
+    @Test
+    void mpiIsTheDefaultAndStartsSilently() throws Exception {
+        Map<String, String> unset = Map.of(OPERATIONS, "", "HOROVOD_MPI_BINDING", "");
+        try (Child job = Mpirun.OPEN_MPI_4_JAVA.start(2, unset, Report.class)) {
+            assertThat(job.awaitSuccess().output()).isEqualTo("job: 2 ranks on MPI\n");
+        }
+    }
+
+    @Test
+    void tcpWhenChosenDrawsNoWarning() throws Exception {
+        try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Map.of(OPERATIONS, "Gloo"), Report.class)) {
+            assertThat(job.awaitSuccess().output()).isEqualTo("job: 2 ranks on TCP\n");
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "CORE_ONLY, HOROVOD_MPI_BINDING, auto, horovod4j-native is not on the class path",
+        "OPEN_MPI_5, HOROVOD_MPI_BINDING, java, mpi.jar is not on the class path",
+        "MPICH, HOROVOD_MPI_LIBRARY, libmpi.so.40, libmpi.so.40: not the MPI that started this job"
+    })
+    void withoutMpiTheRanksStillFormOneJobAndWarnOnce(Mpirun mpirun, String name, String value, String why)
+            throws Exception {
+        try (Child job = mpirun.start(2, Map.of(OPERATIONS, "auto", name, value), Report.class)) {
+            assertThat(job.awaitSuccess().out()).isEqualTo("job: 2 ranks on TCP\n");
+            assertThat(job.err()).containsOnlyOnce("Falling back to TCP").contains(why);
+        }
+    }
+
+    @Test
+    void requiredMpiThatDoesNotLoadIsAnError() throws Exception {
+        Map<String, String> settings = Map.of("HOROVOD_MPI_LIBRARY", "/nowhere/libmpi.so");
+        try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, settings, Report.class)) {
+            assertThat(job.awaitExit()).isNotZero();
+            assertThat(job.err()).contains("cannot use MPI", "/nowhere/libmpi.so", OPERATIONS + " is mpi");
+        }
+    }
+
+    @Test
+    void aJvmBoundToOneCoreIsWarned() throws Exception {
+        Proc.needTwoCores();
+        try (Child job =
+                Mpirun.OPEN_MPI_4_JNA.start(List.of("--bind-to", "core", "-np", "1"), Map.of(), Report.class)) {
+            assertThat(job.awaitSuccess().out()).isEqualTo("job: 1 ranks on MPI\n");
+            assertThat(job.err()).contains("whole JVM of rank 0 to one core", "--bind-to none");
+        }
+    }
+}
