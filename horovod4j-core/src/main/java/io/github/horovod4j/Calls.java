@@ -1,85 +1,87 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.runtime.Group;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Request;
-import io.github.horovod4j.tensor.DataType;
-import io.github.horovod4j.tensor.ReduceOp;
-import io.github.horovod4j.tensor.Reduction;
-import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.internal.runtime.Scope;
+import io.github.horovod4j.internal.text.Words;
+import java.util.Optional;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Checks the arguments of one communicator's calls and hands them to the runtime. */
+/** Checks one communicator's calls and hands them to the runtime. A call that is refused still takes its turn. */
 final class Calls {
-    /** Whether the caller goes straight on to wait. */
-    enum Mode {
-        BLOCKING,
-        ASYNC
-    }
-
     private final Job job;
-    private final Group group;
+    private final Scope scope;
 
-    Calls(Job job, Group group) {
+    Calls(Job job, Scope scope) {
         this.job = job;
-        this.group = group;
+        this.scope = scope;
     }
 
-    Handle<Tensor> allreduce(String name, Tensor tensor, Reduction reduction, Mode mode) {
-        Storage storage = storage(name, tensor, true);
-        ReduceOp op = (ReduceOp) present(name, reduction, "reduction");
-        if (op == ReduceOp.AVERAGE && tensor.dataType() == DataType.BOOL) {
-            throw job.refuse(group, name, "BOOL has no AVERAGE. Use MIN for and, or MAX for or");
+    Job job() {
+        return job;
+    }
+
+    Scope scope() {
+        return scope;
+    }
+
+    /** Runs a named call to its end. */
+    <T> T run(String name, Ask ask, BiFunction<Draft, Request, T> result) {
+        return submit(scope.group(checked(name)), name, () -> ask, true, result).await();
+    }
+
+    <T> Handle<T> start(String name, Ask ask, BiFunction<Draft, Request, T> result) {
+        return submit(scope.group(checked(name)), name, () -> ask, false, result);
+    }
+
+    /** Runs a call on an array, which pairs up with other ranks' by order. */
+    <A> A runUnnamed(A array, Function<A, Ask> ask) {
+        submit(
+                        scope.group(Job.UNNAMED),
+                        Job.UNNAMED,
+                        () -> ask.apply(Refusal.present(array, "array")),
+                        true,
+                        Draft::tensor)
+                .await();
+        return array;
+    }
+
+    /** Submits a call. {@code ask} may throw a {@link Refusal} of its own. */
+    <T> Handle<T> submit(
+            Group group, String name, Supplier<Ask> ask, boolean blocking, BiFunction<Draft, Request, T> result) {
+        Draft draft;
+        try {
+            draft = new Draft(ask.get(), group);
+        } catch (Refusal refusal) {
+            throw job.refuse(group, name, Words.reason(refusal), refusal.getCause());
         }
-        return submit(name, Signature.allreduce(tensor.dataType(), storage.shape(), op), tensor, mode);
-    }
-
-    Handle<Tensor> broadcast(String name, Tensor tensor, int root, Mode mode) {
-        if (root < 0 || root >= group.size()) {
-            throw job.refuse(group, name, "the root is " + root + ", and must be from 0 to " + (group.size() - 1));
-        }
-        Storage storage = storage(name, tensor, root != group.rank());
-        return submit(name, Signature.broadcast(tensor.dataType(), storage.shape(), root), tensor, mode);
-    }
-
-    void barrier() {
-        job.barrier(group);
+        Request request = job.submit(group, name, draft.signature(), draft.operands(), blocking);
+        return new Handle<>(job, request, () -> result.apply(draft, request));
     }
 
     /** Returns a name that may be used. A call with a bad one takes its turn under the nearest name there is. */
-    String named(String name) {
-        if (name == null || name.isEmpty()) {
-            throw job.refuse(group, Job.UNNAMED, "its name is " + (name == null ? "null" : "empty"));
-        }
-        if (name.length() > Job.MAX_NAME_CHARS) {
-            throw job.refuse(
-                    group,
-                    name.substring(0, Job.MAX_NAME_CHARS) + "...",
-                    "its name is longer than " + Job.MAX_NAME_CHARS + " characters");
+    String checked(String name) {
+        Optional<String> fault = faultOf(name);
+        if (fault.isPresent()) {
+            String nearest = name == null || name.length() <= Job.MAX_NAME_CHARS
+                    ? Job.UNNAMED
+                    : name.substring(0, Job.MAX_NAME_CHARS) + "...";
+            throw job.refuse(scope.group(nearest), nearest, fault.get(), null);
         }
         return name;
     }
 
-    /** Refuses a null, rather than let it throw before the call has taken its turn. */
-    <T> T present(String name, @Nullable T argument, String what) {
-        if (argument == null) {
-            throw job.refuse(group, name, "its " + what + " is null");
+    static Optional<String> faultOf(@Nullable String name) {
+        if (name == null || name.isEmpty()) {
+            return Optional.of("its name is " + (name == null ? "null" : "empty"));
         }
-        return argument;
-    }
-
-    private Storage storage(String name, Tensor tensor, boolean written) {
-        Storage storage = Storage.of(present(name, tensor, "tensor"));
-        if (written && storage.memory().isReadOnly()) {
-            throw job.refuse(group, name, "its buffer is read-only, and the result is written there");
+        if (name.length() > Job.MAX_NAME_CHARS) {
+            return Optional.of("its name is longer than " + Job.MAX_NAME_CHARS + " characters");
         }
-        return storage;
-    }
-
-    private Handle<Tensor> submit(String name, Signature signature, Tensor tensor, Mode mode) {
-        Request request = job.submit(group, name, signature, Storage.of(tensor).memory(), mode == Mode.BLOCKING);
-        return new Handle<>(job, request, () -> tensor);
+        return Words.isOwnName(name) ? Optional.of("its name starts with a NUL character") : Optional.empty();
     }
 }

@@ -1,10 +1,26 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.runtime.Group;
+import static io.github.horovod4j.internal.negotiation.Collective.ALLGATHER;
+import static io.github.horovod4j.internal.negotiation.Collective.ALLREDUCE;
+import static io.github.horovod4j.internal.negotiation.Collective.ALLTOALL;
+import static io.github.horovod4j.internal.negotiation.Collective.BROADCAST;
+import static io.github.horovod4j.internal.negotiation.Collective.EXCLUSIVE_SCAN;
+import static io.github.horovod4j.internal.negotiation.Collective.GATHER;
+import static io.github.horovod4j.internal.negotiation.Collective.REDUCE;
+import static io.github.horovod4j.internal.negotiation.Collective.REDUCE_SCATTER;
+import static io.github.horovod4j.internal.negotiation.Collective.SCATTER;
+
+import io.github.horovod4j.codec.Codec;
+import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Reduction;
+import io.github.horovod4j.tensor.SparseRows;
 import io.github.horovod4j.tensor.Tensor;
+import java.util.List;
+import java.util.function.BinaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A group of ranks that make calls together. Ranks and roots count within the group.
@@ -13,157 +29,289 @@ import io.github.horovod4j.tensor.Tensor;
  * thread. A name can be used again once its call has ended. The short forms and {@link #barrier} have no name and pair
  * up by order, so only one thread at a time may be in one.
  *
- * <p><b>Results</b> have the same bits on every rank.
+ * <p><b>Results</b> have the same bits on every rank. <i>Rows</i> are the slices of a tensor's first dimension, and a
+ * scalar is one row. Every collective takes {@link Option#into}, and every reduction pre- and postscale.
  *
  * <p><b>Errors.</b> If ranks disagree on the operation, type or shape, or one passes a bad argument, the call throws
  * {@link OperationFailedException} on all of them, tensors are untouched, and the job goes on. If a rank is lost or
  * aborts, every call throws {@link JobFailedException}. A blocking call returns or throws only once the library has let
  * go of the tensor, so interrupting one aborts the job.
  */
-public abstract sealed class Communicator permits Horovod {
-    private final Group group;
+public abstract sealed class Communicator permits Horovod, ProcessSet {
     private final Calls calls;
+    private final Messages messages;
+    private final ObjectCalls objects;
 
-    Communicator(Job job, Group group) {
-        this.group = group;
-        calls = new Calls(job, group);
+    Communicator(Job job, Scope scope) {
+        calls = new Calls(job, scope);
+        messages = new Messages(calls);
+        objects = new ObjectCalls(calls);
     }
 
     /** Returns this rank's number, from 0. */
-    public final int rank() {
-        return group.rank();
+    public int rank() {
+        return calls.scope().rank();
     }
 
     /** Returns the number of ranks. */
-    public final int size() {
-        return group.size();
+    public int size() {
+        return calls.scope().members().size();
     }
 
-    /** Combines all ranks' tensors element by element, in place, and returns {@code tensor}. */
-    public final Tensor allreduce(String name, Tensor tensor, Reduction reduction) {
-        return calls.allreduce(calls.named(name), tensor, reduction, Calls.Mode.BLOCKING)
-                .await();
+    /** Combines all ranks' tensors in place, and returns the tensor. */
+    public Tensor allreduce(String name, Tensor tensor, Reduction op, Option... options) {
+        return calls.run(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
     }
 
-    /** Starts {@link #allreduce(String, Tensor, Reduction)}. Tensors that are ready together travel together. */
-    public final Handle<Tensor> allreduceAsync(String name, Tensor tensor, Reduction reduction) {
-        return calls.allreduce(calls.named(name), tensor, reduction, Calls.Mode.ASYNC);
+    /** Starts {@code allreduce}. */
+    public Handle<Tensor> allreduceAsync(String name, Tensor tensor, Reduction op, Option... options) {
+        return calls.start(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
     }
 
-    /** Overwrites {@code tensor} with the root's, and returns it. */
-    public final Tensor broadcast(String name, Tensor tensor, int root) {
-        return calls.broadcast(calls.named(name), tensor, root, Calls.Mode.BLOCKING)
-                .await();
+    /** Overwrites the tensor with the root's, and returns it. */
+    public Tensor broadcast(String name, Tensor tensor, int root, Option... options) {
+        return calls.run(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
     }
 
-    /** Starts {@link #broadcast(String, Tensor, int)}. */
-    public final Handle<Tensor> broadcastAsync(String name, Tensor tensor, int root) {
-        return calls.broadcast(calls.named(name), tensor, root, Calls.Mode.ASYNC);
+    /** Starts {@code broadcast}. */
+    public Handle<Tensor> broadcastAsync(String name, Tensor tensor, int root, Option... options) {
+        return calls.start(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
+    }
+
+    /** Returns all ranks' rows in rank order, as a new tensor. Ranks may differ in their number of rows. */
+    public Tensor allgather(String name, Tensor tensor, Option... options) {
+        return calls.run(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
+    }
+
+    /** Starts {@code allgather}. */
+    public Handle<Tensor> allgatherAsync(String name, Tensor tensor, Option... options) {
+        return calls.start(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
+    }
+
+    /** Reduces, and returns this rank's rows of the result: an even share, or as {@link Option#splits} says. */
+    public Tensor reduceScatter(String name, Tensor tensor, Reduction op, Option... options) {
+        return calls.run(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
+    }
+
+    /** Starts {@code reduceScatter}. */
+    public Handle<Tensor> reduceScatterAsync(String name, Tensor tensor, Reduction op, Option... options) {
+        return calls.start(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
+    }
+
+    /** Sends the first {@code splits[0]} rows to rank 0, the next {@code splits[1]} to rank 1, and so on. */
+    public AlltoallResult alltoall(String name, Tensor tensor, long[] splits, Option... options) {
+        return calls.run(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
+    }
+
+    /** Starts {@code alltoall}. */
+    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, long[] splits, Option... options) {
+        return calls.start(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
+    }
+
+    /** Combines all ranks' tensors into the root's. The others get theirs back unchanged. */
+    public Tensor reduce(String name, Tensor tensor, Reduction op, int root, Option... options) {
+        return calls.run(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
+    }
+
+    /** Starts {@code reduce}. */
+    public Handle<Tensor> reduceAsync(String name, Tensor tensor, Reduction op, int root, Option... options) {
+        return calls.start(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
+    }
+
+    /** Returns all ranks' rows on the root, as {@link #allgather} would, and no rows elsewhere. */
+    public Tensor gather(String name, Tensor tensor, int root, Option... options) {
+        return calls.run(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
+    }
+
+    /** Starts {@code gather}. */
+    public Handle<Tensor> gatherAsync(String name, Tensor tensor, int root, Option... options) {
+        return calls.start(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
+    }
+
+    /** Returns this rank's share of the root's rows. Other ranks' tensors give only the type and row shape. */
+    public Tensor scatter(String name, Tensor tensor, int root, Option... options) {
+        return calls.run(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
+    }
+
+    /** Starts {@code scatter}. */
+    public Handle<Tensor> scatterAsync(String name, Tensor tensor, int root, Option... options) {
+        return calls.start(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
+    }
+
+    /** Replaces the tensor with the reduction of all lower ranks' tensors. Rank 0 gets the identity. */
+    public Tensor exclusiveScan(String name, Tensor tensor, ReduceOp op, Option... options) {
+        return calls.run(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
+    }
+
+    /** Starts {@code exclusiveScan}. */
+    public Handle<Tensor> exclusiveScanAsync(String name, Tensor tensor, ReduceOp op, Option... options) {
+        return calls.start(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
+    }
+
+    /** Runs {@link #allreduce} on tensors of any types and shapes, under one name. */
+    public List<Tensor> groupedAllreduce(String name, List<Tensor> tensors, Reduction op, Option... options) {
+        return calls.run(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
+    }
+
+    /** Starts {@code groupedAllreduce}. */
+    public Handle<List<Tensor>> groupedAllreduceAsync(
+            String name, List<Tensor> tensors, Reduction op, Option... options) {
+        return calls.start(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
+    }
+
+    /** Runs {@link #allgather} on tensors of any types and shapes, under one name. */
+    public List<Tensor> groupedAllgather(String name, List<Tensor> tensors, Option... options) {
+        return calls.run(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
+    }
+
+    /** Starts {@code groupedAllgather}. */
+    public Handle<List<Tensor>> groupedAllgatherAsync(String name, List<Tensor> tensors, Option... options) {
+        return calls.start(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
+    }
+
+    /** Runs {@link #reduceScatter} on tensors of any types and shapes, under one name. */
+    public List<Tensor> groupedReduceScatter(String name, List<Tensor> tensors, Reduction op, Option... options) {
+        return calls.run(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
+    }
+
+    /** Starts {@code groupedReduceScatter}. */
+    public Handle<List<Tensor>> groupedReduceScatterAsync(
+            String name, List<Tensor> tensors, Reduction op, Option... options) {
+        return calls.start(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
+    }
+
+    /** Sums or averages sparse rows. The result has each index that any rank gave, once, in ascending order. */
+    public SparseRows sparseAllreduce(String name, SparseRows sparse, ReduceOp op) {
+        return SparseCalls.allreduce(calls, name, sparse, op, true).await();
+    }
+
+    /** Starts {@code sparseAllreduce}. */
+    public Handle<SparseRows> sparseAllreduceAsync(String name, SparseRows sparse, ReduceOp op) {
+        return SparseCalls.allreduce(calls, name, sparse, op, false);
     }
 
     /** Returns once every rank has called it. It does not wait for operations that are still pending. */
-    public final void barrier() {
-        calls.barrier();
+    public void barrier() {
+        calls.job().agree(calls.scope().group(Job.UNNAMED), Collective.BARRIER, "");
     }
 
-    /** Replaces {@code values} with their average over all ranks, and returns the array. */
-    public final float[] allreduce(float[] values) {
+    /** Sends a tensor, and returns once its receive has been made. Messages match in order, by peer and name. */
+    public void send(String name, Tensor tensor, int to) {
+        messages.send(name, tensor, to, true).await();
+    }
+
+    /** Starts {@code send}. Several messages of one name may be pending. */
+    public Handle<Tensor> sendAsync(String name, Tensor tensor, int to) {
+        return messages.send(name, tensor, to, false);
+    }
+
+    /** Receives into a tensor of the type and shape that was sent, and returns it. */
+    public Tensor receive(String name, Tensor tensor, int from) {
+        return messages.receive(name, tensor, from, true).await();
+    }
+
+    /** Starts {@code receive}. */
+    public Handle<Tensor> receiveAsync(String name, Tensor tensor, int from) {
+        return messages.receive(name, tensor, from, false);
+    }
+
+    /** Sends one tensor while it receives into another, so that neighbours cannot deadlock. Returns the second. */
+    public Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
+        return messages.sendReceive(name, sent, to, received, from);
+    }
+
+    /** Returns a copy of the root's value. The other ranks' values are ignored, and may be null. */
+    public <T> T broadcastObject(String name, @Nullable T value, Codec<T> codec, int root) {
+        return objects.broadcast(name, value, codec, root);
+    }
+
+    /** Returns copies of all ranks' values in rank order, leaving out ranks that have joined. */
+    public <T> List<T> allgatherObject(String name, T value, Codec<T> codec) {
+        return objects.allgather(name, value, codec);
+    }
+
+    /** Returns all ranks' values combined in rank order. Every rank applies the function, on the calling thread. */
+    public <T> T allreduceObject(String name, T value, Codec<T> codec, BinaryOperator<T> function) {
+        return objects.allreduce(name, value, codec, function);
+    }
+
+    /** Replaces the values with their average over all ranks, and returns the array. */
+    public float[] allreduce(float[] values) {
         return allreduce(values, ReduceOp.AVERAGE);
     }
 
-    /** Replaces {@code values} with their average over all ranks, and returns the array. */
-    public final double[] allreduce(double[] values) {
+    /** Replaces the values with their average over all ranks, and returns the array. */
+    public double[] allreduce(double[] values) {
         return allreduce(values, ReduceOp.AVERAGE);
     }
 
     /** Returns the average of all ranks' values. */
-    public final double allreduce(double value) {
+    public double allreduce(double value) {
         return allreduce(value, ReduceOp.AVERAGE);
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
-    public final float[] allreduce(float[] values, Reduction reduction) {
-        allreduceUnnamed(Tensor.wrap(present(values)), reduction);
-        return values;
+    public float[] allreduce(float[] values, Reduction op) {
+        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
-    public final double[] allreduce(double[] values, Reduction reduction) {
-        allreduceUnnamed(Tensor.wrap(present(values)), reduction);
-        return values;
+    public double[] allreduce(double[] values, Reduction op) {
+        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
-    public final int[] allreduce(int[] values, Reduction reduction) {
-        allreduceUnnamed(Tensor.wrap(present(values)), reduction);
-        return values;
+    public int[] allreduce(int[] values, Reduction op) {
+        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
-    public final long[] allreduce(long[] values, Reduction reduction) {
-        allreduceUnnamed(Tensor.wrap(present(values)), reduction);
-        return values;
+    public long[] allreduce(long[] values, Reduction op) {
+        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Returns all ranks' values, combined. */
-    public final double allreduce(double value, Reduction reduction) {
-        return allreduce(new double[] {value}, reduction)[0];
+    public double allreduce(double value, Reduction op) {
+        return allreduce(new double[] {value}, op)[0];
     }
 
     /** Returns all ranks' values, combined. */
-    public final long allreduce(long value, Reduction reduction) {
-        return allreduce(new long[] {value}, reduction)[0];
+    public long allreduce(long value, Reduction op) {
+        return allreduce(new long[] {value}, op)[0];
     }
 
-    /** Overwrites {@code values} with the root's, and returns the array. */
-    public final float[] broadcast(float[] values, int root) {
-        broadcastUnnamed(Tensor.wrap(present(values)), root);
-        return values;
+    /** Overwrites the values with the root's, and returns the array. */
+    public float[] broadcast(float[] values, int root) {
+        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
-    /** Overwrites {@code values} with the root's, and returns the array. */
-    public final double[] broadcast(double[] values, int root) {
-        broadcastUnnamed(Tensor.wrap(present(values)), root);
-        return values;
+    /** Overwrites the values with the root's, and returns the array. */
+    public double[] broadcast(double[] values, int root) {
+        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
-    /** Overwrites {@code values} with the root's, and returns the array. */
-    public final int[] broadcast(int[] values, int root) {
-        broadcastUnnamed(Tensor.wrap(present(values)), root);
-        return values;
+    /** Overwrites the values with the root's, and returns the array. */
+    public int[] broadcast(int[] values, int root) {
+        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
-    /** Overwrites {@code values} with the root's, and returns the array. */
-    public final long[] broadcast(long[] values, int root) {
-        broadcastUnnamed(Tensor.wrap(present(values)), root);
-        return values;
+    /** Overwrites the values with the root's, and returns the array. */
+    public long[] broadcast(long[] values, int root) {
+        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
-    /** Overwrites {@code values} with the root's, and returns the array. */
-    public final byte[] broadcast(byte[] values, int root) {
-        broadcastUnnamed(Tensor.wrap(present(values)), root);
-        return values;
+    /** Overwrites the values with the root's, and returns the array. */
+    public byte[] broadcast(byte[] values, int root) {
+        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Returns the root's value. */
-    public final double broadcast(double value, int root) {
+    public double broadcast(double value, int root) {
         return broadcast(new double[] {value}, root)[0];
     }
 
     /** Returns the root's value. */
-    public final long broadcast(long value, int root) {
+    public long broadcast(long value, int root) {
         return broadcast(new long[] {value}, root)[0];
-    }
-
-    private void allreduceUnnamed(Tensor tensor, Reduction reduction) {
-        calls.allreduce(Job.UNNAMED, tensor, reduction, Calls.Mode.BLOCKING).await();
-    }
-
-    private void broadcastUnnamed(Tensor tensor, int root) {
-        calls.broadcast(Job.UNNAMED, tensor, root, Calls.Mode.BLOCKING).await();
-    }
-
-    private <T> T present(T array) {
-        return calls.present(Job.UNNAMED, array, "array");
     }
 }

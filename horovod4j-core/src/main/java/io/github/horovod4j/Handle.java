@@ -8,6 +8,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An operation that is under way. Leave its tensor alone until it is done; after that, in success or failure, the
@@ -18,12 +19,13 @@ import java.util.function.Supplier;
 public final class Handle<T> {
     private final Job job;
     private final Request request;
-    private final Supplier<T> result;
+    private final Supplier<T> maker;
+    private @Nullable T made;
 
-    Handle(Job job, Request request, Supplier<T> result) {
+    Handle(Job job, Request request, Supplier<T> maker) {
         this.job = job;
         this.request = request;
-        this.result = result;
+        this.maker = maker;
     }
 
     /**
@@ -34,7 +36,7 @@ public final class Handle<T> {
      */
     public T await() {
         job.await(request);
-        return result.get();
+        return result();
     }
 
     /**
@@ -48,7 +50,7 @@ public final class Handle<T> {
             throw new TimeoutException(Words.operation(request.name()) + " is still pending on rank "
                     + job.placement().rank() + " after " + Words.seconds(timeoutNanos) + ".");
         }
-        return result.get();
+        return result();
     }
 
     /** Tells whether the operation has ended, in success or failure. */
@@ -61,6 +63,13 @@ public final class Handle<T> {
      * completing the future does not affect the operation.
      */
     public CompletableFuture<T> toCompletableFuture() {
-        return job.future(request, result);
+        return job.future(request, this::result);
+    }
+
+    private synchronized T result() {
+        if (made == null) {
+            made = maker.get();
+        }
+        return made;
     }
 }

@@ -6,6 +6,7 @@ import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
 import io.github.horovod4j.internal.runtime.Job;
+import java.util.List;
 
 /**
  * This process's rank in a job, and the {@link Communicator} of all the job's ranks.
@@ -25,10 +26,12 @@ import io.github.horovod4j.internal.runtime.Job;
  */
 public final class Horovod extends Communicator implements AutoCloseable {
     private final Job job;
+    private final ProcessSets sets;
 
     Horovod(Job job) {
-        super(job, job.world());
+        super(job, job.scopes().world());
         this.job = job;
+        sets = new ProcessSets(job);
     }
 
     /**
@@ -70,6 +73,52 @@ public final class Horovod extends Communicator implements AutoCloseable {
     /** Returns what carries this job's data. */
     public Backend backend() {
         return job.backend();
+    }
+
+    /**
+     * Says that this rank has run out of data, and waits until every rank has. Meanwhile it takes part in the others'
+     * collectives, in every process set, as if it gave the operation's identity or no rows.
+     *
+     * @return the last rank to join, which has seen the most data
+     */
+    public int join() {
+        return job.join();
+    }
+
+    /**
+     * Makes a set of some ranks, numbered in ascending order. Every rank of the job must make this call, member or not.
+     * Like all calls that make or remove sets it has no name, and pairs up by order.
+     */
+    public ProcessSet addProcessSet(int... ranks) {
+        return sets.add(ranks);
+    }
+
+    /**
+     * Makes a set of the ranks that give the same {@code color}, numbered by {@code key} and then by rank. Every rank
+     * must make this call. One that gives a negative color gets an empty set.
+     */
+    public ProcessSet split(int color, int key) {
+        return sets.split(color, key, "split");
+    }
+
+    /** Makes a set of the ranks on this host, numbered by local rank. Every rank must make this call. */
+    public ProcessSet splitByHost() {
+        return sets.split(job.placement().host(), localRank(), "splitByHost");
+    }
+
+    /**
+     * Removes a set that has nothing pending, so that a later one can use its connections. Every rank must make this
+     * call.
+     *
+     * @return false if it had been removed already
+     */
+    public boolean removeProcessSet(ProcessSet set) {
+        return sets.remove(set);
+    }
+
+    /** Returns the sets that exist: first those of {@code HOROVOD_PROCESS_SETS}, then those made since. */
+    public List<ProcessSet> processSets() {
+        return sets.all();
     }
 
     /**

@@ -66,8 +66,7 @@ public final class InProcessJob {
         Map<Integer, T> results = Collections.synchronizedMap(new TreeMap<>());
         AtomicReference<@Nullable Throwable> firstFailure = new AtomicReference<>();
         List<Thread> threads = new ArrayList<>();
-        for (Job job : JobStarter.startInProcess(size, config)) {
-            Horovod hvd = new Horovod(job);
+        for (Horovod hvd : start(size, config)) {
             Runnable rank = () -> {
                 try {
                     results.put(hvd.rank(), computation.call(hvd));
@@ -89,6 +88,16 @@ public final class InProcessJob {
             throw (RuntimeException) failure;
         }
         return Collections.unmodifiableList(new ArrayList<>(results.values()));
+    }
+
+    private static List<Horovod> start(int size, HorovodConfig config) {
+        List<Job> jobs = JobStarter.startInProcess(size, config);
+        try {
+            return jobs.stream().map(Horovod::new).toList();
+        } catch (IllegalArgumentException badSetting) {
+            jobs.forEach(Job::close);
+            throw badSetting;
+        }
     }
 
     private static Throwable unchecked(int rank, Throwable thrown) {

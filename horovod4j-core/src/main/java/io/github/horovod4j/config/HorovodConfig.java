@@ -6,6 +6,8 @@ import java.net.InetSocketAddress;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.TreeSet;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /**
  * Settings given in code. They beat system properties, which beat the environment. With a rank, a size, a rendezvous
@@ -81,6 +83,13 @@ public final class HorovodConfig {
          */
         public Builder threadAffinity(String cores) {
             return set("HOROVOD_THREAD_AFFINITY", cores);
+        }
+
+        /** Adds a process set that exists from the start. Every rank must list the same sets in the same order. */
+        public Builder processSet(int... ranks) {
+            String list = IntStream.of(ranks).mapToObj(Integer::toString).collect(Collectors.joining(","));
+            settings.merge("HOROVOD_PROCESS_SETS", list, (earlier, added) -> earlier + ";" + added);
+            return this;
         }
 
         /** Sets any setting by its name, such as {@code HOROVOD_FUSION_THRESHOLD}, as the environment would. */

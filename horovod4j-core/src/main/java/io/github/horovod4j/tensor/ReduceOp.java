@@ -13,5 +13,10 @@ public enum ReduceOp implements Reduction {
     /** The greatest value, or NaN if any is NaN. For {@code BOOL}, or. */
     MAX,
     /** The product. Integers wrap as Java's do. For {@code BOOL}, and. */
-    PRODUCT
+    PRODUCT,
+    /**
+     * Adaptive summation of whole floating-point tensors: parallel ones are averaged and orthogonal ones added. Two
+     * tensors give {@code (1 - a.b / 2|a|^2) a + (1 - a.b / 2|b|^2) b}, and more are combined in pairs, up a tree.
+     */
+    ADASUM
 }

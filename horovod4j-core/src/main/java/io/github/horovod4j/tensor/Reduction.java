@@ -1,4 +1,43 @@
 package io.github.horovod4j.tensor;
 
-/** How the ranks' values are combined into one. */
-public sealed interface Reduction permits ReduceOp {}
+import static java.util.Objects.requireNonNull;
+
+/** How the ranks' values are combined into one: a {@link ReduceOp}, or a function of your own. */
+public sealed interface Reduction permits ReduceOp, Reduction.Custom {
+    /**
+     * Defines a reduction under a name. Every rank defines its own copy, and only the name crosses the wire.
+     *
+     * <p>The function is applied in rank order, {@code f(f(x0, x1), x2)}, so it need not commute. It runs on a worker
+     * thread, on a few whole rows of the tensor at a time, so values that belong together should form a row. If it
+     * throws, the operation fails on every rank and the job goes on; rows that were already reduced stay so.
+     */
+    static Custom define(String name, Combiner function) {
+        return new Custom(name, function);
+    }
+
+    /** The function of a user-defined reduction. */
+    @FunctionalInterface
+    interface Combiner {
+        /**
+         * Sets {@code accumulated}, the result of the ranks so far, to its combination with {@code next}. Both are
+         * scratch of the same shape, valid only during the call.
+         */
+        void combine(Tensor accumulated, Tensor next) throws Exception;
+    }
+
+    /**
+     * A user-defined reduction.
+     *
+     * @param name what ranks check that they agree on
+     * @param function combines two ranks' rows
+     */
+    record Custom(String name, Combiner function) implements Reduction {
+        /** Checks that there is a name and a function. */
+        public Custom {
+            if (name.isEmpty()) {
+                throw new IllegalArgumentException("A reduction needs a name.");
+            }
+            requireNonNull(function, "function");
+        }
+    }
+}

@@ -2,13 +2,14 @@ package io.github.horovod4j.internal.algorithm;
 
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
 /**
  * One range of elements passing through this rank, a packet at a time: in from one peer, out to another, or both. The
  * work in between reads from the incoming packet and writes to the outgoing one, with no stop on the way.
  */
-final class Hop {
+final class Hop implements Step {
     /** In place of a peer: the hop starts or ends here. */
     static final int NOBODY = -1;
 
@@ -35,18 +36,20 @@ final class Hop {
         this.to = to;
         this.packetElements = packetElements;
         this.work = work;
-        inPipe = from == NOBODY ? null : team.pipeTo(from);
-        outPipe = to == NOBODY ? null : team.pipeTo(to);
+        inPipe = from == NOBODY || range.length() == 0 ? null : team.pipeTo(from);
+        outPipe = to == NOBODY || range.length() == 0 ? null : team.pipeTo(to);
         index = range.start();
         end = range.end();
     }
 
-    boolean isDone() {
+    @Override
+    public boolean isDone() {
         return index == end;
     }
 
     /** Moves one packet, if there is one to move and room to move it to. */
-    boolean advance() {
+    @Override
+    public boolean advance() {
         Packet in = isDone() ? null : incoming();
         Packet out = in == null ? null : outgoing();
         if (in == null || out == null) {
@@ -64,15 +67,13 @@ final class Hop {
         return true;
     }
 
-    /** Returns the peer that this hop is waiting for, or {@link #NOBODY}. */
-    int awaitedPeer() {
-        if (isDone()) {
-            return NOBODY;
+    @Override
+    public void findAwaited(BitSet peers) {
+        if (!isDone() && incoming() == null) {
+            peers.set(from);
+        } else if (!isDone() && outgoing() == null) {
+            peers.set(to);
         }
-        if (incoming() == null) {
-            return from;
-        }
-        return outgoing() == null ? to : NOBODY;
     }
 
     private @Nullable Packet incoming() {

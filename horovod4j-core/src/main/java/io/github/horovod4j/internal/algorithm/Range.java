@@ -1,9 +1,24 @@
 package io.github.horovod4j.internal.algorithm;
 
 import io.github.horovod4j.internal.memory.Memory;
+import java.util.ArrayList;
+import java.util.List;
 
 /** The elements from {@code start} up to, but not including, {@code end}. */
 record Range(long start, long end) {
+    static final Range EMPTY = new Range(0, 0);
+
+    /** Returns ranges of these lengths, end to end from 0. */
+    static List<Range> adjoining(long[] lengths) {
+        List<Range> ranges = new ArrayList<>(lengths.length);
+        long start = 0;
+        for (long length : lengths) {
+            ranges.add(new Range(start, start + length));
+            start += length;
+        }
+        return ranges;
+    }
+
     static Range all(Memory memory) {
         return new Range(0, memory.length());
     }
@@ -24,9 +39,13 @@ record Range(long start, long end) {
         return (length() + blockLength - 1) / blockLength;
     }
 
-    /** Returns one block of {@code blockLength} elements. The last may be shorter. */
+    /** Returns one block of {@code blockLength} elements. The last may be shorter, and any after it are empty. */
     Range block(long index, long blockLength) {
-        long from = start + index * blockLength;
+        long from = Math.min(end, start + index * blockLength);
         return new Range(from, Math.min(end, from + blockLength));
+    }
+
+    Memory of(Memory memory) {
+        return memory.slice(start, length());
     }
 }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.algorithm;
 
+import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.Tuning;
 
@@ -11,7 +12,26 @@ public interface Team {
 
     Tuning tuning();
 
+    /** Tells whether sums must have the bits of a serial loop over the ranks. */
+    boolean isDeterministic();
+
     Pipe pipeTo(int peer);
+
+    /** Returns this rank's spare packet, as large as those of the pipes. */
+    Packet scratch();
+
+    /** Runs a task on another thread, and makes sure that the transfer is advanced after it. */
+    void offload(Runnable task);
+
+    /** Returns the rank before this one, or nobody at the start. */
+    default int below() {
+        return rank() == 0 ? Hop.NOBODY : rank() - 1;
+    }
+
+    /** Returns the rank after this one, or nobody at the end. */
+    default int above() {
+        return rank() == size() - 1 ? Hop.NOBODY : rank() + 1;
+    }
 
     default int next() {
         return (rank() + 1) % size();

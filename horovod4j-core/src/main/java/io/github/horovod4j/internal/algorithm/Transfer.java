@@ -1,63 +1,56 @@
 package io.github.horovod4j.internal.algorithm;
 
+import java.util.BitSet;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** A schedule in progress. It never blocks: each call moves what can be moved. */
-public final class Transfer {
-    /** Keeps a turn short, so that heartbeats and negotiation flow during a long transfer. */
-    private static final int MAX_ROUNDS_PER_TURN = 32;
-
+public final class Transfer implements Step {
     private final Schedule schedule;
-    private List<Hop> hops = List.of();
-    private long nextStage;
+
+    /** Null once the schedule has run out. */
+    private @Nullable List<Step> stage = List.of();
 
     Transfer(Schedule schedule) {
         this.schedule = schedule;
     }
 
-    /** Returns whether anything moved. */
+    /** Gives each step of the current stage a turn, and returns whether anything moved. */
+    @Override
     public boolean advance() {
-        int rounds = 0;
-        while (rounds < MAX_ROUNDS_PER_TURN && !isDone() && advanceEachHop()) {
-            rounds++;
-        }
-        return rounds > 0;
-    }
-
-    private boolean advanceEachHop() {
+        List<Step> steps = currentStage();
         boolean moved = false;
-        for (int i = 0; i < hops.size(); i++) {
-            moved |= hops.get(i).advance();
+        for (int i = 0; steps != null && i < steps.size(); i++) {
+            moved |= steps.get(i).advance();
         }
         return moved;
     }
 
-    /** Tells whether every stage is over, first moving on from one that is. */
+    @Override
     public boolean isDone() {
-        while (isStageDone()) {
-            if (nextStage == schedule.stageCount()) {
-                return true;
-            }
-            hops = schedule.stage(nextStage++);
-        }
-        return false;
+        return currentStage() == null;
     }
 
-    private boolean isStageDone() {
-        for (int i = 0; i < hops.size(); i++) {
-            if (!hops.get(i).isDone()) {
+    @Override
+    public void findAwaited(BitSet peers) {
+        if (stage != null) {
+            stage.forEach(step -> step.findAwaited(peers));
+        }
+    }
+
+    private @Nullable List<Step> currentStage() {
+        while (stage != null && allDone(stage)) {
+            stage = schedule.nextStage();
+        }
+        return stage;
+    }
+
+    private static boolean allDone(List<Step> steps) {
+        for (int i = 0; i < steps.size(); i++) {
+            if (!steps.get(i).isDone()) {
                 return false;
             }
         }
         return true;
-    }
-
-    /** Returns the peers that this rank is waiting for. */
-    public int[] awaitedPeers() {
-        return hops.stream()
-                .mapToInt(Hop::awaitedPeer)
-                .filter(peer -> peer != Hop.NOBODY)
-                .distinct()
-                .toArray();
     }
 }

@@ -6,7 +6,7 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 
 /** Computes in {@code double}, for {@code FLOAT64}. */
-final class DoubleTile extends Tile {
+final class DoubleTile extends RealTile {
     private final double[] values = new double[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
 
@@ -38,6 +38,37 @@ final class DoubleTile extends Tile {
             if (Double.isNaN(values[i])) {
                 values[i] = Double.NaN;
             }
+        }
+    }
+
+    @Override
+    void scale(double factor, int count) {
+        for (int i = 0; i < count; i++) {
+            values[i] = values[i] * factor;
+        }
+    }
+
+    @Override
+    void measure(RealTile right, int count, Geometry geometry) {
+        double[] others = ((DoubleTile) right).values;
+        double aa = 0;
+        double ab = 0;
+        double bb = 0;
+        for (int i = 0; i < count; i++) {
+            double a = values[i];
+            double b = others[i];
+            aa += a * a;
+            ab += a * b;
+            bb += b * b;
+        }
+        geometry.add(aa, ab, bb);
+    }
+
+    @Override
+    void blend(double ownWeight, RealTile right, double rightWeight, int count) {
+        double[] others = ((DoubleTile) right).values;
+        for (int i = 0; i < count; i++) {
+            values[i] = ownWeight * values[i] + rightWeight * others[i];
         }
     }
 }

@@ -7,7 +7,7 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 
 /** Computes in {@code float}, for {@code FLOAT32} and the two 16-bit formats. */
-final class FloatTile extends Tile {
+final class FloatTile extends RealTile {
     private final float[] values = new float[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
     private final short[] halves = new short[CAPACITY];
@@ -64,6 +64,37 @@ final class FloatTile extends Tile {
             if (Float.isNaN(values[i])) {
                 values[i] = Float.NaN;
             }
+        }
+    }
+
+    @Override
+    void scale(double factor, int count) {
+        for (int i = 0; i < count; i++) {
+            values[i] = (float) (values[i] * factor);
+        }
+    }
+
+    @Override
+    void measure(RealTile right, int count, Geometry geometry) {
+        float[] others = ((FloatTile) right).values;
+        double aa = 0;
+        double ab = 0;
+        double bb = 0;
+        for (int i = 0; i < count; i++) {
+            double a = values[i];
+            double b = others[i];
+            aa += a * a;
+            ab += a * b;
+            bb += b * b;
+        }
+        geometry.add(aa, ab, bb);
+    }
+
+    @Override
+    void blend(double ownWeight, RealTile right, double rightWeight, int count) {
+        float[] others = ((FloatTile) right).values;
+        for (int i = 0; i < count; i++) {
+            values[i] = (float) (ownWeight * values[i] + rightWeight * others[i]);
         }
     }
 }

@@ -65,4 +65,9 @@ final class IntTile extends Tile {
             values[i] /= divisor;
         }
     }
+
+    @Override
+    void scale(double factor, int count) {
+        throw new IllegalStateException("Integers are scaled in 64 bits.");
+    }
 }

@@ -46,4 +46,11 @@ final class LongTile extends Tile {
             values[i] /= divisor;
         }
     }
+
+    @Override
+    void scale(double factor, int count) {
+        for (int i = 0; i < count; i++) {
+            values[i] = Types.scale(values[i], factor);
+        }
+    }
 }

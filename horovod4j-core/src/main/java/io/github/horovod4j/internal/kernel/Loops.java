@@ -8,7 +8,7 @@ final class Loops {
 
     static void combine(ReduceOp op, float[] left, float[] right, int count) {
         switch (op) {
-            case SUM, AVERAGE -> {
+            case SUM, AVERAGE, ADASUM -> {
                 for (int i = 0; i < count; i++) {
                     left[i] += right[i];
                 }
@@ -33,7 +33,7 @@ final class Loops {
 
     static void combine(ReduceOp op, double[] left, double[] right, int count) {
         switch (op) {
-            case SUM, AVERAGE -> {
+            case SUM, AVERAGE, ADASUM -> {
                 for (int i = 0; i < count; i++) {
                     left[i] += right[i];
                 }
@@ -58,7 +58,7 @@ final class Loops {
 
     static void combine(ReduceOp op, int[] left, int[] right, int count) {
         switch (op) {
-            case SUM, AVERAGE -> {
+            case SUM, AVERAGE, ADASUM -> {
                 for (int i = 0; i < count; i++) {
                     left[i] += right[i];
                 }
@@ -83,7 +83,7 @@ final class Loops {
 
     static void combine(ReduceOp op, long[] left, long[] right, int count) {
         switch (op) {
-            case SUM, AVERAGE -> {
+            case SUM, AVERAGE, ADASUM -> {
                 for (int i = 0; i < count; i++) {
                     left[i] += right[i];
                 }

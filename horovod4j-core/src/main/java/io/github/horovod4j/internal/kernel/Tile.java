@@ -24,6 +24,9 @@ abstract class Tile {
 
     abstract void divide(int divisor, int count);
 
+    /** Multiplies each element. Integers are truncated toward zero. */
+    abstract void scale(double factor, int count);
+
     /** Gives every NaN the same bits. Which NaN an addition returns changes when the JIT compiles it. */
     void canonicalize(int count) {}
 

@@ -21,15 +21,14 @@ final class WideSumTile extends Tile {
     void load(DataType type, Memory source, long index, int count) {
         source.read(index, wholeView, 0, count);
         for (int i = 0; i < count; i++) {
-            parts[2 * i] = whole[i] >> 32;
-            parts[2 * i + 1] = whole[i] & LOW_BITS;
+            set(i, whole[i]);
         }
     }
 
     @Override
     void store(DataType type, Memory target, long index, int count) {
         for (int i = 0; i < count; i++) {
-            whole[i] = (parts[2 * i] << 32) + parts[2 * i + 1];
+            whole[i] = get(i);
         }
         target.write(index, wholeView, 0, count);
     }
@@ -58,5 +57,21 @@ final class WideSumTile extends Tile {
             parts[2 * i] = Math.floorDiv(high, divisor);
             parts[2 * i + 1] = low / divisor + (high < 0 && low % divisor != 0 ? 1 : 0);
         }
+    }
+
+    @Override
+    void scale(double factor, int count) {
+        for (int i = 0; i < count; i++) {
+            set(i, Types.scale(get(i), factor));
+        }
+    }
+
+    private long get(int i) {
+        return (parts[2 * i] << 32) + parts[2 * i + 1];
+    }
+
+    private void set(int i, long value) {
+        parts[2 * i] = value >> 32;
+        parts[2 * i + 1] = value & LOW_BITS;
     }
 }

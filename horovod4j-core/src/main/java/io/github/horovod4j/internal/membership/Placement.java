@@ -8,10 +8,11 @@ import java.util.Map;
 /**
  * Where a rank stands in its job.
  *
+ * @param host its host's number
  * @param localRank its number among the ranks of its host
  * @param crossRank its number among the ranks that have the same local rank
  */
-public record Placement(int rank, int size, int localRank, int localSize, int crossRank, int crossSize) {
+public record Placement(int rank, int size, int host, int localRank, int localSize, int crossRank, int crossSize) {
     /** Places {@code rank}, given every rank's host. Hosts count in the order of their first ranks. */
     public static Placement of(int rank, List<String> hosts) {
         Map<String, Integer> ranksPerHost = new LinkedHashMap<>();
@@ -25,6 +26,7 @@ public record Placement(int rank, int size, int localRank, int localSize, int cr
         return new Placement(
                 rank,
                 hosts.size(),
+                List.copyOf(ranksPerHost.keySet()).indexOf(ownHost),
                 localRank,
                 Collections.frequency(hosts, ownHost),
                 across.indexOf(ownHost),
@@ -32,6 +34,6 @@ public record Placement(int rank, int size, int localRank, int localSize, int cr
     }
 
     public static Placement onOneHost(int rank, int size) {
-        return new Placement(rank, size, rank, size, 0, 1);
+        return new Placement(rank, size, 0, rank, size, 0, 1);
     }
 }

@@ -5,7 +5,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A run of elements of one {@link Carrier}, with {@code long} indices. Callers check the bounds. */
-public abstract sealed class Memory permits BufferMemory, BooleanMemory, ChainedMemory {
+public abstract sealed class Memory permits BufferMemory, BooleanMemory, ChainedMemory, VoidMemory {
     private final Carrier carrier;
     private final long length;
 
@@ -18,9 +18,22 @@ public abstract sealed class Memory permits BufferMemory, BooleanMemory, Chained
         return new BooleanMemory(array, 0, array.length);
     }
 
+    /** Returns memory that discards what is written to it, and cannot be read. */
+    public static Memory voidOf(Carrier carrier, long length) {
+        return new VoidMemory(carrier, length);
+    }
+
     /** Joins runs of one carrier end to end, without a copy. */
     public static Memory chain(List<? extends Memory> parts) {
-        return parts.size() == 1 ? parts.get(0) : new ChainedMemory(parts);
+        if (parts.size() == 1) {
+            return parts.get(0);
+        }
+        Memory chain = new ChainedMemory(parts);
+        return parts.stream().allMatch(Memory::isVoid) ? voidOf(chain.carrier, chain.length) : chain;
+    }
+
+    public final boolean isVoid() {
+        return this instanceof VoidMemory;
     }
 
     public final Carrier carrier() {

@@ -42,6 +42,11 @@ public final class Packet {
         return this;
     }
 
+    /** Copies the first bytes of another packet's window to the start of this one's. */
+    public void fill(Packet source, int countBytes) {
+        backing.put(offsetBytes, source.backing, source.offsetBytes, countBytes);
+    }
+
     public int lengthBytes() {
         return lengthBytes;
     }

@@ -63,6 +63,11 @@ public final class Shape {
         return count;
     }
 
+    /** Describes a shape whose first dimension may be anything. */
+    public String toStringWithAnyRows() {
+        return withRows(0).toString().replaceFirst("0", "*");
+    }
+
     public Shape withRows(long rows) {
         long[] changed = Arrays.copyOf(dimensions, Math.max(1, dimensions.length));
         changed[0] = rows;

@@ -1,44 +1,53 @@
 package io.github.horovod4j.internal.negotiation;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.LinkedHashMap;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The calls that all ranks agree on and that have yet to run. Rank 0 decides their order and batches; the others
- * follow.
- */
+/** The calls that all ranks agree on and that have yet to run. Rank 0 decides their order and batches for all. */
 final class Agenda<C extends Call> {
-    private final Map<String, C> agreed = new LinkedHashMap<>();
+    private final boolean leads;
+
+    /** On rank 0, in the order of agreement. */
+    private final List<C> ready = new ArrayList<>();
+
+    /** Elsewhere, by name. Only messages between two ranks can have several of one name pending. */
+    private final Map<String, Deque<C>> awaitingOrder = new HashMap<>();
+
     private final Deque<List<Topic>> orders = new ArrayDeque<>();
-    private long firstAgreedNanos;
+    private final List<C> gathered = new ArrayList<>();
+    private long firstReadyNanos;
 
-    /** A name cannot be here twice, since a rank may not reuse one until its call has ended. */
+    Agenda(boolean leads) {
+        this.leads = leads;
+    }
+
     void add(C call, long nowNanos) {
-        if (agreed.isEmpty()) {
-            firstAgreedNanos = nowNanos;
+        if (!leads) {
+            awaitingOrder
+                    .computeIfAbsent(call.name(), name -> new ArrayDeque<>(1))
+                    .add(call);
+            return;
         }
-        agreed.put(call.name(), call);
+        if (ready.isEmpty()) {
+            firstReadyNanos = nowNanos;
+        }
+        ready.add(call);
     }
 
-    boolean isEmpty() {
-        return agreed.isEmpty();
-    }
-
-    long firstAgreedNanos() {
-        return firstAgreedNanos;
+    /** Returns how long the ready calls will wait for company, or {@code Long.MAX_VALUE} if there are none. */
+    long nanosUntilDue(long cycleNanos, long nowNanos) {
+        return ready.isEmpty() ? Long.MAX_VALUE : firstReadyNanos + cycleNanos - nowNanos;
     }
 
     /** On rank 0: removes every call, in batches. */
     List<List<C>> takeAll(long fusionThresholdBytes) {
-        List<List<C>> batches = Fusion.plan(agreed.values(), fusionThresholdBytes);
-        agreed.clear();
+        List<List<C>> batches = Fusion.plan(ready, fusionThresholdBytes);
+        ready.clear();
         return batches;
     }
 
@@ -50,19 +59,22 @@ final class Agenda<C extends Call> {
     @Nullable
     List<C> takeOrdered() {
         List<Topic> order = orders.peek();
-        if (order == null) {
-            return null;
-        }
-        // The last is the likeliest to be missing.
-        for (int i = order.size() - 1; i >= 0; i--) {
-            if (!agreed.containsKey(order.get(i).name())) {
+        while (order != null && gathered.size() < order.size()) {
+            String name = order.get(gathered.size()).name();
+            Deque<C> calls = awaitingOrder.get(name);
+            if (calls == null) {
                 return null;
             }
+            gathered.add(calls.remove());
+            if (calls.isEmpty()) {
+                awaitingOrder.remove(name);
+            }
         }
-        List<C> batch = new ArrayList<>(order.size());
-        for (Topic topic : orders.remove()) {
-            batch.add(requireNonNull(agreed.remove(topic.name())));
+        if (orders.poll() == null) {
+            return null;
         }
+        List<C> batch = List.copyOf(gathered);
+        gathered.clear();
         return batch;
     }
 }

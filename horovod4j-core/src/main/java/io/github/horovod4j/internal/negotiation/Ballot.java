@@ -6,73 +6,93 @@ import io.github.horovod4j.internal.memory.Packet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The votes on one operation, as they reach this rank. */
+/** The votes on one operation, as they reach this rank. A voter that has joined abstains. */
 final class Ballot<C extends Call> {
     final String name;
     final long openedNanos;
+    private final Electorate electorate;
+    private final int round;
 
-    /** By index in {@link Tree#voters}. */
+    /** By the electorate's index. */
     private final @Nullable Vote[] votes;
 
     /** This rank's own call, once it has been made. */
     @Nullable
     C call;
 
+    /** Whether the votes of this rank's run have been passed on. */
+    boolean reported;
+
     /** The ballot of the next call with this name, if any rank has got that far. */
     @Nullable
     Ballot<C> next;
 
-    Ballot(String name, int voters, long openedNanos) {
+    Ballot(String name, Electorate electorate, int round, long openedNanos) {
         this.name = name;
+        this.electorate = electorate;
+        this.round = round;
         this.openedNanos = openedNanos;
-        votes = new Vote[voters];
+        votes = new Vote[electorate.size()];
     }
 
-    boolean has(int voter) {
+    boolean hasVoteOf(int voter) {
         return votes[voter] != null;
+    }
+
+    boolean awaits(int voter) {
+        return votes[voter] == null && electorate.roundOf(voter) <= round;
     }
 
     void put(int voter, Vote vote) {
         votes[voter] = vote;
     }
 
-    boolean hasAll(int fromVoter, int toVoter) {
+    /** Tells whether some of these voters have voted, and none is awaited. */
+    boolean isComplete(int fromVoter, int toVoter) {
+        boolean any = false;
         for (int voter = fromVoter; voter < toVoter; voter++) {
-            if (!has(voter)) {
+            if (awaits(voter)) {
                 return false;
             }
+            any |= hasVoteOf(voter);
         }
-        return true;
+        return any;
     }
 
     /** Merges the votes of adjoining runs into one. Always in rank order, so that the bits do not depend on timing. */
-    Vote merge(int fromVoter, int toVoter, List<Tree.Run> voters, Payloads payloads) {
-        Vote first = vote(fromVoter);
-        if (toVoter - fromVoter == 1) {
-            return first;
-        }
+    Vote merge(int fromVoter, int toVoter, Payloads payloads) {
+        Vote first = null;
+        Turnout turnout = Turnout.FULL;
         boolean agreed = true;
         boolean inline = true;
         for (int voter = fromVoter; voter < toVoter; voter++) {
-            agreed &= vote(voter).dissent() == null && vote(voter).signature().equals(first.signature());
-            inline &= vote(voter).inline();
+            Vote vote = votes[voter];
+            if (vote == null) {
+                turnout = turnout.and(new Turnout(electorate.run(voter).ranks(), List.of()));
+            } else {
+                first = first == null ? vote : first;
+                turnout = turnout.and(vote.turnout());
+                agreed &= vote.dissent() == null && vote.signature().equals(first.signature());
+                inline &= vote.inline();
+            }
+        }
+        Topic topic = requireNonNull(first).topic();
+        if (toVoter - fromVoter == 1) {
+            return first;
         }
         Packet payload = null;
         Dissent dissent = agreed ? null : new Dissent();
         for (int voter = fromVoter; voter < toVoter; voter++) {
-            if (agreed && inline) {
-                payload = payloads.merge(first.signature(), payload, vote(voter).payload());
-            } else {
-                payloads.recycle(vote(voter).payload());
-            }
-            if (dissent != null) {
-                dissent.addAll(vote(voter).stances(voters.get(voter)));
+            Vote vote = votes[voter];
+            if (vote != null && agreed && inline) {
+                payload = payloads.merge(topic.signature(), payload, vote.payload());
+            } else if (vote != null) {
+                payloads.recycle(vote.payload());
+                if (dissent != null) {
+                    dissent.addAll(vote.stances(electorate.run(voter)));
+                }
             }
         }
-        return new Vote(first.topic(), dissent, agreed && inline, payload);
-    }
-
-    private Vote vote(int voter) {
-        return requireNonNull(votes[voter]);
+        return new Vote(topic, turnout, dissent, agreed && inline, payload);
     }
 }

@@ -1,56 +1,83 @@
 package io.github.horovod4j.internal.negotiation;
 
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The open ballots. A quick rank can vote on a name again before a slow one has heard all the votes of the last time,
- * so each name has a queue, and a voter's n-th vote goes to its n-th ballot.
+ * so each name has a queue, and a voter's n-th vote in a round goes to its n-th ballot.
  */
 final class BallotBox<C extends Call> {
-    private final int voters;
-    private final Map<String, Ballot<C>> oldestByName = new LinkedHashMap<>();
+    private final Electorate electorate;
 
-    BallotBox(int voters) {
-        this.voters = voters;
+    /** For the current round and any that a voter has gone on to: the oldest ballot of each name. */
+    private final List<Map<String, Ballot<C>>> rounds = new ArrayList<>();
+
+    private int currentRound;
+
+    BallotBox(Electorate electorate) {
+        this.electorate = electorate;
+    }
+
+    int currentRound() {
+        return currentRound;
     }
 
     /** Returns the ballot that the voter's next vote on {@code name} belongs to, opening it if need be. */
     Ballot<C> awaiting(String name, int voter, long nowNanos) {
+        int round = electorate.roundOf(voter);
+        Map<String, Ballot<C>> oldestByName = round(round);
         Ballot<C> ballot = oldestByName.get(name);
         if (ballot == null) {
-            ballot = new Ballot<>(name, voters, nowNanos);
+            ballot = new Ballot<>(name, electorate, round, nowNanos);
             oldestByName.put(name, ballot);
         }
-        while (ballot.has(voter)) {
+        while (ballot.hasVoteOf(voter)) {
             if (ballot.next == null) {
-                ballot.next = new Ballot<>(name, voters, nowNanos);
+                ballot.next = new Ballot<>(name, electorate, round, nowNanos);
             }
             ballot = ballot.next;
         }
         return ballot;
     }
 
-    /** Removes the oldest ballot of a name, which is always the first to be decided. */
-    Ballot<C> close(String name) {
-        Ballot<C> oldest = requireNonNull(oldestByName.remove(name), "a verdict on nothing");
-        if (oldest.next != null) {
+    /** Removes the oldest ballot of a name, which is always the first to be decided, and returns this rank's call. */
+    @Nullable
+    C close(String name) {
+        Map<String, Ballot<C>> oldestByName = round(currentRound);
+        Ballot<C> oldest = oldestByName.remove(name);
+        if (oldest != null && oldest.next != null) {
             oldestByName.put(name, oldest.next);
         }
-        return oldest;
+        return oldest == null ? null : oldest.call;
+    }
+
+    /** Goes on to the next round, once every rank has joined. */
+    void endRound() {
+        round(currentRound);
+        rounds.remove(0);
+        electorate.forget(currentRound++);
     }
 
     List<Ballot<C>> all() {
         List<Ballot<C>> all = new ArrayList<>();
-        for (Ballot<C> oldest : oldestByName.values()) {
-            for (Ballot<C> ballot = oldest; ballot != null; ballot = ballot.next) {
-                all.add(ballot);
+        for (Map<String, Ballot<C>> oldestByName : rounds) {
+            for (Ballot<C> oldest : oldestByName.values()) {
+                for (Ballot<C> ballot = oldest; ballot != null; ballot = ballot.next) {
+                    all.add(ballot);
+                }
             }
         }
         return all;
+    }
+
+    private Map<String, Ballot<C>> round(int round) {
+        while (rounds.size() <= round - currentRound) {
+            rounds.add(new LinkedHashMap<>());
+        }
+        return rounds.get(round - currentRound);
     }
 }

@@ -8,7 +8,9 @@ final class Bulletin {
     /** The kinds of entry. */
     enum Entry {
         VOTE,
+        JOINED,
         VERDICT,
+        ALL_JOINED,
         ORDER;
 
         static final List<Entry> ALL = List.of(values());
@@ -26,6 +28,12 @@ final class Bulletin {
     void add(Entry entry, Vote vote) {
         if (readers.length > 0) {
             vote.write(message.choice(entry), topics);
+        }
+    }
+
+    void add(Entry entry, Electorate.Joiner joiner) {
+        if (readers.length > 0) {
+            joiner.write(message.choice(entry));
         }
     }
 

@@ -11,6 +11,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 
 /** Which ranks called what, when they did not all call the same. */
 final class Dissent {
@@ -48,10 +49,11 @@ final class Dissent {
     /** Returns the error that every rank throws. It blames a refused rank, or else one outside the largest camp. */
     OperationFailedException explain(String name, Members members) {
         List<Map.Entry<Signature, BitSet>> camps = new ArrayList<>(ranksByCall.entrySet());
+        int firstDifference = firstDifferingPart();
         String stances = camps.stream()
                 .limit(MAX_STANCES_SHOWN)
                 .map(camp ->
-                        members.describe(camp.getValue()) + " " + camp.getKey().describe())
+                        members.describe(camp.getValue()) + " " + camp.getKey().describe(firstDifference))
                 .collect(Collectors.joining("; ", "", camps.size() > MAX_STANCES_SHOWN ? "; and more differ" : ""));
         camps.sort(Comparator.comparingInt(camp -> camp.getKey().collective() == Collective.REFUSED
                 ? 0
@@ -64,5 +66,20 @@ final class Dissent {
         String advice = refused ? "" : " Make the same call on every rank.";
         return new OperationFailedException(
                 culprit, "Cannot run " + Words.operation(name) + ": " + stances + "." + advice, null);
+    }
+
+    private int firstDifferingPart() {
+        int common = ranksByCall.keySet().stream()
+                .mapToInt(call -> call.parts().size())
+                .min()
+                .orElseThrow();
+        return IntStream.range(0, common)
+                .filter(part -> ranksByCall.keySet().stream()
+                                .map(call -> call.parts().get(part))
+                                .distinct()
+                                .count()
+                        > 1)
+                .findFirst()
+                .orElse(0);
     }
 }

@@ -1,46 +1,48 @@
 package io.github.horovod4j.internal.negotiation;
 
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Sorts ready calls into batches that can each travel as one tensor. */
+/** Sorts ready calls into batches that can each travel as one tensor for each type. */
 final class Fusion {
     private Fusion() {}
 
-    private static final class OpenBatch<C> {
-        private final Signature kind;
+    private static final class Batch<C extends Call> {
         private final List<C> calls = new ArrayList<>();
         private long bytes;
 
-        OpenBatch(Signature kind) {
-            this.kind = kind;
+        boolean isKindOf(Call call) {
+            C first = calls.get(0);
+            return first.signature().fusesWith(call.signature())
+                    && first.turnout().equals(call.turnout());
         }
     }
 
-    /** Keeps the order within each kind. A tensor larger than the threshold is a batch of its own. */
-    static <C extends Call> List<List<C>> plan(Collection<C> ready, long thresholdBytes) {
+    /** Keeps the order within each kind. A call larger than the threshold is a batch of its own. */
+    static <C extends Call> List<List<C>> plan(List<C> ready, long thresholdBytes) {
         List<List<C>> batches = new ArrayList<>();
-        List<OpenBatch<C>> open = new ArrayList<>();
+        List<Batch<C>> open = new ArrayList<>();
         for (C call : ready) {
-            Signature signature = call.signature();
-            OpenBatch<C> batch = ofKind(open, signature);
-            if (batch == null || batch.bytes + signature.bytes() > thresholdBytes) {
+            long bytes = call.signature().bytes();
+            Batch<C> batch = ofKind(open, call);
+            if (batch == null || batch.bytes + bytes > thresholdBytes) {
                 open.remove(batch);
-                batch = new OpenBatch<>(signature);
-                open.add(batch);
+                batch = new Batch<>();
                 batches.add(batch.calls);
+                if (call.signature().isFusable()) {
+                    open.add(batch);
+                }
             }
             batch.calls.add(call);
-            batch.bytes += signature.bytes();
+            batch.bytes += bytes;
         }
         return batches;
     }
 
-    private static <C> @Nullable OpenBatch<C> ofKind(List<OpenBatch<C>> open, Signature signature) {
-        for (OpenBatch<C> batch : open) {
-            if (batch.kind.fusesWith(signature)) {
+    private static <C extends Call> @Nullable Batch<C> ofKind(List<Batch<C>> open, C call) {
+        for (Batch<C> batch : open) {
+            if (batch.isKindOf(call)) {
                 return batch;
             }
         }

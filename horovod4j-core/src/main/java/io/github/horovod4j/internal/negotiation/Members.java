@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.negotiation;
 
 import io.github.horovod4j.internal.text.Words;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.stream.IntStream;
 
@@ -42,5 +43,14 @@ public final class Members {
         BitSet ranks = new BitSet();
         members.stream().map(this::jobRank).forEach(ranks::set);
         return Words.ranks(ranks);
+    }
+
+    public int[] jobRanks() {
+        return jobRanks.clone();
+    }
+
+    @Override
+    public String toString() {
+        return Arrays.toString(jobRanks);
     }
 }

@@ -4,15 +4,15 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.kernel.Reducers;
-import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One rank's part in agreeing on a communicator's operations.
@@ -20,6 +20,8 @@ import java.util.stream.IntStream;
  * <p>A call is a vote. Votes merge up the {@link Tree}; the crown exchanges them, and the merged vote of all ranks
  * comes down as the verdict. A mismatch or a small operation ends there. Everything else joins the {@link Agenda}, and
  * runs when rank 0's order arrives, so that all ranks use their pipes in the same sequence.
+ *
+ * <p>A rank that has joined abstains, and takes part in what the others agree on through a stand-in call.
  */
 public final class Negotiator<C extends Call> {
     /** What a negotiator acts through. Peers are numbered within the communicator. */
@@ -27,7 +29,10 @@ public final class Negotiator<C extends Call> {
         /** Sends a message reliably and in order. The writer is reused afterwards. */
         void send(int peer, WireWriter message);
 
-        /** The call has been carried out, and its result is in its tensor. */
+        /** Returns a call with no data of its own, for a rank that has joined. */
+        C standIn(String name, Signature signature);
+
+        /** The call has been carried out, and its result is in its output. */
         void completed(C call);
 
         void failed(C call, OperationFailedException failure);
@@ -42,33 +47,37 @@ public final class Negotiator<C extends Call> {
      * @param inlineBytes how much data, over all its copies, one rank may send with a vote
      */
     public record Rules(
-            long fusionThresholdBytes, long cycleNanos, int cacheCapacity, int inlineBytes, int treeWidth) {}
-
-    private static final int SELF = 0;
+            long fusionThresholdBytes,
+            long cycleNanos,
+            int cacheCapacity,
+            int inlineBytes,
+            int treeWidth,
+            boolean deterministic) {}
 
     private final Members members;
     private final Rules rules;
     private final Host<C> host;
     private final Tree tree;
-    private final List<Tree.Run> voters;
-    private final int firstCrownVoter;
+    private final Electorate electorate;
     private final Payloads payloads;
     private final BallotBox<C> ballots;
-    private final Agenda<C> agenda = new Agenda<>();
+    private final Agenda<C> agenda;
     private final Bulletin outward;
     private final Bulletin downward;
     private final Map<Integer, TopicCache.Reader> topicsByPeer = new HashMap<>();
+    private long callsThisRound;
+    private @Nullable C join;
+    private long lastNewsNanos;
 
     public Negotiator(int rank, Members members, Rules rules, Reducers reducers, Host<C> host) {
         this.members = members;
         this.rules = rules;
         this.host = host;
         tree = Tree.of(rank, members.size(), rules.treeWidth);
-        voters = tree.voters();
-        firstCrownVoter = 1 + tree.children().size();
-        int copies = Math.max(1, Math.min(members.size(), rules.treeWidth) - 1);
-        payloads = new Payloads(tree, reducers, rules.inlineBytes / copies);
-        ballots = new BallotBox<>(voters.size());
+        electorate = new Electorate(tree);
+        payloads = new Payloads(tree, reducers, rules);
+        ballots = new BallotBox<>(electorate);
+        agenda = new Agenda<>(rank == 0);
         outward = new Bulletin(tree.outward(), rules.cacheCapacity);
         downward = new Bulletin(tree.downward(), rules.cacheCapacity);
         for (int neighbour : tree.neighbours()) {
@@ -80,10 +89,21 @@ public final class Negotiator<C extends Call> {
         return tree.neighbours();
     }
 
+    /** Takes this rank's call. A join's input is one {@code long}, which on rank 0 is set to the last rank to join. */
     public void submit(C call, long nowNanos) {
-        Ballot<C> ballot = ballots.awaiting(call.name(), SELF, nowNanos);
+        if (call.signature().collective() == Collective.JOIN) {
+            join = call;
+            lastNewsNanos = nowNanos;
+            Electorate.Joiner self = new Electorate.Joiner(tree.rank(), callsThisRound);
+            callsThisRound = 0;
+            joined(Electorate.SELF, self, nowNanos);
+            return;
+        }
+        callsThisRound++;
+        Ballot<C> ballot = ballots.awaiting(call.name(), Electorate.SELF, nowNanos);
         ballot.call = call;
-        count(ballot, SELF, payloads.voteFor(call), nowNanos);
+        ballot.put(Electorate.SELF, payloads.voteFor(call));
+        count(ballot, nowNanos);
     }
 
     public void receive(int peer, WireReader message, long nowNanos) {
@@ -92,10 +112,14 @@ public final class Negotiator<C extends Call> {
             switch (message.choice(Bulletin.Entry.ALL)) {
                 case VOTE -> {
                     Vote vote = Vote.read(message, topics, payloads);
-                    int voter = voterOf(peer);
-                    count(ballots.awaiting(vote.topic().name(), voter, nowNanos), voter, vote, nowNanos);
+                    int voter = electorate.voterOf(peer);
+                    Ballot<C> ballot = ballots.awaiting(vote.topic().name(), voter, nowNanos);
+                    ballot.put(voter, vote);
+                    count(ballot, nowNanos);
                 }
+                case JOINED -> joined(electorate.voterOf(peer), Electorate.Joiner.read(message), nowNanos);
                 case VERDICT -> decide(Vote.read(message, topics, payloads), nowNanos);
+                case ALL_JOINED -> allJoined(Electorate.Joiner.read(message), nowNanos);
                 case ORDER -> {
                     Topic[] batch = new Topic[message.count()];
                     Arrays.setAll(batch, i -> topics.read(message));
@@ -105,53 +129,81 @@ public final class Negotiator<C extends Call> {
         }
     }
 
-    private int voterOf(int speaker) {
-        int voter = SELF + 1;
-        while (voters.get(voter).speaker() != speaker) {
-            voter++;
-        }
-        return voter;
-    }
-
-    private void count(Ballot<C> ballot, int voter, Vote vote, long nowNanos) {
-        ballot.put(voter, vote);
-        if (voter >= firstCrownVoter) {
-            if (ballot.hasAll(firstCrownVoter, voters.size())) {
-                decide(ballot.merge(firstCrownVoter, voters.size(), voters, payloads), nowNanos);
-            }
-        } else if (ballot.hasAll(SELF, firstCrownVoter)) {
-            Vote ownRun = ballot.merge(SELF, firstCrownVoter, voters, payloads);
+    /** Passes on the vote of this rank's run once it is complete, and in the crown decides once all runs' are. */
+    private void count(Ballot<C> ballot, long nowNanos) {
+        if (!ballot.reported && ballot.isComplete(Electorate.SELF, electorate.firstOfCrown)) {
+            ballot.reported = true;
+            Vote ownRun = ballot.merge(Electorate.SELF, electorate.firstOfCrown, payloads);
             outward.add(Bulletin.Entry.VOTE, ownRun);
-            if (!tree.inCrown()) {
+            if (tree.inCrown()) {
+                ballot.put(electorate.ownRun, ownRun);
+            } else {
                 payloads.recycle(ownRun.payload());
-                return;
             }
-            if (ownRun.payload() != null) {
+            if (ownRun.inline()) {
                 // Peers can then reduce while this rank does.
                 outward.publish(host);
             }
-            count(ballot, voterOf(tree.rank()), ownRun, nowNanos);
+        }
+        if (ballot.isComplete(electorate.firstOfCrown, electorate.size())) {
+            decide(ballot.merge(electorate.firstOfCrown, electorate.size(), payloads), nowNanos);
         }
     }
 
+    private void joined(int voter, Electorate.Joiner joiner, long nowNanos) {
+        int round = electorate.join(voter, joiner);
+        ballots.all().forEach(ballot -> count(ballot, nowNanos));
+        if (voter >= electorate.firstOfCrown) {
+            electorate
+                    .lastToJoin(round, electorate.firstOfCrown, electorate.size())
+                    .ifPresent(last -> allJoined(last, nowNanos));
+            return;
+        }
+        electorate.lastToJoin(round, Electorate.SELF, electorate.firstOfCrown).ifPresent(last -> {
+            outward.add(Bulletin.Entry.JOINED, last);
+            if (tree.inCrown()) {
+                joined(electorate.ownRun, last, nowNanos);
+            }
+        });
+    }
+
+    /** The join runs like any other call, and so ends only after the stand-ins that were agreed on before it. */
+    private void allJoined(Electorate.Joiner last, long nowNanos) {
+        downward.add(Bulletin.Entry.ALL_JOINED, last);
+        ballots.endRound();
+        C call = requireNonNull(join, "all have joined but this rank");
+        join = null;
+        call.input(0).setBits(0, last.rank());
+        agenda.add(call, nowNanos);
+    }
+
     private void decide(Vote verdict, long nowNanos) {
+        lastNewsNanos = nowNanos;
         downward.add(Bulletin.Entry.VERDICT, verdict);
-        C call = requireNonNull(ballots.close(verdict.topic().name()).call, "a verdict without this rank's vote");
-        Packet payload = verdict.payload();
-        if (!verdict.isUnanimous()) {
-            publish();
-            host.failed(call, verdict.stances(new Tree.Run(0, tree.size())).explain(call.name(), members));
-        } else if (verdict.inline()) {
+        C call = ballots.close(verdict.topic().name());
+        OperationFailedException failure = verdict.failure(members);
+        if (failure == null && !verdict.inline()) {
+            C running = call == null ? host.standIn(verdict.topic().name(), verdict.signature()) : call;
+            running.agreed(verdict.turnout());
+            agenda.add(running, nowNanos);
+        } else if (call != null) {
             // Tell the others first: once its call has ended, this rank is free to exit.
             publish();
-            if (payload != null) {
-                payloads.deliver(call, payload);
-            }
-            host.completed(call);
-        } else {
-            agenda.add(call, nowNanos);
+            conclude(call, verdict, failure);
         }
-        payloads.recycle(payload);
+        payloads.recycle(verdict.payload());
+    }
+
+    private void conclude(C call, Vote verdict, @Nullable OperationFailedException failure) {
+        if (failure != null) {
+            host.failed(call, failure);
+            return;
+        }
+        call.agreed(verdict.turnout());
+        if (verdict.payload() != null) {
+            payloads.deliver(call, verdict.payload());
+        }
+        host.completed(call);
     }
 
     /**
@@ -184,33 +236,31 @@ public final class Negotiator<C extends Call> {
 
     /** Returns how long the calls that are ready will wait for company, or {@code Long.MAX_VALUE} if there are none. */
     public long nanosUntilNextOrder(long nowNanos) {
-        return tree.rank() != 0 || agenda.isEmpty()
-                ? Long.MAX_VALUE
-                : agenda.firstAgreedNanos() + rules.cycleNanos - nowNanos;
+        return agenda.nanosUntilDue(rules.cycleNanos, nowNanos);
     }
 
-    /** Returns the operations that lack votes. */
+    /** Returns the operations that lack votes. A join counts as waiting only since the others last did something. */
     public List<Wait> waits() {
-        return ballots.all().stream()
-                .map(ballot -> new Wait(ballot.name, ballot.openedNanos, missing(ballot)))
-                .toList();
+        List<Wait> waits = new ArrayList<>();
+        for (Ballot<C> ballot : ballots.all()) {
+            waits.add(new Wait(ballot.name, ballot.call != null, ballot.openedNanos, electorate.runs(ballot::awaits)));
+        }
+        if (join != null) {
+            waits.add(new Wait(
+                    join.name(),
+                    true,
+                    lastNewsNanos,
+                    electorate.runs(voter -> electorate.roundOf(voter) == ballots.currentRound())));
+        }
+        return waits;
     }
 
-    private List<Tree.Run> missing(Ballot<C> ballot) {
-        int ownRun = tree.inCrown() ? voterOf(tree.rank()) : -1;
-        return IntStream.range(0, voters.size())
-                .filter(voter -> voter != ownRun && !ballot.has(voter))
-                .mapToObj(voters::get)
-                .toList();
-    }
-
-    /** Returns the name of an operation that can no longer happen because a neighbour has left, if there is one. */
+    /** Returns the name of a call of this rank that can no longer end because a neighbour has left, if there is one. */
     public Optional<String> strandedBy(int peer) {
-        boolean relaysVerdicts = peer == tree.parent();
-        return ballots.all().stream()
-                .filter(ballot -> ballot.call != null)
-                .filter(ballot -> relaysVerdicts || missing(ballot).stream().anyMatch(run -> run.speaker() == peer))
-                .map(ballot -> ballot.name)
+        return waits().stream()
+                .filter(Wait::calledHere)
+                .filter(wait -> peer == tree.parent() || wait.missing().stream().anyMatch(run -> run.speaker() == peer))
+                .map(Wait::name)
                 .findFirst();
     }
 }

@@ -2,10 +2,13 @@ package io.github.horovod4j.internal.negotiation;
 
 import io.github.horovod4j.internal.kernel.Reducer;
 import io.github.horovod4j.internal.kernel.Reducers;
+import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.wire.WireReader;
 import java.util.ArrayDeque;
+import java.util.BitSet;
 import java.util.Deque;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -16,32 +19,54 @@ final class Payloads {
     private final Tree tree;
     private final Reducers reducers;
     private final int limitBytes;
+    private final boolean mayReduce;
     private final Deque<Packet> spare = new ArrayDeque<>();
 
-    Payloads(Tree tree, Reducers reducers, int limitBytes) {
+    Payloads(Tree tree, Reducers reducers, Negotiator.Rules rules) {
         this.tree = tree;
         this.reducers = reducers;
-        this.limitBytes = limitBytes;
+        limitBytes = rules.inlineBytes() / Math.max(1, Math.min(tree.size(), rules.treeWidth()) - 1);
+        // A crown adds in rank order. A deeper tree adds its runs up first, which gives other bits.
+        mayReduce = !rules.deterministic() || tree.size() <= rules.treeWidth();
     }
 
     /** Returns this rank's vote, with its data if that is worth it. */
     Vote voteFor(Call call) {
         Signature signature = call.signature();
         Topic topic = new Topic(call.name(), signature);
-        long count = signature.shape().elementCount();
-        boolean reduces = signature.collective() == Collective.ALLREDUCE;
-        long bytes = reduces ? count * reducer(signature).partialBytes() : signature.bytes();
-        boolean inline = count == 0 || (call.isUrgent() && bytes <= limitBytes);
-        if (!inline || count == 0 || (!reduces && signature.root() != tree.rank())) {
-            return new Vote(topic, null, inline, null);
+        Extent extent = call.extent();
+        Turnout turnout = extent == null ? Turnout.FULL : new Turnout(new BitSet(), List.of(extent));
+        boolean inline = signature.collective() == Collective.BARRIER || (call.isUrgent() && fits(signature));
+        return new Vote(
+                topic, turnout, null, inline, inline && !signature.parts().isEmpty() ? pack(call) : null);
+    }
+
+    private boolean fits(Signature signature) {
+        boolean eligible = signature.isFusable()
+                && signature.parts().size() == 1
+                && (mayReduce || !signature.collective().reduces());
+        return eligible && payloadBytes(signature) <= limitBytes;
+    }
+
+    private long payloadBytes(Signature signature) {
+        return signature.collective().reduces()
+                ? signature.parts().get(0).shape().elementCount()
+                        * reducer(signature, 1).partialBytes()
+                : signature.bytes();
+    }
+
+    private @Nullable Packet pack(Call call) {
+        Signature signature = call.signature();
+        if (!signature.collective().reduces() && signature.root() != tree.rank()) {
+            return null;
         }
-        Packet payload = take((int) bytes);
-        if (reduces) {
-            reducer(signature).begin(call.data(), 0, payload, (int) count);
+        Packet payload = take((int) payloadBytes(signature));
+        if (signature.collective().reduces()) {
+            reducer(signature, 1).begin(call.input(0), 0, payload, count(signature));
         } else {
-            payload.fill(call.data(), 0, (int) count);
+            payload.fill(call.input(0), 0, count(signature));
         }
-        return new Vote(topic, null, true, payload);
+        return payload;
     }
 
     Packet read(WireReader in) {
@@ -56,19 +81,20 @@ final class Payloads {
         if (lower == null || higher == null) {
             return lower == null ? higher : lower;
         }
-        reducer(signature).merge(lower, higher, (int) signature.shape().elementCount());
+        reducer(signature, 1).merge(lower, higher, count(signature));
         recycle(higher);
         return lower;
     }
 
-    /** Writes the result that {@code payload} holds for all ranks into this rank's tensor. */
+    /** Writes the result that {@code payload} holds for all ranks into this rank's output. */
     void deliver(Call call, Packet payload) {
         Signature signature = call.signature();
-        int count = (int) signature.shape().elementCount();
-        if (signature.collective() == Collective.ALLREDUCE) {
-            reducer(signature).finish(payload, count, tree.size(), call.data());
-        } else if (signature.root() != tree.rank()) {
-            payload.copyTo(call.data(), 0, count);
+        Memory output = call.output(0, signature.parts().get(0).shape().rows());
+        if (signature.collective().reduces()) {
+            reducer(signature, call.turnout().divisor(signature.formula(), tree.size()))
+                    .finish(payload, count(signature), output, 0);
+        } else if (signature.root() != tree.rank() || !output.equals(call.input(0))) {
+            payload.copyTo(output, 0, count(signature));
         }
     }
 
@@ -82,7 +108,11 @@ final class Payloads {
         return (spare.isEmpty() ? Packet.onHeap(limitBytes) : spare.pop()).moveTo(0, lengthBytes);
     }
 
-    private Reducer reducer(Signature signature) {
-        return reducers.get(signature.type(), signature.op());
+    private static int count(Signature signature) {
+        return (int) signature.parts().get(0).shape().elementCount();
+    }
+
+    private Reducer reducer(Signature signature, int divisor) {
+        return reducers.get(signature.parts().get(0).type(), signature.formula(), divisor);
     }
 }

@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.negotiation;
 
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
@@ -81,13 +80,5 @@ public record Tree(int size, Run own, int parent, List<Run> children, List<Run> 
     public int[] neighbours() {
         return IntStream.concat(Arrays.stream(outward()), Arrays.stream(downward()))
                 .toArray();
-    }
-
-    /** Returns those whose votes this rank counts: itself alone, its children, then the crown's runs. */
-    List<Run> voters() {
-        List<Run> voters = new ArrayList<>(List.of(new Run(rank(), rank() + 1)));
-        voters.addAll(children);
-        voters.addAll(crown);
-        return voters;
     }
 }

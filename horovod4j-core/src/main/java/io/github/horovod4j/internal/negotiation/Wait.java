@@ -8,7 +8,7 @@ import java.util.List;
  *
  * @param missing the neighbours not heard from, each with the ranks it speaks for; empty if the wait is further up
  */
-public record Wait(String name, long sinceNanos, List<Tree.Run> missing) {
+public record Wait(String name, boolean calledHere, long sinceNanos, List<Tree.Run> missing) {
     /** Lists the ranks that are awaited. For a run, this rank knows only that at least one of them is. */
     public String describeMissing(Members members) {
         BitSet certain = new BitSet();

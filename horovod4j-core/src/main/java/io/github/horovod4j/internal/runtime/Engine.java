@@ -6,13 +6,13 @@ import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
-import io.github.horovod4j.internal.wire.WireReader;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.Executor;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,9 +20,6 @@ import org.jspecify.annotations.Nullable;
  * steps it, one thread at a time. The methods that hand it work or ask for its outcome may be called by any thread.
  */
 final class Engine {
-    /** What every group of a rank shares. */
-    record Parts(int rank, Settings settings, Transport transport, Peers peers, Reducers reducers) {}
-
     /** How the job ended on this rank. */
     record Outcome(JobFailedException failure, boolean orderly) {}
 
@@ -34,30 +31,47 @@ final class Engine {
     private final Parts parts;
     private final Transport transport;
     private final Peers peers;
-    private final List<Group> groups = new ArrayList<>();
+    private final Groups registry;
+    private final List<Group> groups;
     private final Queue<Request> submissions = new ConcurrentLinkedQueue<>();
-    private final Queue<Runnable> commands = new ConcurrentLinkedQueue<>();
-    private final Group world;
+    private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
+    private final Scope world;
     private final long tickNanos;
     private long nextTickNanos;
     private @Nullable Runnable whenFlushed;
     private volatile @Nullable Outcome outcome;
 
-    Engine(int rank, int size, Settings settings, Transport transport, long nowNanos) {
+    Engine(int rank, int size, Settings settings, Transport transport, Executor errands, long nowNanos) {
         this.transport = transport;
-        peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), nowNanos, this::received);
-        parts = new Parts(rank, settings, transport, peers, new Reducers());
+        peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), nowNanos);
+        registry = new Groups(peers);
+        groups = registry.all();
+        peers.listen(registry::deliver);
+        parts = new Parts(rank, settings, transport, peers, new Reducers(), errands, new Parts.Tally());
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;
-        world = new Group(0, Members.all(size), parts, nowNanos);
-        groups.add(world);
-        for (int neighbour : world.neighbours()) {
+        world = new Scope(Scope.WORLD, 0, Members.all(size), parts);
+        Group everyone = world.group(Job.UNNAMED);
+        registry.attach(everyone, nowNanos);
+        for (int neighbour : everyone.neighbours()) {
             peers.watch(neighbour, nowNanos);
         }
     }
 
-    Group world() {
+    Parts parts() {
+        return parts;
+    }
+
+    Scope world() {
         return world;
+    }
+
+    void attach(Group group) {
+        commands.add(nowNanos -> registry.attach(group, nowNanos));
+    }
+
+    void retire(int scope) {
+        commands.add(nowNanos -> registry.retire(scope));
     }
 
     void submit(Request request) {
@@ -65,33 +79,32 @@ final class Engine {
         // The job may have ended just before, with nobody left to take the request.
         Outcome ended = outcome;
         if (ended != null) {
-            submissions.clear();
-            request.endUnlessDone(ended.failure);
+            failSubmissions(ended.failure);
         }
     }
 
     void abort(JobFailedException cause) {
-        commands.add(() -> end(new Outcome(cause, false)));
+        commands.add(nowNanos -> end(new Outcome(cause, false)));
     }
 
     /** Says goodbye, or fails the job if that would leave an operation half done. */
     void close() {
-        commands.add(() -> {
+        commands.add(nowNanos -> {
             Optional<Request> pending =
                     groups.stream().flatMap(group -> group.pending().stream()).findFirst();
             end(
                     pending.isPresent()
                             ? new Outcome(
                                     Failures.closedWhilePending(
-                                            parts.rank, pending.get().name()),
+                                            parts.rank(), pending.get().name()),
                                     false)
-                            : new Outcome(Failures.closed(parts.rank), true));
+                            : new Outcome(Failures.closed(parts.rank()), true));
         });
     }
 
     /** Warns the peers that the JVM is exiting, and runs {@code sent} once that is on its way. The job goes on. */
     void announceExit(Runnable sent) {
-        commands.add(() -> {
+        commands.add(nowNanos -> {
             peers.announceExit();
             whenFlushed = sent;
         });
@@ -108,12 +121,7 @@ final class Engine {
 
     /** Tells whether a call of this rank is under way, or a message is waiting for room. */
     boolean isBusy() {
-        for (int i = 0; i < groups.size(); i++) {
-            if (groups.get(i).isBusy()) {
-                return true;
-            }
-        }
-        return peers.hasUnsent();
+        return parts.tally().started != parts.tally().ended || peers.hasUnsent();
     }
 
     /** Does what can be done now, and returns whether that was anything. */
@@ -134,16 +142,12 @@ final class Engine {
 
     /** Ends the job for a fault of the library or the JVM, so that it is reported and nobody waits. */
     void crash(Throwable fault) {
-        end(new Outcome(Failures.internal(parts.rank, fault), false));
+        end(new Outcome(Failures.internal(parts.rank(), fault), false));
     }
 
     /** Counts the calls that have ended so far. */
     long endedCalls() {
-        long count = 0;
-        for (int i = 0; i < groups.size(); i++) {
-            count += groups.get(i).endedCalls();
-        }
-        return count;
+        return parts.tally().ended;
     }
 
     private boolean advance(long nowNanos) {
@@ -165,13 +169,13 @@ final class Engine {
             whenFlushed.run();
             whenFlushed = null;
         }
-        Runnable command = commands.poll();
+        LongConsumer command = commands.poll();
         if (command != null) {
             // Calls made before the command come first: a refusal must be sent before the goodbye that follows it.
             while (takeSubmissions(nowNanos)) {
                 groups.forEach(group -> group.advance(nowNanos));
             }
-            command.run();
+            command.accept(nowNanos);
         }
         return moved || command != null;
     }
@@ -182,13 +186,10 @@ final class Engine {
             if (request == null) {
                 return taken > 0;
             }
+            registry.attach(request.group(), nowNanos);
             request.group().submit(request, nowNanos);
         }
         return true;
-    }
-
-    private void received(int groupId, int peer, WireReader message, long nowNanos) {
-        groups.get(groupId).receive(peer, message, nowNanos);
     }
 
     /** Returns how long nothing needs doing, unless a peer or a caller brings something. */
@@ -215,7 +216,13 @@ final class Engine {
         } finally {
             outcome = how;
             groups.forEach(group -> group.pending().forEach(request -> request.endUnlessDone(how.failure)));
-            submissions.clear();
+            failSubmissions(how.failure);
+        }
+    }
+
+    private void failSubmissions(JobFailedException cause) {
+        for (Request request = submissions.poll(); request != null; request = submissions.poll()) {
+            request.endUnlessDone(cause);
         }
     }
 

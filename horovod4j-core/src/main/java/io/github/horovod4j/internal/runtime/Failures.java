@@ -5,6 +5,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
+import org.jspecify.annotations.Nullable;
 
 /** The sentences with which a job fails. Each says what happened, to which rank, and what to do. */
 final class Failures {
@@ -17,6 +18,13 @@ final class Failures {
         return failure instanceof JobFailedException
                 ? new JobFailedException(failure.rank(), message, failure.getCause())
                 : new OperationFailedException(failure.rank(), message, failure.getCause());
+    }
+
+    static OperationFailedException refused(int rank, String name, String why, @Nullable Throwable cause) {
+        return new OperationFailedException(
+                rank,
+                "Cannot run " + Words.operation(name) + ": rank " + rank + " was refused, because " + why + ".",
+                cause);
     }
 
     static JobFailedException lost(int rank, String reason) {
@@ -35,8 +43,8 @@ final class Failures {
         return of(
                 rank,
                 "left the job while " + Words.operation(name)
-                        + " was waiting for it. If it failed, see its own output. Otherwise, every rank "
-                        + "must make the same calls before it closes.");
+                        + " was waiting for it. If it failed, see its own output. Otherwise give "
+                        + "every rank the same calls, or have those that run out of data call join().");
     }
 
     static JobFailedException closedWhilePending(int rank, String name) {

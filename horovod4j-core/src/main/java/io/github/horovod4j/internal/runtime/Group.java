@@ -2,14 +2,17 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
+import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.negotiation.Wait;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -19,37 +22,67 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One communicator inside the runtime: its negotiation, its transfers and its pending names. Any thread may use the
- * names and ask for the ranks; the rest belongs to the thread that drives the job.
+ * Ranks that negotiate and transfer together: all those of a communicator, or two of them for their messages. Any
+ * thread may make one and use its pending calls; the rest belongs to the thread at the wheel.
  */
 public final class Group {
-    private final int id;
+    /**
+     * Tells groups apart.
+     *
+     * @param scope the communicator's number, which is never used again
+     * @param peer for two ranks' messages the other's rank in the job, else {@link #ALL}
+     */
+    record Key(int scope, int peer) {
+        static final int ALL = -1;
+
+        static Key fromWire(int code, int sender) {
+            return new Key(code / 2, code % 2 == 0 ? ALL : sender);
+        }
+
+        int toWire() {
+            return 2 * scope + (isPair() ? 1 : 0);
+        }
+
+        boolean isPair() {
+            return peer != ALL;
+        }
+    }
+
+    private final Key key;
     private final Members members;
     private final int rank;
-    private final Peers peers;
+    private final Parts parts;
     private final Negotiator<Request> negotiator;
     private final TransferQueue transfers;
     private final StallWatch stalls;
-    private final Map<String, Request> pendingByName = new ConcurrentHashMap<>();
-    private long submittedCalls;
-    private long endedCalls;
 
-    Group(int id, Members members, Engine.Parts parts, long nowNanos) {
-        this.id = id;
+    /** By name, so that a second call of one is refused; but messages may share a name, and are their own keys. */
+    private final Map<Object, Request> pending = new ConcurrentHashMap<>();
+
+    /** Whether the engine knows of this group. */
+    boolean attached;
+
+    Group(Key key, int lane, Members members, Parts parts) {
+        this.key = key;
         this.members = members;
+        this.parts = parts;
         rank = members.indexOf(parts.rank());
-        peers = parts.peers();
         Settings settings = parts.settings();
         Negotiator.Rules rules = new Negotiator.Rules(
                 settings.get(SettingTable.FUSION_THRESHOLD),
                 settings.get(SettingTable.CYCLE_TIME).toNanos(),
                 settings.get(SettingTable.CACHE_CAPACITY),
                 parts.transport().tuning().inlineBytes(),
-                Tree.DEFAULT_WIDTH);
+                Tree.DEFAULT_WIDTH,
+                settings.get(SettingTable.DETERMINISTIC));
         negotiator = new Negotiator<>(rank, members, rules, parts.reducers(), new NegotiationHost());
-        Links links = new Links(parts.transport(), peers, members, rank, Transport.CONTROL_LANE + 1 + id);
-        transfers = new TransferQueue(links, parts.reducers(), request -> end(request, null));
-        stalls = new StallWatch(members, rank, settings, nowNanos);
+        Links links = new Links(parts, members, lane);
+        transfers = new TransferQueue(
+                links,
+                new Planner(new Algorithms(links, parts.reducers()), members, rank),
+                request -> end(request, null));
+        // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
+        stalls = new StallWatch(members, rank == 0 || key.isPair(), settings);
     }
 
     public int rank() {
@@ -60,29 +93,30 @@ public final class Group {
         return members.size();
     }
 
+    Key key() {
+        return key;
+    }
+
     /** Returns false if a call of that name is already pending. */
     boolean claimName(Request request) {
-        return pendingByName.putIfAbsent(request.name(), request) == null;
+        return pending.putIfAbsent(key.isPair() ? request : request.name(), request) == null;
     }
 
     void releaseName(Request request) {
-        pendingByName.remove(request.name(), request);
+        pending.remove(key.isPair() ? request : request.name(), request);
+    }
+
+    /** Returns every call that has been accepted and has not ended, wherever it has got to. */
+    Collection<Request> pending() {
+        return pending.values();
     }
 
     int[] neighbours() {
         return Arrays.stream(negotiator.neighbours()).map(members::jobRank).toArray();
     }
 
-    boolean isBusy() {
-        return submittedCalls != endedCalls;
-    }
-
-    long endedCalls() {
-        return endedCalls;
-    }
-
     void submit(Request request, long nowNanos) {
-        submittedCalls++;
+        parts.tally().started++;
         negotiator.submit(request, nowNanos);
     }
 
@@ -110,24 +144,34 @@ public final class Group {
     }
 
     void tick(long nowNanos) {
-        stalls.check(transfers.waits(nowNanos), nowNanos);
-        stalls.check(negotiator.waits(), nowNanos);
+        List<Wait> waits = new ArrayList<>(negotiator.waits());
+        // A process set may rest for as long as the job goes on, so only the whole job's join has a deadline.
+        waits.removeIf(wait -> key.scope != Scope.WORLD && wait.name().equals(Job.JOIN));
+        waits.addAll(transfers.waits(nowNanos));
+        stalls.check(waits, nowNanos);
     }
 
-    /** Returns every call that has been accepted and has not ended, wherever it has got to. */
-    Collection<Request> pending() {
-        return pendingByName.values();
+    /** Forgets the refusals that no peer ever matched, so that they do not count as work for ever. */
+    void retire() {
+        parts.tally().ended +=
+                negotiator.waits().stream().filter(Wait::calledHere).count();
     }
 
     private void end(Request request, @Nullable HorovodException failure) {
-        endedCalls++;
+        parts.tally().ended++;
         request.end(failure);
     }
 
     private final class NegotiationHost implements Negotiator.Host<Request> {
         @Override
         public void send(int peer, WireWriter message) {
-            peers.send(members.jobRank(peer), id, message);
+            parts.peers().send(members.jobRank(peer), key.toWire(), message);
+        }
+
+        @Override
+        public Request standIn(String name, Signature signature) {
+            parts.tally().started++;
+            return new Request(Group.this, name, signature, Operands.absent(signature), false);
         }
 
         @Override

@@ -2,21 +2,20 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
-import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** One rank's running job: the thread-safe face of the runtime. */
 public final class Job {
@@ -25,30 +24,37 @@ public final class Job {
     /** The name of calls that pair up by order. */
     public static final String UNNAMED = "";
 
-    private static final Memory NO_DATA = BufferMemory.of(new byte[0]);
-    private static final long EXIT_NOTICE_SECONDS = 1;
+    static final String JOIN = Words.ownName("join()");
 
     private final Placement placement;
     private final Engine engine;
     private final Driver driver;
     private final Backend backend;
     private final Executor worker;
-    private final Thread exitHook = new Thread(this::announceExit, "hvd-exit");
+    private final ExitNotice exitNotice;
+    private final Scopes scopes;
     private volatile boolean closed;
 
     private Job(Placement placement, Settings settings, Transport transport, Pinning pinning) {
         this.placement = placement;
         backend = transport.backend();
-        worker = Worker.create(pinning);
-        engine = new Engine(placement.rank(), placement.size(), settings, transport, System.nanoTime());
+        worker = Worker.forCallbacks(pinning);
+        Executor helpers = Worker.forErrands(pinning);
+        Executor errands = task -> helpers.execute(() -> {
+            task.run();
+            summon();
+        });
+        engine = new Engine(placement.rank(), placement.size(), settings, transport, errands, System.nanoTime());
         driver = new Driver(engine, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
+        exitNotice = new ExitNotice(engine, driver);
+        scopes = new Scopes(this, engine);
     }
 
     /** Starts the coordinator on a transport that can reach every rank. The job closes the transport. */
     public static Job start(Placement placement, Settings settings, Transport transport, Pinning pinning) {
         Job job = new Job(placement, settings, transport, pinning);
         job.driver.start();
-        job.changeHooks(runtime -> runtime.addShutdownHook(job.exitHook));
+        job.exitNotice.arm();
         return job;
     }
 
@@ -60,8 +66,16 @@ public final class Job {
         return backend;
     }
 
-    public Group world() {
-        return engine.world();
+    public Settings settings() {
+        return engine.parts().settings();
+    }
+
+    public Scopes scopes() {
+        return scopes;
+    }
+
+    void summon() {
+        driver.summon();
     }
 
     /**
@@ -69,16 +83,17 @@ public final class Job {
      *
      * @throws OperationFailedException if a call of that name is pending
      */
-    public Request submit(Group group, String name, Signature signature, Memory data, boolean blocking) {
+    public Request submit(Group group, String name, Signature signature, Operands operands, boolean blocking) {
         checkRunning();
-        Request request = new Request(group, name, signature, data, blocking);
+        Request request = new Request(group, name, signature, operands, blocking);
         if (!group.claimName(request)) {
             throw refuse(
                     group,
                     name,
                     name.equals(UNNAMED)
                             ? "another thread is in an unnamed call. Give concurrent calls names"
-                            : "a call of that name is still pending. Await it first, or use another name");
+                            : "a call of that name is still pending. Await it first, or use another name",
+                    null);
         }
         engine.submit(request);
         if (!blocking) {
@@ -87,23 +102,46 @@ public final class Job {
         return request;
     }
 
-    public void barrier(Group group) {
-        await(submit(group, UNNAMED, Signature.BARRIER, NO_DATA, true));
+    /** Waits until all ranks of the group have made the same unnamed call, which has no tensor. */
+    public void agree(Group group, Collective collective, String label) {
+        await(submit(group, UNNAMED, Signature.bare(collective, label), Operands.NONE, true));
+    }
+
+    /** Joins in every communicator that this rank belongs to, and returns the last rank of the job to join. */
+    public int join() {
+        checkRunning();
+        List<Request> joins = new ArrayList<>();
+        for (Group group : scopes.ownGroups()) {
+            Request request = new Request(
+                    group,
+                    JOIN,
+                    Signature.bare(Collective.JOIN, ""),
+                    Operands.inPlace(List.of(BufferMemory.of(new long[1]))),
+                    false);
+            if (!group.claimName(request)) {
+                throw Failures.refused(placement.rank(), JOIN, "another thread is in join()", null);
+            }
+            joins.add(request);
+        }
+        joins.forEach(engine::submit);
+        joins.forEach(this::await);
+        return (int) joins.get(0).input(0).bits(0);
     }
 
     /**
      * Returns the error for a call that cannot run. The call still takes its turn and fails the other ranks' matching
      * calls; otherwise this rank's next call of that name would silently pair with those.
      */
-    public OperationFailedException refuse(Group group, String name, String why) {
+    public OperationFailedException refuse(Group group, String name, String why, @Nullable Throwable cause) {
         checkRunning();
-        engine.submit(new Request(group, name, Signature.refused(why), NO_DATA, false));
+        engine.submit(new Request(group, name, Signature.bare(Collective.REFUSED, why), Operands.NONE, false));
         driver.summon();
-        return new OperationFailedException(
-                placement.rank(),
-                "Cannot run " + Words.operation(name) + ": rank " + placement.rank() + " was refused, because " + why
-                        + ".",
-                null);
+        return Failures.refused(placement.rank(), name, why, cause);
+    }
+
+    /** Returns the error for a call that cannot run, and that no other rank could be waiting to match. */
+    public OperationFailedException refuseAlone(String name, String why, @Nullable Throwable cause) {
+        return Failures.refused(placement.rank(), name, why, cause);
     }
 
     private void checkRunning() {
@@ -174,30 +212,6 @@ public final class Job {
         engine.close();
         driver.summon();
         driver.join();
-        changeHooks(runtime -> runtime.removeShutdownHook(exitHook));
-    }
-
-    /**
-     * Without this, a program that ends without close() would look like a crash to ranks still finishing its last call.
-     */
-    private void announceExit() {
-        CountDownLatch sent = new CountDownLatch(engine.outcome() == null ? 1 : 0);
-        engine.announceExit(sent::countDown);
-        driver.summon();
-        try {
-            if (!sent.await(EXIT_NOTICE_SECONDS, TimeUnit.SECONDS)) {
-                Log.debug("rank " + placement.rank() + " exits before all its peers have been told.");
-            }
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private void changeHooks(Consumer<Runtime> change) {
-        try {
-            change.accept(Runtime.getRuntime());
-        } catch (IllegalStateException alreadyExiting) {
-            Log.debug("The JVM is exiting, so its hooks stay as they are.");
-        }
+        exitNotice.disarm();
     }
 }

@@ -1,30 +1,33 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.algorithm.Team;
+import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.negotiation.Members;
+import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.transport.Pipe;
-import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One communicator's data pipes. They have a lane of their own, so communicators never hold each other up. */
+/** One group's data pipes. They have a lane of their own, so groups never hold each other up. */
 final class Links implements Team {
-    private final Transport transport;
-    private final Peers peers;
+    private final Parts parts;
     private final Members members;
     private final int rank;
     private final int lane;
+    private final boolean deterministic;
     private final @Nullable Pipe[] pipes;
     private final List<Pipe> opened = new ArrayList<>();
+    private @Nullable Packet scratch;
 
-    Links(Transport transport, Peers peers, Members members, int rank, int lane) {
-        this.transport = transport;
-        this.peers = peers;
+    Links(Parts parts, Members members, int lane) {
+        this.parts = parts;
         this.members = members;
-        this.rank = rank;
         this.lane = lane;
+        rank = members.indexOf(parts.rank());
+        deterministic = parts.settings().get(SettingTable.DETERMINISTIC);
         pipes = new Pipe[members.size()];
     }
 
@@ -40,19 +43,37 @@ final class Links implements Team {
 
     @Override
     public Tuning tuning() {
-        return transport.tuning();
+        return parts.transport().tuning();
+    }
+
+    @Override
+    public boolean isDeterministic() {
+        return deterministic;
     }
 
     @Override
     public Pipe pipeTo(int peer) {
         Pipe pipe = pipes[peer];
         if (pipe == null) {
-            peers.meet(members.jobRank(peer));
-            pipe = transport.open(members.jobRank(peer), lane);
+            parts.peers().meet(members.jobRank(peer));
+            pipe = parts.transport().open(members.jobRank(peer), lane);
             pipes[peer] = pipe;
             opened.add(pipe);
         }
         return pipe;
+    }
+
+    @Override
+    public Packet scratch() {
+        if (scratch == null) {
+            scratch = Packet.onHeap(tuning().data().slotBytes());
+        }
+        return scratch;
+    }
+
+    @Override
+    public void offload(Runnable task) {
+        parts.errands().execute(task);
     }
 
     boolean isFlushed() {
@@ -65,12 +86,12 @@ final class Links implements Team {
     }
 
     /** Reports those of {@code awaited} whose pipes have ended. */
-    void checkEnds(int[] awaited, long nowNanos) {
-        for (int peer : awaited) {
+    void checkEnds(BitSet awaited, long nowNanos) {
+        awaited.stream().forEach(peer -> {
             String reason = pipeTo(peer).endReason();
             if (reason != null) {
-                peers.suspect(members.jobRank(peer), reason, nowNanos);
+                parts.peers().suspect(members.jobRank(peer), reason, nowNanos);
             }
-        }
+        });
     }
 }

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Peers {
     /** Receives the messages of negotiation. */
     interface Listener {
-        void received(int groupId, int peer, WireReader message, long nowNanos);
+        void received(int groupCode, int peer, WireReader message, long nowNanos);
     }
 
     private enum Kind {
@@ -47,7 +47,7 @@ final class Peers {
 
     private final Transport transport;
     private final long timeoutNanos;
-    private final Listener listener;
+    private Listener listener = (groupCode, peer, message, nowNanos) -> {};
     private final @Nullable Peer[] byRank;
     private final List<Peer> open = new ArrayList<>();
     private final List<Integer> departed = new ArrayList<>();
@@ -57,12 +57,15 @@ final class Peers {
     private @Nullable JobFailedException suspicion;
     private long suspectedNanos;
 
-    Peers(Transport transport, int size, Duration heartbeatTimeout, long nowNanos, Listener listener) {
+    Peers(Transport transport, int size, Duration heartbeatTimeout, long nowNanos) {
         this.transport = transport;
-        this.listener = listener;
         timeoutNanos = heartbeatTimeout.toNanos();
         byRank = new Peer[size];
         nextHeartbeatNanos = nowNanos;
+    }
+
+    void listen(Listener newListener) {
+        listener = newListener;
     }
 
     long heartbeatIntervalNanos() {
@@ -84,10 +87,10 @@ final class Peers {
         requireNonNull(byRank[rank]).heard(nowNanos);
     }
 
-    void send(int rank, int groupId, WireWriter message) {
+    void send(int rank, int groupCode, WireWriter message) {
         requireNonNull(byRank[rank])
                 .mailbox
-                .send(header.clear().choice(Kind.NEGOTIATION).number(groupId), message);
+                .send(header.clear().choice(Kind.NEGOTIATION).number(groupCode), message);
     }
 
     /** Sends what is queued and handles what has come. Returns whether anything moved. */
@@ -125,7 +128,9 @@ final class Peers {
             if (peer.watched && !peer.left && nowNanos - peer.lastHeardNanos > timeoutNanos) {
                 throw Failures.silent(peer.rank, timeoutNanos);
             }
-            if (heartbeatDue && !peer.left && !peer.mailbox.hasUnsent()) {
+            // A rank that has not answered may not be reading yet, and one greeting is enough to wait there.
+            if (heartbeatDue && !peer.left && !peer.mailbox.hasUnsent() && (peer.watched || !peer.greeted)) {
+                peer.greeted = true;
                 peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT), nothing);
             }
         }
@@ -172,6 +177,7 @@ final class Peers {
         private final int rank;
         private final Mailbox mailbox;
         private boolean watched;
+        private boolean greeted;
         private boolean exiting;
         private boolean left;
         private long lastHeardNanos;
@@ -204,8 +210,9 @@ final class Peers {
                 mailbox.receive(this);
                 packets++;
             }
-            if (packets == 0 && endReason != null && watched && !left) {
-                if (!exiting) {
+            if (packets == 0 && endReason != null && !left) {
+                // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
+                if (watched && !exiting) {
                     throw Failures.lost(rank, endReason);
                 }
                 leave();

@@ -2,9 +2,13 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.negotiation.Call;
+import io.github.horovod4j.internal.negotiation.Extent;
 import io.github.horovod4j.internal.negotiation.Signature;
+import io.github.horovod4j.internal.negotiation.Turnout;
+import io.github.horovod4j.tensor.Reduction;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
 import java.util.concurrent.locks.LockSupport;
@@ -23,19 +27,21 @@ public final class Request implements Call {
     private final Group group;
     private final String name;
     private final Signature signature;
-    private final Memory data;
+    private final Operands operands;
     private final boolean urgent;
+    private Turnout turnout = Turnout.FULL;
+    private @Nullable HorovodException spoiledBy;
     private @Nullable HorovodException failure;
     private @Nullable Thread lastWaiter;
 
     @SuppressWarnings("unused")
     private volatile @Nullable Watcher watchers;
 
-    Request(Group group, String name, Signature signature, Memory data, boolean urgent) {
+    Request(Group group, String name, Signature signature, Operands operands, boolean urgent) {
         this.group = group;
         this.name = name;
         this.signature = signature;
-        this.data = data;
+        this.operands = operands;
         this.urgent = urgent;
     }
 
@@ -62,8 +68,37 @@ public final class Request implements Call {
     }
 
     @Override
-    public Memory data() {
-        return data;
+    public @Nullable Extent extent() {
+        return operands.extent();
+    }
+
+    @Override
+    public Memory input(int part) {
+        return operands.inputs().get(part);
+    }
+
+    @Override
+    public Memory output(int part, long rows) {
+        return operands.outputs().provide(part, rows);
+    }
+
+    Reduction.@Nullable Combiner function() {
+        return operands.function();
+    }
+
+    @Override
+    public void agreed(Turnout agreedTurnout) {
+        turnout = agreedTurnout;
+    }
+
+    @Override
+    public Turnout turnout() {
+        return turnout;
+    }
+
+    /** Makes the request fail once its transfer has run to the end. The first reason stands. */
+    void spoil(OperationFailedException reason) {
+        spoiledBy = spoiledBy == null ? reason : spoiledBy;
     }
 
     @Override
@@ -84,7 +119,7 @@ public final class Request implements Call {
     }
 
     void end(@Nullable HorovodException outcome) {
-        failure = outcome;
+        failure = outcome == null ? spoiledBy : outcome;
         group.releaseName(this);
         for (Watcher watcher = (Watcher) WATCHERS.getAndSet(this, ENDED); watcher != null; watcher = watcher.next) {
             watcher.action.run();

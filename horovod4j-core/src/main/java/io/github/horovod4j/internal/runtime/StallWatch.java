@@ -8,6 +8,7 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.stream.Collectors;
 
 /** Warns of operations that have waited too long for some ranks, and in the end fails the job for them. */
@@ -15,19 +16,18 @@ final class StallWatch {
     private static final int MAX_LISTED = 6;
 
     private final Members members;
-    private final int rank;
+    private final boolean warns;
     private final boolean enabled;
     private final long warnNanos;
     private final long shutdownNanos;
-    private long quietUntilNanos;
+    private OptionalLong warnedNanos = OptionalLong.empty();
 
-    StallWatch(Members members, int rank, Settings settings, long nowNanos) {
+    StallWatch(Members members, boolean warns, Settings settings) {
         this.members = members;
-        this.rank = rank;
+        this.warns = warns;
         enabled = !settings.get(SettingTable.STALL_CHECK_DISABLE);
         warnNanos = settings.get(SettingTable.STALL_CHECK_TIME).toNanos();
         shutdownNanos = settings.get(SettingTable.STALL_SHUTDOWN_TIME).toNanos();
-        quietUntilNanos = nowNanos;
     }
 
     void check(List<Wait> waits, long nowNanos) {
@@ -43,10 +43,10 @@ final class StallWatch {
                             + SettingTable.STALL_SHUTDOWN_TIME.name() + ".",
                     null);
         }
-        // The first rank hears of every stall, so one warning serves the job.
-        List<Wait> late = rank == 0 ? olderThan(warnNanos, waits, nowNanos) : List.of();
-        if (!late.isEmpty() && nowNanos - quietUntilNanos >= 0) {
-            quietUntilNanos = nowNanos + warnNanos;
+
+        List<Wait> late = warns ? olderThan(warnNanos, waits, nowNanos) : List.of();
+        if (!late.isEmpty() && (warnedNanos.isEmpty() || nowNanos - warnedNanos.getAsLong() >= warnNanos)) {
+            warnedNanos = OptionalLong.of(nowNanos);
             Log.warn(describe(late, warnNanos));
         }
     }

@@ -1,15 +1,10 @@
 package io.github.horovod4j.internal.runtime;
 
-import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.algorithm.Transfer;
-import io.github.horovod4j.internal.kernel.Reducers;
-import io.github.horovod4j.internal.memory.Memory;
-import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
-import java.util.Arrays;
+import java.util.BitSet;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.Consumer;
@@ -17,17 +12,20 @@ import org.jspecify.annotations.Nullable;
 
 /** Runs one communicator's batches, one after another, in the order that all its ranks were given. */
 final class TransferQueue {
+    /** Keeps a turn short, so that heartbeats and negotiation flow during a long transfer. */
+    private static final int MAX_ADVANCES_PER_TURN = 32;
+
     private final Links links;
-    private final Reducers reducers;
-    private final Consumer<Request> completed;
+    private final Planner planner;
+    private final Consumer<Request> finished;
     private final Deque<List<Request>> batches = new ArrayDeque<>();
     private @Nullable Transfer running;
     private long lastMovedNanos;
 
-    TransferQueue(Links links, Reducers reducers, Consumer<Request> completed) {
+    TransferQueue(Links links, Planner planner, Consumer<Request> finished) {
         this.links = links;
-        this.reducers = reducers;
-        this.completed = completed;
+        this.planner = planner;
+        this.finished = finished;
     }
 
     void add(List<Request> batch) {
@@ -45,13 +43,15 @@ final class TransferQueue {
         }
         boolean moved = running == null;
         if (running == null) {
-            running = start(batches.element());
+            running = planner.plan(batches.element());
         }
-        moved |= running.advance();
+        for (int turns = 0; turns < MAX_ADVANCES_PER_TURN && running.advance(); turns++) {
+            moved = true;
+        }
         if (running.isDone() && links.isFlushed()) {
             moved = true;
             running = null;
-            batches.remove().forEach(completed);
+            batches.remove().forEach(finished);
         }
         if (moved) {
             lastMovedNanos = nowNanos;
@@ -59,31 +59,18 @@ final class TransferQueue {
         return moved;
     }
 
-    /** Fusion copies nothing here. The batch is seen as one run, and is packed a packet at a time as it is sent. */
-    private Transfer start(List<Request> batch) {
-        List<Memory> tensors = new ArrayList<>(batch.size());
-        for (Request request : batch) {
-            tensors.add(request.data());
-        }
-        Memory data = Memory.chain(tensors);
-        Signature signature = batch.get(0).signature();
-        return switch (signature.collective()) {
-            case ALLREDUCE -> Algorithms.allreduce(links, data, reducers.get(signature.type(), signature.op()));
-            case BROADCAST -> Algorithms.broadcast(links, data, signature.root());
-            case BARRIER, REFUSED -> throw new IllegalStateException(signature + " moves no data");
-        };
-    }
-
     /** Returns what the running transfer is waiting for, and reports any broken pipe among that. */
     List<Wait> waits(long nowNanos) {
-        int[] awaited = running == null ? new int[0] : running.awaitedPeers();
-        if (awaited.length == 0) {
+        BitSet awaited = new BitSet();
+        if (running != null) {
+            running.findAwaited(awaited);
+        }
+        if (awaited.isEmpty()) {
             return List.of();
         }
         links.checkEnds(awaited, nowNanos);
-        List<Tree.Run> missing = Arrays.stream(awaited)
-                .mapToObj(peer -> new Tree.Run(peer, peer + 1))
-                .toList();
-        return List.of(new Wait(batches.element().get(0).name(), lastMovedNanos, missing));
+        List<Tree.Run> missing =
+                awaited.stream().mapToObj(peer -> new Tree.Run(peer, peer + 1)).toList();
+        return List.of(new Wait(batches.element().get(0).name(), true, lastMovedNanos, missing));
     }
 }

@@ -3,6 +3,8 @@ package io.github.horovod4j.internal.runtime;
 import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ForkJoinWorkerThread;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /** Runs users' code, so that it can block or throw without harming the coordinator. Its threads end when idle. */
@@ -11,8 +13,31 @@ final class Worker {
 
     private Worker() {}
 
-    /** One thread runs at a time, but a callback that waits on another future is given a stand-in. */
-    static Executor create(Pinning pinning) {
+    /**
+     * Returns threads for reductions. Each group has one under way at most, and it must not queue behind a callback.
+     */
+    static Executor forErrands(Pinning pinning) {
+        ClassLoader usersLoader = Thread.currentThread().getContextClassLoader();
+        return new ThreadPoolExecutor(0, Integer.MAX_VALUE, 1, TimeUnit.SECONDS, new SynchronousQueue<>(), work -> {
+            Thread thread = new Thread(() -> {
+                pinning.freeThisThread();
+                work.run();
+            });
+            thread.setDaemon(true);
+            return dress(thread, usersLoader);
+        });
+    }
+
+    private static <T extends Thread> T dress(T thread, ClassLoader usersLoader) {
+        thread.setName("hvd-worker");
+        thread.setContextClassLoader(usersLoader);
+        return thread;
+    }
+
+    /**
+     * Returns threads for futures. One runs at a time, but a callback that joins another future is given a stand-in.
+     */
+    static Executor forCallbacks(Pinning pinning) {
         ClassLoader usersLoader = Thread.currentThread().getContextClassLoader();
         ForkJoinPool.ForkJoinWorkerThreadFactory threads = pool -> {
             ForkJoinWorkerThread thread = new ForkJoinWorkerThread(pool) {
@@ -21,9 +46,7 @@ final class Worker {
                     pinning.freeThisThread();
                 }
             };
-            thread.setName("hvd-worker");
-            thread.setContextClassLoader(usersLoader);
-            return thread;
+            return dress(thread, usersLoader);
         };
         return new ForkJoinPool(1, threads, null, true, 0, MAX_THREADS, 1, pool -> true, 1, TimeUnit.SECONDS);
     }

@@ -46,6 +46,13 @@ public final class SettingTable {
             JOB,
             "Sums have the bits of a serial loop over the ranks, whatever the timing, fusion or transport.");
 
+    public static final Setting<List<List<Integer>>> PROCESS_SETS = add(
+            "HOROVOD_PROCESS_SETS",
+            Syntax.RANK_LISTS,
+            "none",
+            JOB,
+            "Process sets that exist from the start, such as 0,1;2,3.");
+
     public static final Setting<BackendChoice> CPU_OPERATIONS = add(
             "HOROVOD_CPU_OPERATIONS",
             Syntax.oneOf(BackendChoice.class, Map.of("gloo", BackendChoice.TCP)),

@@ -39,6 +39,19 @@ public record Syntax<T>(String expected, Function<String, T> parser) {
     static final Syntax<Duration> MILLISECONDS =
             new Syntax<>("a number of milliseconds, 0 or more", text -> duration(text, 6, 0));
 
+    static final Syntax<List<List<Integer>>> RANK_LISTS = new Syntax<>(
+            "lists of ranks such as 0,1;2,3, or none",
+            text -> text.equalsIgnoreCase("none")
+                    ? List.of()
+                    : Stream.of(text.split(";")).map(Syntax::ranks).toList());
+
+    private static List<Integer> ranks(String text) {
+        return Stream.of(text.split(",", -1))
+                .map(rank -> Integer.valueOf(rank.strip()))
+                .sorted()
+                .toList();
+    }
+
     static Syntax<Integer> integer(int min, int max) {
         return new Syntax<>(
                 "a whole number from " + min + " to " + max, text -> (int) inRange(Long.parseLong(text), min, max));

@@ -14,6 +14,8 @@ import java.util.stream.IntStream;
 public final class Words {
     private static final int MAX_LISTED_RANGES = 8;
 
+    private static final String OWN_NAME_MARK = "\0";
+
     private Words() {}
 
     /** Writes {@code rank 2}, or {@code rank 0, rank 3 to rank 9}, so that a search for "rank N" finds it. */
@@ -39,8 +41,20 @@ public final class Words {
         return BigDecimal.valueOf(nanos / 1_000_000, 3).stripTrailingZeros().toPlainString() + " s";
     }
 
+    /** Returns a name that no user's can equal, and that {@link #operation} writes as it is. */
+    public static String ownName(String description) {
+        return OWN_NAME_MARK + description;
+    }
+
+    public static boolean isOwnName(String name) {
+        return name.startsWith(OWN_NAME_MARK);
+    }
+
     /** Names an operation by its tensor. The empty name belongs to calls that pair up by order. */
     public static String operation(String name) {
+        if (isOwnName(name)) {
+            return name.substring(OWN_NAME_MARK.length());
+        }
         return name.isEmpty() ? "an unnamed call" : '"' + name + '"';
     }
 

@@ -84,6 +84,13 @@ public final class WireReader {
         buffer.position(position + lengthBytes);
     }
 
+    /** Takes all that has not been read, into a reader that outlives this one's buffer. */
+    public WireReader rest() {
+        byte[] rest = new byte[buffer.remaining()];
+        buffer.get(rest);
+        return new WireReader(ByteBuffer.wrap(rest));
+    }
+
     private ByteBuffer expect(int bytes) {
         if (buffer.remaining() < bytes) {
             throw malformed("it ends early");

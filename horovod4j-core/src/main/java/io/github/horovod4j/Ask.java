@@ -1,0 +1,53 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.tensor.Reduction;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A call as the user wrote it. Nothing has been checked, and any argument may be null. */
+final class Ask {
+    final Collective collective;
+    final List<Tensor> tensors;
+    final Option[] options;
+
+    @Nullable
+    Reduction reduction;
+
+    int root;
+    long @Nullable [] splits;
+    String label = "";
+
+    Ask(Collective collective, Tensor tensor, Option... options) {
+        this(collective, Collections.singletonList(tensor), options);
+    }
+
+    Ask(Collective collective, List<Tensor> tensors, Option... options) {
+        this.collective = collective;
+        this.tensors = tensors;
+        this.options = options;
+    }
+
+    Ask by(Reduction newReduction) {
+        reduction = newReduction;
+        return this;
+    }
+
+    Ask at(int newRoot) {
+        root = newRoot;
+        return this;
+    }
+
+    Ask split(long[] newSplits) {
+        splits = newSplits;
+        return this;
+    }
+
+    /** Names what the user called, when the collective is only its means. Ranks must agree on this too. */
+    Ask as(String newLabel) {
+        label = newLabel;
+        return this;
+    }
+}

@@ -1,0 +1,80 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Reduction;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The options of one call, checked against its collective. */
+final class Choices {
+    private static final Choices NONE = new Choices(Map.of());
+
+    private final Map<Option.Kind, Option> byKind;
+
+    private Choices(Map<Option.Kind, Option> byKind) {
+        this.byKind = byKind;
+    }
+
+    static Choices of(Ask ask) {
+        if (Refusal.present(ask.options, "array of options").length == 0) {
+            return NONE;
+        }
+        Map<Option.Kind, Option> byKind = new EnumMap<>(Option.Kind.class);
+        for (Option option : ask.options) {
+            if (!applies(Refusal.present(option, "option").kind, ask)) {
+                throw new Refusal(option + " does not apply to " + ask.collective
+                        + (ask.reduction instanceof ReduceOp op
+                                ? "(" + op + ")"
+                                : ask.reduction == null ? "" : " with a function"));
+            }
+            if (byKind.put(option.kind, option) != null) {
+                throw new Refusal(option + " is given twice");
+            }
+            if (!Double.isFinite(option.factor)) {
+                throw new Refusal(option + " is " + option.factor);
+            }
+        }
+        return new Choices(byKind);
+    }
+
+    private static boolean applies(Option.Kind kind, Ask ask) {
+        return switch (kind) {
+            case INTO -> true;
+            case PRESCALE, POSTSCALE -> ask.reduction instanceof ReduceOp;
+            case OVER_ACTIVE_RANKS -> ask.reduction == ReduceOp.AVERAGE;
+            case SPLITS -> ask.collective == Collective.REDUCE_SCATTER || ask.collective == Collective.SCATTER;
+        };
+    }
+
+    Formula formula(Reduction reduction) {
+        return reduction instanceof ReduceOp op
+                ? new Formula(
+                        op,
+                        "",
+                        factor(Option.Kind.PRESCALE),
+                        factor(Option.Kind.POSTSCALE),
+                        byKind.containsKey(Option.Kind.OVER_ACTIVE_RANKS))
+                : new Formula(ReduceOp.SUM, ((Reduction.Custom) reduction).name(), 1, 1, false);
+    }
+
+    private double factor(Option.Kind kind) {
+        Option option = byKind.get(kind);
+        return option == null ? 1 : option.factor;
+    }
+
+    @Nullable
+    List<Tensor> outputs() {
+        Option option = byKind.get(Option.Kind.INTO);
+        return option == null ? null : option.outputs;
+    }
+
+    long @Nullable [] splits() {
+        Option option = byKind.get(Option.Kind.SPLITS);
+        return option == null ? null : option.rows;
+    }
+}

@@ -1,0 +1,104 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.internal.runtime.Group;
+import io.github.horovod4j.internal.runtime.Scope;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Optional;
+import java.util.function.Supplier;
+
+/**
+ * Send and receive. A message is a broadcast in a group of just its two ranks, and so has all that collectives have:
+ * the check of type and shape, the short cut for small tensors, fusion and deadlines.
+ */
+final class Messages {
+    private final Calls calls;
+    private final Scope scope;
+
+    Messages(Calls calls) {
+        this.calls = calls;
+        scope = calls.scope();
+    }
+
+    Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking) {
+        return submit(name, () -> tensor, to, true, blocking);
+    }
+
+    Handle<Tensor> receive(String name, Tensor tensor, int from, boolean blocking) {
+        return submit(name, () -> tensor, from, false, blocking);
+    }
+
+    Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
+        Supplier<Tensor> target = () -> {
+            if (received != null && received.equals(sent)) {
+                throw new Refusal("one tensor cannot be sent and received into at once");
+            }
+            return received;
+        };
+        if (to == from && to == scope.group(String.valueOf(name)).rank()) {
+            return toSelf(name, sent, target);
+        }
+        // Whatever befalls one half, the other takes its turn and lets go of its tensor before anything is thrown.
+        Handle<Tensor> sending;
+        try {
+            sending = submit(name, () -> sent, to, true, true);
+        } catch (OperationFailedException refused) {
+            throw afterAwaiting(() -> submit(name, target, from, false, true).await(), refused);
+        }
+        try {
+            submit(name, target, from, false, true).await();
+        } catch (OperationFailedException failed) {
+            throw afterAwaiting(sending::await, failed);
+        }
+        sending.await();
+        return received;
+    }
+
+    private static OperationFailedException afterAwaiting(Runnable otherHalf, OperationFailedException first) {
+        try {
+            otherHalf.run();
+        } catch (OperationFailedException second) {
+            first.addSuppressed(second);
+        }
+        return first;
+    }
+
+    /** A rank can be its own neighbour, as on a ring of one. */
+    private Tensor toSelf(String name, Tensor sent, Supplier<Tensor> target) {
+        try {
+            Tensor received = Refusal.present(target.get(), "tensor");
+            if (!Refusal.present(sent, "tensor").toString().equals(received.toString())
+                    || Storage.of(received).memory().isReadOnly()) {
+                throw new Refusal(
+                        "it sends " + sent + " to itself, which needs a writable tensor like it, not " + received);
+            }
+            return received.copyFrom(sent);
+        } catch (Refusal refusal) {
+            throw calls.job().refuseAlone(String.valueOf(name), Words.reason(refusal), null);
+        }
+    }
+
+    private Handle<Tensor> submit(String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking) {
+        Group all = scope.group(String.valueOf(name));
+        Optional<String> fault = peer < 0 || peer >= all.size() || peer == all.rank()
+                ? Optional.of("its peer is " + peer + ", and must be another rank from 0 to " + (all.size() - 1))
+                : Calls.faultOf(name);
+        if (fault.isPresent()) {
+            throw calls.job().refuseAlone(String.valueOf(name), fault.get(), null);
+        }
+        Group pair = scope.pairWith(peer);
+        int from = scope.members().jobRank(sending ? all.rank() : peer);
+        int to = scope.members().jobRank(sending ? peer : all.rank());
+        String route = Words.ownName("the message \"" + name + "\" from rank " + from + " to rank " + to);
+        int root = sending ? pair.rank() : 1 - pair.rank();
+        return calls.submit(
+                pair,
+                route,
+                () -> new Ask(Collective.BROADCAST, tensor.get()).at(root).as("send or receive"),
+                blocking,
+                Draft::tensor);
+    }
+}

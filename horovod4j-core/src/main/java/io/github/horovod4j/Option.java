@@ -1,0 +1,83 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+
+/**
+ * An optional argument of a collective. Each operation says which it takes, and refuses any other. Immutable.
+ *
+ * <pre>{@code
+ * hvd.allreduce("gradient", gradient, ReduceOp.SUM, Option.prescale(0.5), Option.into(sum));
+ * }</pre>
+ */
+public final class Option {
+    /** The kinds of option. */
+    enum Kind {
+        PRESCALE("prescale"),
+        POSTSCALE("postscale"),
+        INTO("into"),
+        SPLITS("splits"),
+        OVER_ACTIVE_RANKS("overActiveRanks");
+
+        final String method;
+
+        Kind(String method) {
+            this.method = method;
+        }
+    }
+
+    private static final long[] NO_ROWS = {};
+
+    final Kind kind;
+    final double factor;
+    final List<Tensor> outputs;
+    final long[] rows;
+
+    private Option(Kind kind, double factor, List<Tensor> outputs, long[] rows) {
+        this.kind = kind;
+        this.factor = factor;
+        this.outputs = outputs;
+        this.rows = rows;
+    }
+
+    /** Multiplies each rank's values before they are reduced. Integers are truncated toward zero. */
+    public static Option prescale(double factor) {
+        return new Option(Kind.PRESCALE, factor, List.of(), NO_ROWS);
+    }
+
+    /** Multiplies the result of a reduction. Integers are truncated toward zero. */
+    public static Option postscale(double factor) {
+        return new Option(Kind.POSTSCALE, factor, List.of(), NO_ROWS);
+    }
+
+    /**
+     * Writes the result to {@code output}, so that the input stays as it is and nothing is allocated. It must have the
+     * input's type and shape, and must not overlap it. Where the result has its own number of rows, the output may have
+     * more, and the operation returns a view of those that it filled.
+     */
+    public static Option into(Tensor output) {
+        return into(Collections.singletonList(output));
+    }
+
+    /** Gives each tensor of a grouped call an output, as {@link #into(Tensor)} does. */
+    public static Option into(List<Tensor> outputs) {
+        return new Option(Kind.INTO, 1, new ArrayList<>(outputs), NO_ROWS);
+    }
+
+    /** Says how many rows each rank gets from a reduce-scatter or a scatter, in place of even shares. */
+    public static Option splits(long... rows) {
+        return new Option(Kind.SPLITS, 1, List.of(), rows.clone());
+    }
+
+    /** Makes an average divide by the ranks that have not joined, in place of all. */
+    public static Option overActiveRanks() {
+        return new Option(Kind.OVER_ACTIVE_RANKS, 1, List.of(), NO_ROWS);
+    }
+
+    @Override
+    public String toString() {
+        return "Option." + kind.method;
+    }
+}

@@ -1,0 +1,85 @@
+package io.github.horovod4j;
+
+import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.kernel.Reducer;
+import io.github.horovod4j.internal.kernel.Reducers;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.internal.runtime.Group;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.SparseRows;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/** Sparse allreduce: every rank gathers all indices and rows, and adds up the rows of each index in rank order. */
+final class SparseCalls {
+    private static final int PIECE_ELEMENTS = 4096;
+
+    private SparseCalls() {}
+
+    static Handle<SparseRows> allreduce(Calls calls, String name, SparseRows sparse, ReduceOp op, boolean blocking) {
+        Group group = calls.scope().group(calls.checked(name));
+        return calls.submit(group, name, () -> ask(sparse, op), blocking, (draft, request) -> {
+            List<Tensor> gathered = draft.tensors(request);
+            return merge(
+                    gathered.get(0),
+                    gathered.get(1),
+                    new Reducers().get(gathered.get(1).dataType(), Formula.of(op), group.size()));
+        });
+    }
+
+    private static Ask ask(SparseRows sparse, ReduceOp op) {
+        Tensor indices = Refusal.present(Refusal.present(sparse, "tensor").indices(), "tensor of indices");
+        Tensor rows = Refusal.present(sparse.rows(), "tensor of rows");
+        if ((op != ReduceOp.SUM && op != ReduceOp.AVERAGE) || rows.dataType() == DataType.BOOL) {
+            throw new Refusal(
+                    "sparseAllreduce takes a SUM or AVERAGE of numbers, not " + op + " of " + rows.dataType());
+        }
+        if ((indices.dataType() != DataType.INT32 && indices.dataType() != DataType.INT64)
+                || indices.shape().length != 1) {
+            throw new Refusal("its indices are " + indices + ", and must be INT32 or INT64 of one dimension");
+        }
+        if (indices.elementCount() != Storage.of(rows).shape().rows()) {
+            throw new Refusal("it has " + indices.elementCount() + " indices for the rows " + rows);
+        }
+        return new Ask(Collective.ALLGATHER, List.of(indices, rows)).as("sparseAllreduce(" + op + ")");
+    }
+
+    private static SparseRows merge(Tensor indices, Tensor rows, Reducer reducer) {
+        long[] gathered = indices.toLongArray();
+        long[] distinct = LongStream.of(gathered).sorted().distinct().toArray();
+        // For each distinct index its first row, and for each row the next with the same index.
+        int[] first = new int[distinct.length];
+        int[] next = new int[gathered.length];
+        Arrays.fill(first, -1);
+        for (int row = gathered.length - 1; row >= 0; row--) {
+            int target = Arrays.binarySearch(distinct, gathered[row]);
+            next[row] = first[target];
+            first[target] = row;
+        }
+        Shape shape = Storage.of(rows).shape();
+        Tensor merged =
+                Tensor.allocate(rows.dataType(), shape.withRows(distinct.length).toArray());
+        Memory source = Storage.of(rows).memory();
+        Packet sum = Packet.onHeap(PIECE_ELEMENTS * reducer.partialBytes());
+        long width = shape.elementsPerRow();
+        for (int target = 0; target < distinct.length; target++) {
+            for (long column = 0; column < width; column += PIECE_ELEMENTS) {
+                int count = (int) Math.min(PIECE_ELEMENTS, width - column);
+                reducer.begin(source, first[target] * width + column, sum, count);
+                for (int row = next[first[target]]; row >= 0; row = next[row]) {
+                    reducer.extend(sum, source, row * width + column, sum, count);
+                }
+                reducer.finish(sum, count, Storage.of(merged).memory(), target * width + column);
+            }
+        }
+        return new SparseRows(
+                Tensor.allocate(indices.dataType(), distinct.length).copyFrom(Tensor.wrap(distinct)), merged);
+    }
+}
