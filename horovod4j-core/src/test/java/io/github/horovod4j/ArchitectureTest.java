@@ -31,6 +31,7 @@ class ArchitectureTest {
             "internal.net",
             "internal.kernel",
             "internal.settings",
+            "codec",
             "tensor",
             "config",
             "internal.wire",

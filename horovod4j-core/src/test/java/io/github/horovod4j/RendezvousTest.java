@@ -169,4 +169,16 @@ class RendezvousTest {
                         Horovod.init(HorovodConfig.builder().rank(2).size(2).build()))
                 .hasMessageContaining("has ranks 0 to 1");
     }
+
+    @Test
+    void processSetsCanExistFromTheStart() {
+        HorovodConfig config =
+                HorovodConfig.builder().processSet(2, 0).processSet(1).build();
+        assertThat(InProcessJob.call(
+                        3, config, hvd -> hvd.processSets().get(hvd.rank() % 2).allreduce(hvd.rank(), ReduceOp.SUM)))
+                .containsExactly(2L, 1L, 2L);
+        assertThatThrownBy(() -> InProcessJob.call(2, config, Horovod::rank))
+                .hasMessage(
+                        "HOROVOD_PROCESS_SETS is wrong: a process set takes distinct ranks from 0 to 1, not [0, 2].");
+    }
 }

@@ -17,8 +17,17 @@ import java.util.stream.Stream;
 public final class ContractSuite {
     public static final String PASSED = "contract suite passed";
 
-    private static final List<Class<?>> CONTRACTS =
-            List.of(AllreduceContract.class, BroadcastContract.class, BadInputContract.class);
+    private static final List<Class<?>> CONTRACTS = List.of(
+            AllreduceContract.class,
+            BroadcastContract.class,
+            BadInputContract.class,
+            RowsContract.class,
+            ReductionContract.class,
+            CustomContract.class,
+            JoinContract.class,
+            ProcessSetContract.class,
+            MessageContract.class,
+            ObjectContract.class);
 
     private ContractSuite() {}
 

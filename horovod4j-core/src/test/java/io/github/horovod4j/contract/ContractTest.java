@@ -35,7 +35,8 @@ class ContractTest {
         "HOROVOD_FUSION_THRESHOLD, 3000",
         "HOROVOD_CACHE_CAPACITY, 0",
         "HOROVOD_CACHE_CAPACITY, 5",
-        "HOROVOD_CYCLE_TIME, 0.5"
+        "HOROVOD_CYCLE_TIME, 0.5",
+        "HOROVOD_DETERMINISTIC, 1"
     })
     void holdsWithOtherSettings(String name, String value) {
         Fabric.IN_PROCESS.run(3, Map.of(name, value), ContractSuite::runAll);

@@ -1,8 +1,10 @@
 package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.github.horovod4j.Communicator;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -12,6 +14,7 @@ import java.nio.ByteOrder;
 import java.util.List;
 import java.util.SplittableRandom;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** Inputs that any rank can compute for any other, and a plain serial account of what reducing them must give. */
 public final class Model {
@@ -151,7 +154,7 @@ public final class Model {
     }
 
     public static void assertSame(Tensor actual, Tensor expected) {
-        assertThat(actual.dataType()).isEqualTo(expected.dataType());
+        assertThat(actual).hasToString(expected.toString());
         assertThat(hash(actual)).as("the bits of %s", actual).isEqualTo(hash(expected));
     }
 
@@ -164,5 +167,42 @@ public final class Model {
         if (seed % ranks.size() == ranks.rank()) {
             assertReduced(actual, inputs(actual.dataType(), actual.elementCount(), ranks.size(), seed), op);
         }
+    }
+
+    public static Tensor rows(DataType type, long rows, long width, int rank, long seed) {
+        return input(type, rows * width, rank, seed).reshape(rows, width);
+    }
+
+    /** Lays tensors of one row shape end to end. */
+    public static Tensor concatenate(List<Tensor> parts) {
+        long[] shape = parts.get(0).shape();
+        shape[0] = parts.stream().mapToLong(part -> part.shape()[0]).sum();
+        Tensor whole = Tensor.allocate(parts.get(0).dataType(), shape);
+        long row = 0;
+        for (Tensor part : parts) {
+            whole.slice(row, row + part.shape()[0]).copyFrom(part);
+            row += part.shape()[0];
+        }
+        return whole;
+    }
+
+    /** Returns a rank's rows of a tensor that is dealt out in these numbers. */
+    public static Tensor share(Tensor whole, long[] splits, int rank) {
+        long start = LongStream.of(splits).limit(rank).sum();
+        return whole.slice(start, start + splits[rank]);
+    }
+
+    public static long[] evenSplits(long rows, int ranks) {
+        long[] splits = new long[ranks];
+        LongStream.range(0, rows).forEach(row -> splits[(int) (row % ranks)]++);
+        return splits;
+    }
+
+    /** Checks that a call fails alone, blaming {@code rank}, and that the ranks can go on. */
+    public static void assertFails(Communicator ranks, Runnable call, int rank, String... words) {
+        OperationFailedException failure = catchThrowableOfType(OperationFailedException.class, call::run);
+        assertThat(failure).hasMessageContainingAll(words);
+        assertThat(failure.rank()).as(failure.getMessage()).isEqualTo(rank);
+        assertThat(ranks.allreduce(1, ReduceOp.MAX)).isOne();
     }
 }
