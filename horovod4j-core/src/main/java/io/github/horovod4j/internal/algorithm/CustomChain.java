@@ -10,6 +10,7 @@ import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
+import java.nio.IntBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -103,7 +104,7 @@ final class CustomChain {
             thrown = error;
             note[CULPRIT] = team.rank() + 1;
             int[] reason = error.toString().chars().limit(NOTE_LENGTH - REASON).toArray();
-            System.arraycopy(reason, 0, note, REASON, reason.length);
+            IntBuffer.wrap(note).put(REASON, reason);
         }
     }
 
