@@ -16,21 +16,24 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A pipe whose packets are MPI messages, with its lane as their tag. Each direction gets its slots when it is first
- * used. MPI sees only these slots and never a tensor, because it cannot be made to let go of a buffer after a failure.
+ * used. MPI receives only into slots, since a receive cannot be taken back. It may send straight from a tensor.
  *
  * <p>MPI has no end of stream, so an empty message on the control lane stands for one, for all the peer's lanes.
  */
 final class MpiPipe implements Pipe {
     private static final ByteBuffer END = ByteBuffer.allocateDirect(1);
 
+    /** Below this MPI copies a message anyway, and a slot spares it from registering the tensor with a network card. */
+    private static final int MIN_LOAN_BYTES = 64 * 1024;
+
     private record Slot(ByteBuffer memory, Packet packet) {
         static Slot allocate(int bytes) {
             ByteBuffer memory = OffHeap.allocateAligned(bytes);
-            return new Slot(memory, new Packet(memory));
+            return new Slot(memory, new Packet(memory).acceptingLoans(MIN_LOAN_BYTES));
         }
     }
 
-    private record Flight(Slot slot, MpiRequest request) {}
+    private record Flight(Slot slot, MpiRequest request, boolean borrows) {}
 
     private final Traffic traffic;
     private final int peer;
@@ -75,8 +78,10 @@ final class MpiPipe implements Pipe {
     public void commit(int lengthBytes) {
         Slot slot = requireNonNull(claimed);
         claimed = null;
+        ByteBuffer loan = slot.packet.takeLoan();
         try {
-            sends.add(new Flight(slot, traffic.send(slot.memory, lengthBytes, peer, lane)));
+            MpiRequest send = traffic.send(loan == null ? slot.memory : loan.slice(), lengthBytes, peer, lane);
+            sends.add(new Flight(slot, send, loan != null));
         } catch (MpiException e) {
             fail(e);
         }
@@ -85,8 +90,9 @@ final class MpiPipe implements Pipe {
     @Override
     public boolean isFlushed() {
         for (Flight send : sends) {
-            if (!isSent(send.request)) {
-                return endReason() != null;
+            // A peer that has gone needs nothing more, but a tensor is free only once MPI says so.
+            if ((send.borrows || endReason() == null) && !isSent(send.request)) {
+                return false;
             }
         }
         return true;
@@ -114,7 +120,7 @@ final class MpiPipe implements Pipe {
         Flight flight = receives.remove();
         int lengthBytes = flight.request.receivedBytes();
         everHeard = true;
-        if (lengthBytes == 0 && control == null) {
+        if (lengthBytes == 0 && isControl()) {
             endReason = "it closed its connection";
             finish();
         } else {
@@ -128,14 +134,16 @@ final class MpiPipe implements Pipe {
         Slot slot = requireNonNull(arrived);
         arrived = null;
         try {
-            post(slot);
+            if (endReason == null) {
+                post(slot);
+            }
         } catch (MpiException e) {
             fail(e);
         }
     }
 
     private void post(Slot slot) {
-        receives.add(new Flight(slot, traffic.receive(slot.memory, peer, lane)));
+        receives.add(new Flight(slot, traffic.receive(slot.memory, peer, lane), false));
     }
 
     @Override
@@ -151,12 +159,24 @@ final class MpiPipe implements Pipe {
         }
     }
 
-    /** Discards what comes, and tells whether a finished pipe is over. A peer that never spoke may never answer. */
+    /** Tells whether a finished pipe is over. A peer that never spoke may never answer. */
     boolean isOver() {
+        return isSent(requireNonNull(sentEnd)) && (endReason != null || !everHeard);
+    }
+
+    void discardArrivals() {
         while (peek() != null) {
             release();
         }
-        return isSent(requireNonNull(sentEnd)) && (endReason != null || !everHeard);
+    }
+
+    /** Tells whether MPI may still read from a tensor. */
+    boolean holdsLoan() {
+        return sends.stream().anyMatch(send -> send.borrows && !isSent(send.request));
+    }
+
+    boolean isControl() {
+        return control == null;
     }
 
     void abandon() {
@@ -175,11 +195,16 @@ final class MpiPipe implements Pipe {
         }
     }
 
+    /** Ends the pipe without a word to the peer. It makes no more MPI calls for the runtime. */
+    void end(String reason) {
+        if (endReason == null) {
+            endReason = reason;
+        }
+    }
+
     /** A lost packet leaves the peer waiting, so the control pipe ends too, and that fails the job. */
     private void fail(MpiException error) {
-        if (endReason == null) {
-            endReason = Words.reason(error);
-        }
+        end(Words.reason(error));
         if (control != null) {
             control.fail(error);
         }

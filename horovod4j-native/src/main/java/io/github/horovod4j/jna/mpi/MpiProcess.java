@@ -123,9 +123,9 @@ final class MpiProcess implements MpiTransport.Host {
     }
 
     @Override
-    public void closed(boolean answered) {
-        peersAnswered = answered;
-        occupation.set(null);
+    public void closed(MpiTransport.Parting parting) {
+        peersAnswered = parting == MpiTransport.Parting.ANSWERED;
+        occupation.set(parting == MpiTransport.Parting.FORSAKEN ? "a rank froze in the middle of a transfer" : null);
     }
 
     private void stopAtExit(MpiSession open, int rank, Fate caller) {

@@ -6,6 +6,7 @@ import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.jna.binding.MpiComm;
 import io.github.horovod4j.jna.binding.MpiException;
 import java.time.Duration;
 import java.util.HashMap;
@@ -15,7 +16,7 @@ import java.util.Optional;
 import java.util.concurrent.Executor;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
-import org.jspecify.annotations.Nullable;
+import java.util.function.Predicate;
 
 /**
  * One job's pipes on MPI point-to-point.
@@ -24,18 +25,31 @@ import org.jspecify.annotations.Nullable;
  * waits in a call naps briefly. One with no call has only heartbeats and failures to hear, and naps long.
  */
 final class MpiTransport implements Transport {
+    /** How a job left MPI. */
+    enum Parting {
+        /** Every peer in use confirmed the end. */
+        ANSWERED,
+        UNANSWERED,
+        /** MPI still holds a tensor that its owner has been given back, so it must never be called again. */
+        FORSAKEN
+    }
+
     /** The process that lends a job its thread and its communicator. */
     interface Host {
         Executor thread();
 
-        /** Runs on that thread. {@code answered} tells whether every peer in use has confirmed the end. */
-        void closed(boolean answered);
+        /** Runs on that thread. */
+        void closed(Parting parting);
     }
 
     private static final int KIB = 1024;
 
+    /** Each packet costs a handshake and a system call, so they are large, and several are under way at once. */
     private static final Tuning TUNING =
-            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(3, 128 * KIB), 1, 8 * KIB);
+            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(6, 256 * KIB), 4, 8 * KIB);
+
+    /** Longer than the kernel's shortest nap, or two ranks would take turns to sleep through each other's answers. */
+    private static final long NO_NAP_NANOS = 200_000;
 
     private static final long MIN_NAP_NANOS = 10_000;
     private static final long MAX_BUSY_NAP_NANOS = Duration.ofMillis(1).toNanos();
@@ -43,6 +57,8 @@ final class MpiTransport implements Transport {
 
     /** A call returns late by at most this fraction of the time that it has waited. */
     private static final int SILENCE_PER_BUSY_NAP = 16;
+
+    private static final Duration LOAN_RETURN_TIME = Duration.ofSeconds(2);
 
     private record Address(int peer, int lane) {}
 
@@ -53,6 +69,7 @@ final class MpiTransport implements Transport {
     private final Map<Address, MpiPipe> pipes = new HashMap<>();
     private long messagesSeen;
     private long silentSinceNanos = System.nanoTime();
+    private boolean forsaken;
     private volatile boolean woken;
 
     /** Must be called on the host's thread. */
@@ -78,10 +95,11 @@ final class MpiTransport implements Transport {
             throw new IllegalStateException(
                     "This MPI has tags for " + maxTag + " communicators in one job. Make fewer process sets.");
         }
-        return pipe(peer, lane, lane == CONTROL_LANE ? null : pipe(peer, CONTROL_LANE, null));
+        return pipe(peer, lane);
     }
 
-    private MpiPipe pipe(int peer, int lane, @Nullable MpiPipe control) {
+    private MpiPipe pipe(int peer, int lane) {
+        MpiPipe control = lane == CONTROL_LANE ? null : pipe(peer, CONTROL_LANE);
         return pipes.computeIfAbsent(
                 new Address(peer, lane), address -> new MpiPipe(traffic, peer, lane, TUNING.shapeOf(lane), control));
     }
@@ -101,7 +119,8 @@ final class MpiTransport implements Transport {
 
     @Override
     public long maxBusySleepNanos() {
-        return Math.min(MAX_BUSY_NAP_NANOS, MIN_NAP_NANOS + silentNanos() / SILENCE_PER_BUSY_NAP);
+        long silentNanos = silentNanos();
+        return silentNanos < NO_NAP_NANOS ? 0 : Math.min(MAX_BUSY_NAP_NANOS, silentNanos / SILENCE_PER_BUSY_NAP);
     }
 
     private long silentNanos() {
@@ -129,24 +148,57 @@ final class MpiTransport implements Transport {
         return Optional.of(host.thread());
     }
 
+    /**
+     * A send cannot be cancelled, so it has to finish: peers that hear of the failure discard what they are sent. If one
+     * is frozen, the only way to keep MPI from reading the tensor later is never to call it again.
+     */
+    @Override
+    public void returnLoans() {
+        forsaken = !Deadline.in(LOAN_RETURN_TIME).await(() -> {
+            discardArrivals(pipe -> !pipe.isControl());
+            return pipes.values().stream().noneMatch(MpiPipe::holdsLoan);
+        });
+        if (forsaken) {
+            pipes.values().forEach(pipe -> pipe.end("MPI was given up"));
+        }
+    }
+
     @Override
     public void close(long lingerNanos) {
-        List<MpiPipe> controls = pipes.entrySet().stream()
-                .filter(entry -> entry.getKey().lane == CONTROL_LANE)
-                .map(Map.Entry::getValue)
-                .toList();
-        boolean answered = false;
+        Parting parting = forsaken ? Parting.FORSAKEN : Parting.UNANSWERED;
         try {
-            controls.forEach(MpiPipe::finish);
-            answered = Deadline.in(Duration.ofNanos(lingerNanos))
-                    .await(() ->
-                            controls.stream().filter(pipe -> !pipe.isOver()).count() == 0);
-            pipes.values().forEach(MpiPipe::abandon);
-            traffic.reap();
+            if (!forsaken) {
+                parting = sayEnd(Deadline.in(Duration.ofNanos(lingerNanos))) ? Parting.ANSWERED : parting;
+                pipes.values().forEach(MpiPipe::abandon);
+                traffic.reap();
+            }
         } catch (MpiException e) {
             Log.debug("While the job closed, " + e.getMessage() + ".");
         } finally {
-            host.closed(answered);
+            host.closed(parting);
         }
+    }
+
+    private boolean sayEnd(Deadline deadline) {
+        return deadline.await(() -> {
+            discardArrivals(pipe -> true);
+            List<MpiPipe> controls =
+                    pipes.values().stream().filter(MpiPipe::isControl).toList();
+            controls.forEach(MpiPipe::finish);
+            return controls.stream().allMatch(MpiPipe::isOver);
+        });
+    }
+
+    /** Includes a pipe that only the peer has opened. */
+    private void discardArrivals(Predicate<MpiPipe> which) {
+        try {
+            MpiComm.Envelope stray = traffic.probe();
+            if (stray != null) {
+                pipe(stray.peer(), stray.tag());
+            }
+        } catch (MpiException e) {
+            Log.debug("While the job ended, " + e.getMessage() + ".");
+        }
+        pipes.values().stream().filter(which).forEach(MpiPipe::discardArrivals);
     }
 }
