@@ -11,6 +11,7 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
+import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
@@ -105,6 +106,28 @@ class LifeCycleIT {
         }
     }
 
+    /** Rank 1 stops dead while a tensor of rank 0 is on its way to it, and rank 0 then tries to exit. */
+    static final class Freeze {
+        public static void main(String[] arguments) throws IOException {
+            try (Horovod hvd = Horovod.init(configWith("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "3"))) {
+                Tensor large = Tensor.allocate(DataType.FLOAT32, 1 << 22);
+                hvd.allreduce("large", large, ReduceOp.SUM);
+                if (hvd.rank() == 1) {
+                    new ProcessBuilder(
+                                    "sh",
+                                    "-c",
+                                    "kill -STOP " + ProcessHandle.current().pid())
+                            .start();
+                }
+                while (true) {
+                    hvd.allreduce("large", large, ReduceOp.SUM);
+                }
+            } catch (JobFailedException failure) {
+                System.out.println(failure.getMessage());
+            }
+        }
+    }
+
     /** Rank 1 has finished when rank 0 starts a second job. */
     static final class OneInitTooMany {
         public static void main(String[] arguments) {
@@ -158,6 +181,14 @@ class LifeCycleIT {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Mishap.class, "exits", "waiting")) {
             assertThat(job.awaitExit()).as(job::output).isEqualTo(7);
             assertThat(job.err()).contains("rank 1 left the job");
+        }
+    }
+
+    @Test
+    void aFrozenRankIsNamedAndDoesNotHoldUpTheExit() throws Exception {
+        try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Freeze.class)) {
+            assertThat(job.awaitExit()).isNotZero();
+            assertThat(job.out()).contains("rank 1 was lost: it has been silent");
         }
     }
 

@@ -44,9 +44,9 @@ final class MpiTransport implements Transport {
 
     private static final int KIB = 1024;
 
-    /** Each packet costs a handshake and a system call, so they are large, and several are under way at once. */
+    /** Each packet costs a handshake and a system call, so they are large, and two are under way at once. */
     private static final Tuning TUNING =
-            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(6, 256 * KIB), 4, 8 * KIB);
+            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(3, 512 * KIB), 2, 8 * KIB);
 
     /** Longer than the kernel's shortest nap, or two ranks would take turns to sleep through each other's answers. */
     private static final long NO_NAP_NANOS = 200_000;
@@ -149,8 +149,8 @@ final class MpiTransport implements Transport {
     }
 
     /**
-     * A send cannot be cancelled, so it has to finish: peers that hear of the failure discard what they are sent. If one
-     * is frozen, the only way to keep MPI from reading the tensor later is never to call it again.
+     * A send cannot be cancelled, so it has to finish: peers that hear of the failure discard what they are sent. If
+     * one is frozen, the only way to keep MPI from reading the tensor later is never to call it again.
      */
     @Override
     public void returnLoans() {
