@@ -58,24 +58,23 @@ final class Calls {
             draft = new Draft(ask.get(), group);
         } catch (Refusal refusal) {
             throw job.refuse(group, name, Words.reason(refusal), refusal.getCause());
+        } catch (RuntimeException unforeseen) {
+            throw job.refuse(group, name, "its arguments threw " + unforeseen, unforeseen);
         }
         Request request = job.submit(group, name, draft.signature(), draft.operands(), blocking);
         return new Handle<>(job, request, () -> result.apply(draft, request));
     }
 
-    /** Returns a name that may be used. A call with a bad one takes its turn under the nearest name there is. */
+    /** Returns a name that may be used. No rank can be waiting under a bad one, so that call takes no turn. */
     String checked(String name) {
         Optional<String> fault = faultOf(name);
         if (fault.isPresent()) {
-            String nearest = name == null || name.length() <= Job.MAX_NAME_CHARS
-                    ? Job.UNNAMED
-                    : name.substring(0, Job.MAX_NAME_CHARS) + "...";
-            throw job.refuse(scope.group(nearest), nearest, fault.get(), null);
+            throw job.refuseAlone(Words.ownName("a call"), fault.get(), null);
         }
         return name;
     }
 
-    static Optional<String> faultOf(@Nullable String name) {
+    private static Optional<String> faultOf(@Nullable String name) {
         if (name == null || name.isEmpty()) {
             return Optional.of("its name is " + (name == null ? "null" : "empty"));
         }

@@ -70,11 +70,11 @@ final class Choices {
     @Nullable
     List<Tensor> outputs() {
         Option option = byKind.get(Option.Kind.INTO);
-        return option == null ? null : option.outputs;
+        return option == null ? null : Refusal.present(option.outputs, "list of outputs");
     }
 
     long @Nullable [] splits() {
         Option option = byKind.get(Option.Kind.SPLITS);
-        return option == null ? null : option.rows;
+        return option == null ? null : Refusal.present(option.rows, "array of splits");
     }
 }

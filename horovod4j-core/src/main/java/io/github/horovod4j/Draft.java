@@ -139,6 +139,9 @@ final class Draft {
                 throw new Refusal("its buffer is read-only, and the result is written there");
             }
         }
+        if (!onlyRead && (given != null || inputs.length > 1)) {
+            Overlaps.check(Arrays.asList(inputs), chosen, !ownRows);
+        }
         return chosen;
     }
 
@@ -149,9 +152,6 @@ final class Draft {
                 || !(ownRows ? shape.withRows(0).equals(wanted.withRows(0)) : shape.equals(wanted))) {
             throw new Refusal("its output is " + output + ", and must be " + inputs[part].dataType()
                     + (ownRows ? wanted.toStringWithAnyRows() : wanted));
-        }
-        if (ownRows && output.equals(inputs[part])) {
-            throw new Refusal(collective + " cannot work in place. Give it another output");
         }
         long share = collective == Collective.REDUCE_SCATTER ? signature.shares(part, size)[rank] : 0;
         if (shape.rows() < share) {

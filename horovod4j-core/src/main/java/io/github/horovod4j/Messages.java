@@ -7,7 +7,6 @@ import io.github.horovod4j.internal.runtime.Group;
 import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
-import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
@@ -33,12 +32,12 @@ final class Messages {
 
     Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
         Supplier<Tensor> target = () -> {
-            if (received != null && received.equals(sent)) {
-                throw new Refusal("one tensor cannot be sent and received into at once");
+            if (sent != null && received != null && Storage.of(received).overlaps(Storage.of(sent))) {
+                throw new Refusal("it would receive into memory that it is sending");
             }
             return received;
         };
-        if (to == from && to == scope.group(String.valueOf(name)).rank()) {
+        if (to == from && to == scope.group(calls.checked(name)).rank()) {
             return toSelf(name, sent, target);
         }
         // Whatever befalls one half, the other takes its turn and lets go of its tensor before anything is thrown.
@@ -77,17 +76,18 @@ final class Messages {
             }
             return received.copyFrom(sent);
         } catch (Refusal refusal) {
-            throw calls.job().refuseAlone(String.valueOf(name), Words.reason(refusal), null);
+            throw calls.job().refuseAlone(name, Words.reason(refusal), null);
         }
     }
 
     private Handle<Tensor> submit(String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking) {
-        Group all = scope.group(String.valueOf(name));
-        Optional<String> fault = peer < 0 || peer >= all.size() || peer == all.rank()
-                ? Optional.of("its peer is " + peer + ", and must be another rank from 0 to " + (all.size() - 1))
-                : Calls.faultOf(name);
-        if (fault.isPresent()) {
-            throw calls.job().refuseAlone(String.valueOf(name), fault.get(), null);
+        Group all = scope.group(calls.checked(name));
+        if (peer < 0 || peer >= all.size() || peer == all.rank()) {
+            throw calls.job()
+                    .refuseAlone(
+                            name,
+                            "its peer is " + peer + ", and must be another rank from 0 to " + (all.size() - 1),
+                            null);
         }
         Group pair = scope.pairWith(peer);
         int from = scope.members().jobRank(sending ? all.rank() : peer);

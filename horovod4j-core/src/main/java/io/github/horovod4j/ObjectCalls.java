@@ -85,7 +85,7 @@ final class ObjectCalls {
         try {
             byte[] bytes = codec.encode(present);
             return ByteBuffer.allocate(1 + bytes.length).put(1, bytes).array();
-        } catch (IOException | RuntimeException e) {
+        } catch (IOException | RuntimeException | Error e) {
             throw new Refusal("its codec threw " + e, e);
         }
     }

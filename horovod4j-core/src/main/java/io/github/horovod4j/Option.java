@@ -4,6 +4,7 @@ import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An optional argument of a collective. Each operation says which it takes, and refuses any other. Immutable.
@@ -32,10 +33,12 @@ public final class Option {
 
     final Kind kind;
     final double factor;
-    final List<Tensor> outputs;
-    final long[] rows;
 
-    private Option(Kind kind, double factor, List<Tensor> outputs, long[] rows) {
+    // Either is null if the user's was. That is refused with the call, so that the call takes its turn.
+    final @Nullable List<Tensor> outputs;
+    final long @Nullable [] rows;
+
+    private Option(Kind kind, double factor, @Nullable List<Tensor> outputs, long @Nullable [] rows) {
         this.kind = kind;
         this.factor = factor;
         this.outputs = outputs;
@@ -53,9 +56,9 @@ public final class Option {
     }
 
     /**
-     * Writes the result to {@code output}, so that the input stays as it is and nothing is allocated. It must have the
-     * input's type and shape, and must not overlap it. Where the result has its own number of rows, the output may have
-     * more, and the operation returns a view of those that it filled.
+     * Writes the result to {@code output}, so that the input stays as it is and no tensor is allocated. It must have
+     * the input's type and shape, and must not overlap it. Where the result has its own number of rows, the output may
+     * have more, and the operation returns a view of those that it filled.
      */
     public static Option into(Tensor output) {
         return into(Collections.singletonList(output));
@@ -63,12 +66,12 @@ public final class Option {
 
     /** Gives each tensor of a grouped call an output, as {@link #into(Tensor)} does. */
     public static Option into(List<Tensor> outputs) {
-        return new Option(Kind.INTO, 1, new ArrayList<>(outputs), NO_ROWS);
+        return new Option(Kind.INTO, 1, outputs == null ? null : new ArrayList<>(outputs), NO_ROWS);
     }
 
     /** Says how many rows each rank gets from a reduce-scatter or a scatter, in place of even shares. */
     public static Option splits(long... rows) {
-        return new Option(Kind.SPLITS, 1, List.of(), rows.clone());
+        return new Option(Kind.SPLITS, 1, List.of(), rows == null ? null : rows.clone());
     }
 
     /** Makes an average divide by the ranks that have not joined, in place of all. */

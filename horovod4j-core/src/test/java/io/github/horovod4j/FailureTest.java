@@ -13,10 +13,13 @@ import io.github.horovod4j.testing.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.CyclicBarrier;
+import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -144,5 +147,44 @@ class FailureTest {
         assertThat(Thread.getAllStackTraces().keySet())
                 .extracting(Thread::getName)
                 .doesNotContain("hvd-coordinator", "hvd-rendezvous");
+    }
+
+    @Test
+    void aStallInALargeJobBlamesTheVeryRank() {
+        CountDownLatch othersHaveFailed = new CountDownLatch(15);
+        Fabric.IN_PROCESS.run(16, Map.of("HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "2"), hvd -> {
+            if (hvd.rank() == 5) {
+                othersHaveFailed.await();
+                return;
+            }
+            JobFailedException failure = failureOf(hvd::barrier);
+            othersHaveFailed.countDown();
+            assertThat(failure.rank()).isEqualTo(5);
+        });
+    }
+
+    @Test
+    void aJoinOutlastsTheStallLimitWhileAnyRankWorks() {
+        Fabric.IN_PROCESS.run(3, Map.of("HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "3"), hvd -> {
+            ProcessSet workers = hvd.addProcessSet(0, 1);
+            long startNanos = System.nanoTime();
+            while (workers.isMember()
+                    && workers.broadcast(System.nanoTime() - startNanos, 0)
+                            < Duration.ofSeconds(5).toNanos()) {
+                LockSupport.parkNanos(Duration.ofMillis(20).toNanos());
+            }
+            assertThat(hvd.join()).isIn(0, 1, 2);
+        });
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"IN_PROCESS", "TCP"})
+    void aMessageFromADistantRankThatHasLeftFails(Fabric fabric) {
+        fabric.run(10, hvd -> {
+            if (hvd.rank() == 0) {
+                assertThat(failureOf(() -> hvd.receive("m", Tensor.wrap(new int[1]), 9)))
+                        .hasMessageStartingWith("rank 9 left the job");
+            }
+        });
     }
 }

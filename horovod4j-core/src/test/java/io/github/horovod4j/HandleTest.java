@@ -10,8 +10,11 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import java.time.Duration;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Waiting, callbacks, and calls from several threads. */
@@ -112,6 +115,48 @@ class HandleTest {
             assertThat(sumOfOnes(hvd, "梯度 \"\n\ud801").await().getLong(0)).isEqualTo(2);
             assertThat(loneSurrogate.await().getLong(0)).isEqualTo(2);
             hvd.barrier();
+        });
+    }
+
+    @Test
+    void aCallbackInABlockingCallHoldsUpNoOtherFuture() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+                Stream.of("first", "second", "third", "inner")
+                        .forEach(name -> sumOfOnes(hvd, name).await());
+                return;
+            }
+            CompletableFuture<?> blocked = sumOfOnes(hvd, "first")
+                    .toCompletableFuture()
+                    .thenRun(() -> sumOfOnes(hvd, "inner").await());
+            CompletableFuture<?> freeing = sumOfOnes(hvd, "second")
+                    .toCompletableFuture()
+                    .thenRun(() -> sumOfOnes(hvd, "third").await());
+            hvd.barrier();
+            await().atMost(Child.DEADLINE).until(() -> blocked.isDone() && freeing.isDone());
+        });
+    }
+
+    @Test
+    void manyMessagesOfOneNameArriveInOrder() {
+        int count = 100_000;
+        InProcessJob.run(2, hvd -> {
+            Tensor values = Tensor.wrap(
+                    IntStream.range(0, count).map(i -> hvd.rank() == 0 ? i : -1).toArray());
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+            }
+            List<Handle<Tensor>> handles = IntStream.range(0, count)
+                    .mapToObj(i -> hvd.rank() == 0
+                            ? hvd.sendAsync("m", values.slice(i, i + 1), 1)
+                            : hvd.receiveAsync("m", values.slice(i, i + 1), 0))
+                    .toList();
+            if (hvd.rank() == 0) {
+                hvd.barrier();
+            }
+            handles.forEach(Handle::await);
+            assertThat(values.toIntArray()).isEqualTo(IntStream.range(0, count).toArray());
         });
     }
 }

@@ -1,9 +1,13 @@
 package io.github.horovod4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.contract.ContractSuite;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.Needs;
@@ -11,6 +15,7 @@ import io.github.horovod4j.testing.ProcessJob;
 import io.netty.channel.epoll.Epoll;
 import io.netty.util.Version;
 import java.io.File;
+import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -49,6 +54,51 @@ class ProcessesIT {
             float[] values = new float[1 << 22];
             Arrays.fill(values, hvd.rank() + 1);
             System.out.println("got " + hvd.broadcast(values, 0)[values.length - 1]);
+        }
+    }
+
+    /** Rank 0 votes and exits. Only then does rank 1 make its call, which so can never be ordered. */
+    static final class Deserter {
+        public static void main(String[] arguments) throws IOException {
+            Horovod hvd = Horovod.init();
+            if (hvd.rank() == 0) {
+                hvd.allreduceAsync("grad", Tensor.wrap(new int[1]), ReduceOp.SUM);
+            } else if (System.in.read() < 0) {
+                System.out.println(catchThrowable(() -> hvd.allreduce("grad", Tensor.wrap(new int[1]), ReduceOp.SUM)));
+            }
+        }
+    }
+
+    /** Holds more small tensors than the JVM allows direct memory, before any data pipe exists. */
+    static final class Hoarder {
+        public static void main(String[] arguments) {
+            try (Horovod hvd = Horovod.init()) {
+                List<Tensor> tensors = Stream.generate(() -> Tensor.allocate(DataType.INT8, 256 << 10))
+                        .limit(300)
+                        .toList();
+                tensors.get(299).setLong(0, 1);
+                System.out.println("got "
+                        + hvd.groupedAllreduce("all", tensors, ReduceOp.SUM)
+                                .get(299)
+                                .getLong(0));
+            }
+        }
+    }
+
+    @Test
+    void aRankThatExitsAfterItsVoteIsNamed() throws Exception {
+        try (ProcessJob job = new ProcessJob(2, NO_SETTINGS, Child.java(Deserter.class))) {
+            job.rank(0).awaitSuccess();
+            job.rank(1).process().getOutputStream().close();
+            assertThat(job.rank(1).awaitSuccess().out()).contains("rank 0 left the job while \"grad\"");
+        }
+    }
+
+    @Test
+    void tensorsLeaveDirectMemoryForTheTransport() throws Exception {
+        List<String> command = Child.java(List.of("-Xmx64m"), System.getProperty("java.class.path"), Hoarder.class);
+        try (ProcessJob job = new ProcessJob(2, Fabric.TCP::settingsOf, command)) {
+            assertThat(job.awaitSuccess().output().lines()).containsExactly("got 2", "got 2");
         }
     }
 

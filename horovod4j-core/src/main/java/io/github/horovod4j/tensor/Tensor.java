@@ -15,86 +15,91 @@ import java.util.Objects;
  * <p>Element indices count through the whole tensor, whatever its shape. Values are converted as a Java cast would.
  * Like an array, a tensor does no locking. Leave it alone while an operation on it is pending.
  */
-public final class Tensor extends Storage.Holder {
-    private final DataType type;
-
-    private Tensor(DataType type, Memory memory, Shape shape) {
-        super(new Storage(memory, shape));
-        this.type = type;
+public final class Tensor {
+    static {
+        Storage.accessThrough(tensor -> ((Tensor) tensor).storage);
     }
 
-    private Tensor(DataType type, Memory memory) {
-        this(type, memory, Shape.of(memory.length()));
+    private final DataType type;
+    private final Storage storage;
+
+    private Tensor(DataType type, Storage storage) {
+        this.type = type;
+        this.storage = storage;
+    }
+
+    private static Tensor wrapping(Object origin, DataType type, Memory memory, long... shape) {
+        return new Tensor(type, new Storage(memory, Shape.of(shape), origin, 0));
     }
 
     /** Views an array as a {@code FLOAT32} tensor of one dimension. */
     public static Tensor wrap(float[] data) {
-        return new Tensor(DataType.FLOAT32, BufferMemory.of(data));
+        return wrapping(data, DataType.FLOAT32, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as a {@code FLOAT32} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(float[] data, long... shape) {
-        return new Tensor(DataType.FLOAT32, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.FLOAT32, BufferMemory.of(data), shape);
     }
 
     /** Views an array as a {@code FLOAT64} tensor of one dimension. */
     public static Tensor wrap(double[] data) {
-        return new Tensor(DataType.FLOAT64, BufferMemory.of(data));
+        return wrapping(data, DataType.FLOAT64, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as a {@code FLOAT64} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(double[] data, long... shape) {
-        return new Tensor(DataType.FLOAT64, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.FLOAT64, BufferMemory.of(data), shape);
     }
 
     /** Views an array as an {@code INT64} tensor of one dimension. */
     public static Tensor wrap(long[] data) {
-        return new Tensor(DataType.INT64, BufferMemory.of(data));
+        return wrapping(data, DataType.INT64, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as an {@code INT64} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(long[] data, long... shape) {
-        return new Tensor(DataType.INT64, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.INT64, BufferMemory.of(data), shape);
     }
 
     /** Views an array as an {@code INT32} tensor of one dimension. */
     public static Tensor wrap(int[] data) {
-        return new Tensor(DataType.INT32, BufferMemory.of(data));
+        return wrapping(data, DataType.INT32, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as an {@code INT32} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(int[] data, long... shape) {
-        return new Tensor(DataType.INT32, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.INT32, BufferMemory.of(data), shape);
     }
 
     /** Views an array as an {@code INT16} tensor of one dimension. */
     public static Tensor wrap(short[] data) {
-        return new Tensor(DataType.INT16, BufferMemory.of(data));
+        return wrapping(data, DataType.INT16, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as an {@code INT16} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(short[] data, long... shape) {
-        return new Tensor(DataType.INT16, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.INT16, BufferMemory.of(data), shape);
     }
 
     /** Views an array as an {@code INT8} tensor of one dimension. */
     public static Tensor wrap(byte[] data) {
-        return new Tensor(DataType.INT8, BufferMemory.of(data));
+        return wrapping(data, DataType.INT8, BufferMemory.of(data), data.length);
     }
 
     /** Views an array as an {@code INT8} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(byte[] data, long... shape) {
-        return new Tensor(DataType.INT8, BufferMemory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.INT8, BufferMemory.of(data), shape);
     }
 
     /** Views an array as a {@code BOOL} tensor of one dimension. */
     public static Tensor wrap(boolean[] data) {
-        return new Tensor(DataType.BOOL, Memory.of(data));
+        return wrapping(data, DataType.BOOL, Memory.of(data), data.length);
     }
 
     /** Views an array as a {@code BOOL} tensor. The shape must fit the array exactly. */
     public static Tensor wrap(boolean[] data, long... shape) {
-        return new Tensor(DataType.BOOL, Memory.of(data), Shape.of(shape));
+        return wrapping(data, DataType.BOOL, Memory.of(data), shape);
     }
 
     /**
@@ -108,7 +113,12 @@ public final class Tensor extends Storage.Holder {
             throw new IllegalArgumentException(type + checked.toString() + " takes " + neededBytes
                     + " bytes, but the buffer has " + data.remaining() + " between its position and limit.");
         }
-        return new Tensor(type, BufferMemory.of(data, Elements.carrier(type)), checked);
+        Memory memory = BufferMemory.of(data, Elements.carrier(type));
+        return new Tensor(
+                type,
+                data.hasArray()
+                        ? new Storage(memory, checked, data.array(), (long) data.arrayOffset() + data.position())
+                        : new Storage(memory, checked, data, data.position()));
     }
 
     /**
@@ -116,8 +126,8 @@ public final class Tensor extends Storage.Holder {
      * it. An empty shape is a scalar.
      */
     public static Tensor allocate(DataType type, long... shape) {
-        Shape checked = Shape.of(shape);
-        return new Tensor(type, OffHeap.allocate(Elements.carrier(type), checked.elementCount()), checked);
+        Memory memory = OffHeap.allocate(Elements.carrier(type), Shape.of(shape).elementCount());
+        return wrapping(memory, type, memory, shape);
     }
 
     /** Returns the type of the elements. */
@@ -127,7 +137,7 @@ public final class Tensor extends Storage.Holder {
 
     /** Returns a copy of the dimensions. */
     public long[] shape() {
-        return Storage.of(this).shape().toArray();
+        return storage.shape().toArray();
     }
 
     /** Returns the product of the dimensions. */
@@ -211,17 +221,15 @@ public final class Tensor extends Storage.Holder {
 
     /** Views rows {@code from} (inclusive) to {@code to} (exclusive) of the first dimension. */
     public Tensor slice(long from, long to) {
-        Shape shape = Storage.of(this).shape();
-        if (from < 0 || from > to || to > shape.rows()) {
+        if (from < 0 || from > to || to > storage.shape().rows()) {
             throw new IndexOutOfBoundsException("Rows " + from + " to " + to + " are not within " + this + ".");
         }
-        long rowLength = shape.elementsPerRow();
-        return new Tensor(type, memory().slice(from * rowLength, (to - from) * rowLength), shape.withRows(to - from));
+        return new Tensor(type, storage.rows(from, to));
     }
 
     /** Views the same elements with another shape, which must hold as many. */
     public Tensor reshape(long... shape) {
-        return new Tensor(type, memory(), Shape.of(shape));
+        return new Tensor(type, storage.reshaped(Shape.of(shape)));
     }
 
     /**
@@ -233,17 +241,17 @@ public final class Tensor extends Storage.Holder {
             throw new IllegalArgumentException(
                     "Cannot view " + this + " as " + newType + ". Convert it with copyFrom.");
         }
-        return new Tensor(newType, memory(), Storage.of(this).shape());
+        return new Tensor(newType, storage);
     }
 
     /** Returns the type and shape, such as {@code FLOAT32[3, 4]}. */
     @Override
     public String toString() {
-        return type + Storage.of(this).shape().toString();
+        return type + storage.shape().toString();
     }
 
     private Memory memory() {
-        return Storage.of(this).memory();
+        return storage.memory();
     }
 
     private long checked(long index) {

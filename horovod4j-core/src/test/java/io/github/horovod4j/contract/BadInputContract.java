@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.Option;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -117,5 +118,34 @@ final class BadInputContract {
     private static void assertNextCallWorks(Horovod hvd, int length) {
         Tensor tensor = hvd.allreduce("grad", Model.input(DataType.FLOAT32, length, hvd.rank(), 2), ReduceOp.SUM);
         Model.assertAllreduced(hvd, tensor, ReduceOp.SUM, 2);
+    }
+
+    static void overlappingMemoryAndNullOptionsAreRefused(Horovod hvd) {
+        int[] shared = new int[2 * hvd.size()];
+        Tensor all = Tensor.wrap(shared);
+        Tensor half = Tensor.wrap(shared).slice(0, hvd.size());
+        Tensor shifted = all.slice(1, hvd.size() + 1);
+        List<Runnable> overlapping = List.of(
+                () -> hvd.groupedAllreduce("x", List.of(all, half), ReduceOp.SUM),
+                () -> hvd.allreduce("x", all.slice(0, 2 * hvd.size()), ReduceOp.SUM, Option.into((List<Tensor>) null)),
+                () -> hvd.reduceScatter("x", all, ReduceOp.SUM, Option.splits((long[]) null)),
+                () -> hvd.allgather("x", shifted.slice(0, 1), Option.into(all)));
+        for (Runnable call : overlapping) {
+            Model.assertFails(hvd, hvd.rank() == 0 ? call : () -> hvd.allgather("x", half), 0, "rank 0 was refused");
+        }
+        Tensor otherHalf = all.slice(hvd.size(), 2L * hvd.size());
+        assertThat(hvd.groupedAllreduce("x", List.of(half, otherHalf), ReduceOp.SUM))
+                .containsExactly(half, otherHalf);
+        assertThat(hvd.allreduce("x", all, ReduceOp.SUM, Option.into(Tensor.wrap(shared)))
+                        .toIntArray())
+                .containsOnly(0);
+    }
+
+    static void aBadNameShiftsNoOtherCall(Horovod hvd) {
+        if (hvd.rank() == 0) {
+            assertThatThrownBy(() -> hvd.allreduce("", Tensor.wrap(new int[1]), ReduceOp.SUM))
+                    .hasMessageContaining("name is empty");
+        }
+        assertThat(hvd.allreduce(1, ReduceOp.SUM)).isEqualTo(hvd.size());
     }
 }

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.Option;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -56,6 +57,18 @@ final class BroadcastContract {
             hvd.barrier();
             long leftNanos = System.nanoTime();
             assertThat(leftNanos).isGreaterThanOrEqualTo(hvd.allreduce(arrivedNanos, ReduceOp.MAX));
+        }
+    }
+
+    static void aReadOnlyRootFusesWithATensorThatHasAnOutput(Horovod hvd) {
+        ByteBuffer bytes = ByteBuffer.allocate(4).putInt(0, 7 + hvd.rank());
+        Tensor constant = Tensor.wrap(hvd.rank() == 0 ? bytes.asReadOnlyBuffer() : bytes, DataType.INT32);
+        for (int round = 0; round < 10; round++) {
+            Handle<Tensor> first = hvd.broadcastAsync("constant", constant, 0);
+            Handle<Tensor> second =
+                    hvd.broadcastAsync("copy", Tensor.wrap(new int[] {5}), 0, Option.into(Tensor.wrap(new int[1])));
+            assertThat(List.of(first.await().getLong(0), second.await().getLong(0)))
+                    .containsExactly(7L, 5L);
         }
     }
 }

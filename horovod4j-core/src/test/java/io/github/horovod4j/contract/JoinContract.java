@@ -100,4 +100,13 @@ final class JoinContract {
         }
         hvd.removeProcessSet(parity);
     }
+
+    static void aScanStartsAtTheFirstRankStillWorking(Horovod hvd) {
+        if (hvd.rank() > 0) {
+            Tensor least =
+                    hvd.exclusiveScan("least", Tensor.wrap(new int[] {hvd.rank()}), ReduceOp.MIN, Option.prescale(2));
+            assertThat(least.getLong(0)).isEqualTo(hvd.rank() == 1 ? Integer.MAX_VALUE : 2);
+        }
+        hvd.join();
+    }
 }

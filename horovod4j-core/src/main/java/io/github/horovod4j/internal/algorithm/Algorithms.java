@@ -46,8 +46,9 @@ public final class Algorithms {
                 mayUseRing(task) ? new Rings(team).reduceScatter(reductions(windowed), slices) : ordered(windowed, 0));
     }
 
-    public Transfer exclusiveScan(Reduce task) {
-        return new Transfer(new Chains(team).exclusiveScan(reductions(task)));
+    /** Scans from rank {@code first}, below which all have joined. */
+    public Transfer exclusiveScan(Reduce task, int first) {
+        return new Transfer(new Chains(team).exclusiveScan(reductions(task), first));
     }
 
     /** A ring starts each chunk at another rank, so it serves only where the order of the ranks does not matter. */

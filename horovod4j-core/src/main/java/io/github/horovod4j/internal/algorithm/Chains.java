@@ -29,7 +29,9 @@ final class Chains {
                 : Schedule.of(up, reductions.results().pass(above, all, returnTo));
     }
 
-    Schedule exclusiveScan(Reductions reductions) {
-        return Schedule.of(reductions.scan(below, reductions.all(), above));
+    Schedule exclusiveScan(Reductions reductions, int first) {
+        return team.rank() < first
+                ? Schedule.of()
+                : Schedule.of(reductions.scan(team.rank() == first ? Hop.NOBODY : below, reductions.all(), above));
     }
 }

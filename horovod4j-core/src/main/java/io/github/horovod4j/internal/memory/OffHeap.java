@@ -2,13 +2,18 @@ package io.github.horovod4j.internal.memory;
 
 import java.io.IOException;
 import java.io.UncheckedIOException;
+import java.lang.ref.PhantomReference;
+import java.lang.ref.ReferenceQueue;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Allocates zeroed memory off the heap, of any size, which the garbage collector frees.
@@ -18,22 +23,56 @@ import java.util.concurrent.atomic.AtomicLong;
  */
 public final class OffHeap {
     private static final int SEGMENT_BYTES = 1 << 30;
+    private static final int MAX_MAPPINGS_PER_COLLECTION = 4096;
     private static final long HEAP_BYTES = Runtime.getRuntime().maxMemory();
     private static final long MAPPED_BYTES_PER_COLLECTION = Math.max(HEAP_BYTES, SEGMENT_BYTES);
     private static final AtomicLong MAPPED_BYTES_SINCE_COLLECTION = new AtomicLong();
+
+    /** The other half of the cap is left to the transports and the program. */
+    private static final long DIRECT_BUDGET_BYTES = HEAP_BYTES / 2;
+
+    private static final AtomicLong DIRECT_BYTES = new AtomicLong();
+    private static final Set<Allocation> LIVE = ConcurrentHashMap.newKeySet();
+    private static final ReferenceQueue<ByteBuffer> COLLECTED = new ReferenceQueue<>();
 
     private OffHeap() {}
 
     public static Memory allocate(Carrier carrier, long length) {
         long bytes = length * carrier.bytes();
-        if (bytes <= Math.min(HEAP_BYTES / 4, SEGMENT_BYTES)) {
-            try {
-                return BufferMemory.of(ByteBuffer.allocateDirect((int) bytes).order(Packet.ORDER), carrier);
-            } catch (OutOfMemoryError capReached) {
-                return map(carrier, bytes);
-            }
+        ByteBuffer direct = tryDirect(bytes);
+        return direct == null ? map(carrier, bytes) : BufferMemory.of(direct.order(Packet.ORDER), carrier);
+    }
+
+    private static @Nullable ByteBuffer tryDirect(long bytes) {
+        settleCollected();
+        if (bytes > Math.min(SEGMENT_BYTES, DIRECT_BUDGET_BYTES - DIRECT_BYTES.get())) {
+            return null;
         }
-        return map(carrier, bytes);
+        try {
+            ByteBuffer buffer = ByteBuffer.allocateDirect((int) bytes);
+            DIRECT_BYTES.addAndGet(bytes);
+            LIVE.add(new Allocation(buffer, bytes));
+            return buffer;
+        } catch (OutOfMemoryError capReached) {
+            return null;
+        }
+    }
+
+    /** A direct buffer that counts against the budget until it is collected. */
+    private static final class Allocation extends PhantomReference<ByteBuffer> {
+        private final long bytes;
+
+        Allocation(ByteBuffer buffer, long bytes) {
+            super(buffer, COLLECTED);
+            this.bytes = bytes;
+        }
+    }
+
+    private static void settleCollected() {
+        while (COLLECTED.poll() instanceof Allocation collected) {
+            LIVE.remove(collected);
+            DIRECT_BYTES.addAndGet(-collected.bytes);
+        }
     }
 
     /** Allocates a direct buffer that starts on a cache line. */
@@ -46,8 +85,10 @@ public final class OffHeap {
     }
 
     private static Memory map(Carrier carrier, long bytes) {
+        // A process may have only so many mappings, however small.
+        long chargedBytes = Math.max(bytes, MAPPED_BYTES_PER_COLLECTION / MAX_MAPPINGS_PER_COLLECTION);
         // Mappings put no pressure on the heap, so dead ones would pile up until something else caused a collection.
-        if (MAPPED_BYTES_SINCE_COLLECTION.getAndAdd(bytes) > MAPPED_BYTES_PER_COLLECTION) {
+        if (MAPPED_BYTES_SINCE_COLLECTION.getAndAdd(chargedBytes) > MAPPED_BYTES_PER_COLLECTION) {
             MAPPED_BYTES_SINCE_COLLECTION.set(bytes);
             System.gc();
         }

@@ -1,12 +1,19 @@
 package io.github.horovod4j.internal.memory;
 
+import java.util.function.Function;
+
 /**
  * The part of a tensor that the library sees and its users do not.
  *
  * @param memory the elements, in row-major order
- * @param shape how they are arranged
+ * @param origin the array or buffer that was wrapped, which all views of it share
+ * @param startBytes where in the origin the elements begin
  */
-public record Storage(Memory memory, Shape shape) {
+public record Storage(Memory memory, Shape shape, Object origin, long startBytes) {
+    private static Function<Object, Storage> accessor = tensor -> {
+        throw new IllegalStateException("The tensor class has not been loaded.");
+    };
+
     public Storage {
         if (shape.elementCount() != memory.length()) {
             throw new IllegalArgumentException("The shape " + shape + " holds " + shape.elementCount()
@@ -14,16 +21,41 @@ public record Storage(Memory memory, Shape shape) {
         }
     }
 
-    /** The superclass of the public tensor, which so needs no public accessor for its storage. */
-    public abstract static class Holder {
-        private final Storage storage;
-
-        protected Holder(Storage storage) {
-            this.storage = storage;
-        }
+    /** Called once by the public tensor class, which so needs no public accessor. */
+    public static void accessThrough(Function<Object, Storage> tensorsAccessor) {
+        accessor = tensorsAccessor;
     }
 
-    public static Storage of(Holder tensor) {
-        return tensor.storage;
+    public static Storage of(Object tensor) {
+        return accessor.apply(tensor);
+    }
+
+    public Storage rows(long from, long to) {
+        long start = from * shape.elementsPerRow();
+        Shape sliced = shape.withRows(to - from);
+        return new Storage(
+                memory.slice(start, sliced.elementCount()),
+                sliced,
+                origin,
+                startBytes + start * memory.carrier().bytes());
+    }
+
+    public Storage reshaped(Shape newShape) {
+        return new Storage(memory, newShape, origin, startBytes);
+    }
+
+    public long endBytes() {
+        return startBytes + memory.length() * memory.carrier().bytes();
+    }
+
+    /** Tells whether the two are known to share memory. Two direct buffers over the same bytes look distinct. */
+    @SuppressWarnings("ReferenceEquality")
+    public boolean overlaps(Storage other) {
+        return origin == other.origin
+                && Math.max(startBytes, other.startBytes) < Math.min(endBytes(), other.endBytes());
+    }
+
+    public boolean coincides(Storage other) {
+        return overlaps(other) && startBytes == other.startBytes && endBytes() == other.endBytes();
     }
 }

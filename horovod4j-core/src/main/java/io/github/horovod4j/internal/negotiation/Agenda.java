@@ -6,6 +6,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that all ranks agree on and that have yet to run. Rank 0 decides their order and batches for all. */
@@ -76,5 +77,10 @@ final class Agenda<C extends Call> {
         List<C> batch = List.copyOf(gathered);
         gathered.clear();
         return batch;
+    }
+
+    /** Returns a call that no order received so far will start. */
+    Optional<String> anyUnordered() {
+        return orders.isEmpty() ? awaitingOrder.keySet().stream().findAny() : Optional.empty();
     }
 }

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.memory.Packet;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The votes on one operation, as they reach this rank. A voter that has joined abstains. */
@@ -26,6 +27,12 @@ final class Ballot<C extends Call> {
     /** The ballot of the next call with this name, if any rank has got that far. */
     @Nullable
     Ballot<C> next;
+
+    /**
+     * On the oldest ballot of a queue: by voter, a later one that it has reached, so that nobody walks from the start.
+     */
+    @Nullable
+    Map<Integer, Ballot<C>> bookmarks;
 
     Ballot(String name, Electorate electorate, int round, long openedNanos) {
         this.name = name;

@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.negotiation;
 
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,12 +36,21 @@ final class BallotBox<C extends Call> {
             ballot = new Ballot<>(name, electorate, round, nowNanos);
             oldestByName.put(name, ballot);
         }
+        return ballot.hasVoteOf(voter) ? later(ballot, voter, round, nowNanos) : ballot;
+    }
+
+    private Ballot<C> later(Ballot<C> oldest, int voter, int round, long nowNanos) {
+        if (oldest.bookmarks == null) {
+            oldest.bookmarks = new HashMap<>();
+        }
+        Ballot<C> ballot = oldest.bookmarks.getOrDefault(voter, oldest);
         while (ballot.hasVoteOf(voter)) {
             if (ballot.next == null) {
-                ballot.next = new Ballot<>(name, electorate, round, nowNanos);
+                ballot.next = new Ballot<>(oldest.name, electorate, round, nowNanos);
             }
             ballot = ballot.next;
         }
+        oldest.bookmarks.put(voter, ballot);
         return ballot;
     }
 
@@ -50,6 +60,7 @@ final class BallotBox<C extends Call> {
         Map<String, Ballot<C>> oldestByName = round(currentRound);
         Ballot<C> oldest = oldestByName.remove(name);
         if (oldest != null && oldest.next != null) {
+            oldest.next.bookmarks = oldest.bookmarks;
             oldestByName.put(name, oldest.next);
         }
         return oldest == null ? null : oldest.call;

@@ -67,7 +67,7 @@ public final class Negotiator<C extends Call> {
     private final Map<Integer, TopicCache.Reader> topicsByPeer = new HashMap<>();
     private long callsThisRound;
     private @Nullable C join;
-    private long lastNewsNanos;
+    private long joinedNanos;
 
     public Negotiator(int rank, Members members, Rules rules, Reducers reducers, Host<C> host) {
         this.members = members;
@@ -93,7 +93,7 @@ public final class Negotiator<C extends Call> {
     public void submit(C call, long nowNanos) {
         if (call.signature().collective() == Collective.JOIN) {
             join = call;
-            lastNewsNanos = nowNanos;
+            joinedNanos = nowNanos;
             Electorate.Joiner self = new Electorate.Joiner(tree.rank(), callsThisRound);
             callsThisRound = 0;
             joined(Electorate.SELF, self, nowNanos);
@@ -178,7 +178,6 @@ public final class Negotiator<C extends Call> {
     }
 
     private void decide(Vote verdict, long nowNanos) {
-        lastNewsNanos = nowNanos;
         downward.add(Bulletin.Entry.VERDICT, verdict);
         C call = ballots.close(verdict.topic().name());
         OperationFailedException failure = verdict.failure(members);
@@ -239,7 +238,7 @@ public final class Negotiator<C extends Call> {
         return agenda.nanosUntilDue(rules.cycleNanos, nowNanos);
     }
 
-    /** Returns the operations that lack votes. A join counts as waiting only since the others last did something. */
+    /** Returns the operations that lack votes.  */
     public List<Wait> waits() {
         List<Wait> waits = new ArrayList<>();
         for (Ballot<C> ballot : ballots.all()) {
@@ -249,7 +248,7 @@ public final class Negotiator<C extends Call> {
             waits.add(new Wait(
                     join.name(),
                     true,
-                    lastNewsNanos,
+                    joinedNanos,
                     electorate.runs(voter -> electorate.roundOf(voter) == ballots.currentRound())));
         }
         return waits;
@@ -261,6 +260,7 @@ public final class Negotiator<C extends Call> {
                 .filter(Wait::calledHere)
                 .filter(wait -> peer == tree.parent() || wait.missing().stream().anyMatch(run -> run.speaker() == peer))
                 .map(Wait::name)
-                .findFirst();
+                .findFirst()
+                .or(() -> peer == (tree.inCrown() ? 0 : tree.parent()) ? agenda.anyUnordered() : Optional.empty());
     }
 }

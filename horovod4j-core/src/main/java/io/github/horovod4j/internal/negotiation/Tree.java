@@ -24,6 +24,10 @@ public record Tree(int size, Run own, int parent, List<Run> children, List<Run> 
 
     /** The ranks from {@code speaker} up to, but not including, {@code end}. */
     public record Run(int speaker, int end) {
+        public int length() {
+            return end - speaker;
+        }
+
         BitSet ranks() {
             BitSet ranks = new BitSet();
             ranks.set(speaker, end);

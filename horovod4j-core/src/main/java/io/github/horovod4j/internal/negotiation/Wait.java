@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.negotiation;
 
 import java.util.BitSet;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 
 /**
@@ -13,8 +15,17 @@ public record Wait(String name, boolean calledHere, long sinceNanos, List<Tree.R
     public String describeMissing(Members members) {
         BitSet certain = new BitSet();
         BitSet possible = new BitSet();
-        missing.forEach(run -> (run.end() - run.speaker() == 1 ? certain : possible).or(run.ranks()));
+        missing.forEach(run -> (run.length() == 1 ? certain : possible).or(run.ranks()));
         String some = possible.isEmpty() ? "" : "some of " + members.describe(possible);
         return members.describe(certain) + (certain.isEmpty() || possible.isEmpty() ? "" : " and ") + some;
+    }
+
+    public Wait notBefore(long nanos) {
+        return nanos - sinceNanos > 0 ? new Wait(name, calledHere, nanos, missing) : this;
+    }
+
+    /** Returns the shortest of the runs that are awaited. */
+    public Tree.Run narrowest() {
+        return Collections.min(missing, Comparator.comparingInt(Tree.Run::length));
     }
 }

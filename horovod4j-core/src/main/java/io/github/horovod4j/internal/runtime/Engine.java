@@ -38,6 +38,7 @@ final class Engine {
     private final Scope world;
     private final long tickNanos;
     private long nextTickNanos;
+    private int departuresSeen;
     private @Nullable Runnable whenFlushed;
     private volatile @Nullable Outcome outcome;
 
@@ -156,13 +157,14 @@ final class Engine {
         for (int i = 0; i < groups.size(); i++) {
             moved |= groups.get(i).advance(nowNanos);
         }
-        for (int i = 0; i < peers.departed().size(); i++) {
-            int departed = peers.departed().get(i);
-            groups.forEach(group -> group.checkNotStrandedBy(departed));
+        boolean tickDue = nowNanos - nextTickNanos >= 0;
+        if (tickDue || peers.departed().size() > departuresSeen) {
+            departuresSeen = peers.departed().size();
+            peers.departed().forEach(departed -> groups.forEach(group -> group.checkNotStrandedBy(departed)));
         }
-        if (nowNanos - nextTickNanos >= 0) {
+        if (tickDue) {
             nextTickNanos = nowNanos + tickNanos;
-            peers.tick(nowNanos);
+            peers.tick(nowNanos, endedCalls());
             groups.forEach(group -> group.tick(nowNanos));
         }
         if (whenFlushed != null && !peers.hasUnsent()) {

@@ -145,8 +145,9 @@ public final class Group {
 
     void tick(long nowNanos) {
         List<Wait> waits = new ArrayList<>(negotiator.waits());
-        // A process set may rest for as long as the job goes on, so only the whole job's join has a deadline.
-        waits.removeIf(wait -> key.scope != Scope.WORLD && wait.name().equals(Job.JOIN));
+        // A join waits for as long as the others have work, so its clock restarts whenever any rank ends a call.
+        waits.replaceAll(wait ->
+                wait.name().equals(Job.JOIN) ? wait.notBefore(parts.peers().lastProgressNanos()) : wait);
         waits.addAll(transfers.waits(nowNanos));
         stalls.check(waits, nowNanos);
     }

@@ -54,6 +54,12 @@ final class Peers {
     private final WireWriter header = new WireWriter();
     private final WireWriter nothing = new WireWriter();
     private long nextHeartbeatNanos;
+
+    /** Rises whenever any rank ends calls. Heartbeats spread the highest value through the job. */
+    private long progress;
+
+    private long lastProgressNanos;
+    private long ownEndedCalls;
     private @Nullable JobFailedException suspicion;
     private long suspectedNanos;
 
@@ -62,6 +68,7 @@ final class Peers {
         timeoutNanos = heartbeatTimeout.toNanos();
         byRank = new Peer[size];
         nextHeartbeatNanos = nowNanos;
+        lastProgressNanos = nowNanos;
     }
 
     void listen(Listener newListener) {
@@ -116,7 +123,11 @@ final class Peers {
     }
 
     /** Sends heartbeats and checks deadlines. Call it after {@link #exchange}, lest our own pause look like theirs. */
-    void tick(long nowNanos) {
+    void tick(long nowNanos, long endedCalls) {
+        if (endedCalls != ownEndedCalls) {
+            ownEndedCalls = endedCalls;
+            noteProgress(progress + 1, nowNanos);
+        }
         if (suspicion != null && nowNanos - suspectedNanos >= BLAME_DELAY_NANOS) {
             throw suspicion;
         }
@@ -131,9 +142,21 @@ final class Peers {
             // A rank that has not answered may not be reading yet, and one greeting is enough to wait there.
             if (heartbeatDue && !peer.left && !peer.mailbox.hasUnsent() && (peer.watched || !peer.greeted)) {
                 peer.greeted = true;
-                peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT), nothing);
+                peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT).number(progress), nothing);
             }
         }
+    }
+
+    private void noteProgress(long value, long nowNanos) {
+        if (value > progress) {
+            progress = value;
+            lastProgressNanos = nowNanos;
+        }
+    }
+
+    /** Returns when this rank last learnt that a call had ended, anywhere in the job. */
+    long lastProgressNanos() {
+        return lastProgressNanos;
     }
 
     void sayGoodbye() {
@@ -224,7 +247,7 @@ final class Peers {
         public void accept(WireReader message) {
             switch (message.choice(Kind.ALL)) {
                 case NEGOTIATION -> listener.received(message.number(Integer.MAX_VALUE), rank, message, lastHeardNanos);
-                case HEARTBEAT -> {}
+                case HEARTBEAT -> noteProgress(message.number(), lastHeardNanos);
                 case GOODBYE -> leave();
                 case EXITING -> exiting = true;
                 case FAILURE -> throw new JobFailedException(message.number(byRank.length - 1), message.text(), null);

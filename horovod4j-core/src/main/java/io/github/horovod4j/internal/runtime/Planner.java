@@ -47,6 +47,9 @@ final class Planner {
 
     /** Fusion copies nothing here. Tensors of a type are seen as one run, which is packed as it is sent. */
     private Transfer fused(List<Request> batch) {
+        Request first = batch.get(0);
+        boolean isSource = first.signature().collective() == Collective.BROADCAST
+                && first.signature().root() == rank;
         Map<DataType, Strand> byType = new EnumMap<>(DataType.class);
         for (Request request : batch) {
             List<Signature.Part> parts = request.signature().parts();
@@ -54,11 +57,15 @@ final class Planner {
                 Strand strand = byType.computeIfAbsent(
                         parts.get(part).type(), type -> new Strand(type, new ArrayList<>(), new ArrayList<>()));
                 strand.inputs.add(request.input(part));
-                strand.outputs.add(request.output(part, parts.get(part).shape().rows()));
+                Memory output = request.output(part, parts.get(part).shape().rows());
+                // The root's own tensor may be read-only, and must not be written along with its neighbours' outputs.
+                strand.outputs.add(
+                        isSource && output.equals(request.input(part))
+                                ? Memory.voidOf(output.carrier(), output.length())
+                                : output);
             }
         }
         List<Strand> strands = List.copyOf(byType.values());
-        Request first = batch.get(0);
         return Algorithms.inTurn(strands.size(), index -> {
             Strand strand = strands.get(index);
             Memory input = Memory.chain(strand.inputs);
@@ -97,7 +104,8 @@ final class Planner {
                         : Memory.voidOf(input.carrier(), input.length()));
         return switch (signature.collective()) {
             case REDUCE -> algorithms.reduce(task, signature.root());
-            case EXCLUSIVE_SCAN -> algorithms.exclusiveScan(task);
+            case EXCLUSIVE_SCAN ->
+                algorithms.exclusiveScan(task, request.turnout().joined().nextClearBit(0));
             default -> algorithms.allreduce(task);
         };
     }

@@ -11,6 +11,7 @@ import io.github.horovod4j.internal.negotiation.Turnout;
 import io.github.horovod4j.tensor.Reduction;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
@@ -144,10 +145,22 @@ public final class Request implements Call {
             lastWaiter = waiter;
             whenDone(() -> LockSupport.unpark(waiter));
         }
-        long leftNanos = timeoutNanos;
-        while (leftNanos > 0 && !isDone() && !waiter.isInterrupted()) {
-            LockSupport.parkNanos(this, leftNanos);
-            leftNanos = timeoutNanos - (System.nanoTime() - startNanos);
+        try {
+            // On a pool's thread, such as one that runs a future's callback, this lets another take its place.
+            ForkJoinPool.managedBlock(new ForkJoinPool.ManagedBlocker() {
+                @Override
+                public boolean block() {
+                    LockSupport.parkNanos(Request.this, timeoutNanos - (System.nanoTime() - startNanos));
+                    return false;
+                }
+
+                @Override
+                public boolean isReleasable() {
+                    return isDone() || waiter.isInterrupted() || System.nanoTime() - startNanos >= timeoutNanos;
+                }
+            });
+        } catch (InterruptedException e) {
+            waiter.interrupt();
         }
     }
 

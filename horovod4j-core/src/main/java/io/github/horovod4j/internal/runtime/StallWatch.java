@@ -9,6 +9,7 @@ import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 
 /** Warns of operations that have waited too long for some ranks, and in the end fails the job for them. */
@@ -34,9 +35,12 @@ final class StallWatch {
         if (!enabled || waits.isEmpty()) {
             return;
         }
-        List<Wait> overdue = olderThan(shutdownNanos, waits, nowNanos);
+        List<Wait> overdue = waits.stream()
+                .filter(wait -> !wait.missing().isEmpty()
+                        && nowNanos - wait.sinceNanos() >= shutdownNanos + deferenceNanos(wait))
+                .toList();
         if (shutdownNanos > 0 && !overdue.isEmpty()) {
-            int culprit = members.jobRank(overdue.get(0).missing().get(0).speaker());
+            int culprit = members.jobRank(overdue.get(0).narrowest().speaker());
             throw new JobFailedException(
                     culprit,
                     describe(overdue, shutdownNanos) + " If so long a wait is meant, raise "
@@ -49,6 +53,13 @@ final class StallWatch {
             warnedNanos = OptionalLong.of(nowNanos);
             Log.warn(describe(late, warnNanos));
         }
+    }
+
+    /** A rank that knows only which run is late lets those further down, who know the very rank, speak first. */
+    private static long deferenceNanos(Wait wait) {
+        int halvings =
+                Integer.SIZE - Integer.numberOfLeadingZeros(wait.narrowest().length() - 1);
+        return TimeUnit.SECONDS.toNanos(halvings);
     }
 
     private static List<Wait> olderThan(long nanos, List<Wait> waits, long nowNanos) {

@@ -12,11 +12,11 @@ public record Tuning(PipeShape control, PipeShape data, int packetsPerChunk, int
     private static final int KIB = 1024;
 
     /** For ranks that all share memory: a block stays in the second-level cache from its first step to its last. */
-    public static final Tuning MEMORY = new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(4, 64 * KIB), 1, 8 * KIB);
+    public static final Tuning MEMORY = new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(4, 128 * KIB), 1, 8 * KIB);
 
     /** For sockets, where each packet costs a system call and each step a trip across the link. */
     public static final Tuning NETWORK =
-            new Tuning(new PipeShape(2, 68 * KIB), new PipeShape(3, 256 * KIB), 2, 64 * KIB);
+            new Tuning(new PipeShape(2, 68 * KIB), new PipeShape(3, 512 * KIB), 2, 64 * KIB);
 
     public Tuning {
         if (packetsPerChunk >= data.slots()) {

@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What the higher rank of a pair says when it dials. The lower answers with one flag: whether it mapped the segment.
+ * From a lower rank, it is a request to be dialled.
  *
  * @param segment the shared memory on offer, if any
  */

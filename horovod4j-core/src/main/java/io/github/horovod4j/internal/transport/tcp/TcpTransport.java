@@ -34,6 +34,9 @@ public final class TcpTransport implements Transport {
 
     private static final long LINGER_STEP_NANOS = Duration.ofMillis(100).toNanos();
 
+    /** How long a lower rank waits to be dialled before it asks. The answer shows whether the peer is still there. */
+    private static final long PATIENCE_NANOS = Duration.ofMillis(500).toNanos();
+
     private record Route(int peer, int lane) {}
 
     private final Network network;
@@ -43,6 +46,7 @@ public final class TcpTransport implements Transport {
     private final Map<Route, DeferredPipe> pipes = new HashMap<>();
     private final List<Wire> wires = new ArrayList<>();
     private final List<SlotPipe> sharedPipes = new ArrayList<>();
+    private final Map<Route, Long> awaitedSinceNanos = new HashMap<>();
     private int pollsSinceLook;
 
     public TcpTransport(Network network, Switchboard switchboard, Roster roster, int rank) {
@@ -70,6 +74,8 @@ public final class TcpTransport implements Transport {
         DeferredPipe pipe = pipeOn(route);
         if (firstUse && peer < rank) {
             network.dial(roster.members().get(peer).address(), new Dial(route));
+        } else if (firstUse) {
+            awaitedSinceNanos.put(route, System.nanoTime());
         }
         return pipe;
     }
@@ -86,8 +92,13 @@ public final class TcpTransport implements Transport {
     private void answer(Hello hello, Connection connection) {
         Route route = new Route(hello.rank(), hello.lane());
         boolean expected = hello.jobId() == roster.jobId()
-                && hello.rank() > rank
+                && hello.rank() != rank
                 && hello.rank() < roster.members().size();
+        if (expected && hello.rank() < rank) {
+            connection.send(new WireWriter());
+            open(route.peer, route.lane);
+            return;
+        }
         if (!expected || pipeOn(route).isConnected()) {
             connection.close();
             return;
@@ -104,6 +115,7 @@ public final class TcpTransport implements Transport {
                     ? new SocketPipe(channel, shape)
                     : new DoorbellWire(channel, region, shape, route.peer < rank);
             wires.add(wire);
+            awaitedSinceNanos.remove(route);
             if (wire.pipe() instanceof SlotPipe shared) {
                 sharedPipes.add(shared);
             }
@@ -125,6 +137,7 @@ public final class TcpTransport implements Transport {
 
     @Override
     public void sleep(long maxNanos, BooleanSupplier lastLook) {
+        remindLateDialers();
         int announced = sharedPipes.size();
         sharedPipes.forEach(SlotPipe::announceSleep);
         // A pipe that connects during the last look has not been told to ring.
@@ -132,6 +145,20 @@ public final class TcpTransport implements Transport {
             network.run(maxNanos);
         }
         sharedPipes.forEach(SlotPipe::announceAwake);
+    }
+
+    private void remindLateDialers() {
+        for (Route route : List.copyOf(awaitedSinceNanos.keySet())) {
+            if (System.nanoTime() - awaitedSinceNanos.getOrDefault(route, 0L) > PATIENCE_NANOS) {
+                awaitedSinceNanos.remove(route);
+                network.dial(roster.members().get(route.peer).address(), new Reminder(route));
+            }
+        }
+    }
+
+    private void unreachable(Route route, IOException reason) {
+        String address = Network.describe(roster.members().get(route.peer).address());
+        pipeOn(route).fail("rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")");
     }
 
     @Override
@@ -186,14 +213,40 @@ public final class TcpTransport implements Transport {
         @Override
         public void ended(IOException reason) {
             withdrawOffer();
-            String address = Network.describe(roster.members().get(route.peer).address());
-            pipeOn(route)
-                    .fail("rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")");
+            unreachable(route, reason);
         }
 
         private void withdrawOffer() {
             if (offered != null) {
                 offered.close();
+            }
+        }
+    }
+
+    /** Asks a higher rank to dial. */
+    private final class Reminder implements Conversation {
+        private final Route route;
+        private boolean answered;
+
+        Reminder(Route route) {
+            this.route = route;
+        }
+
+        @Override
+        public void opened(Connection connection) {
+            connection.send(new Hello(roster.jobId(), rank, route.lane, null).write());
+        }
+
+        @Override
+        public void received(Connection connection, WireReader answer) {
+            answered = true;
+            connection.close();
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            if (!answered) {
+                unreachable(route, reason);
             }
         }
     }
