@@ -35,12 +35,5 @@
       <version>1.5.1</version>
       <scope>test</scope>
     </dependency>
-    <!-- ArchUnit brings SLF4J, which with no provider would warn in the output of every rank under test. -->
-    <dependency>
-      <groupId>org.slf4j</groupId>
-      <artifactId>slf4j-nop</artifactId>
-      <version>2.0.19</version>
-      <scope>test</scope>
-    </dependency>
   </dependencies>
 </project>

@@ -7,7 +7,7 @@ import io.github.horovod4j.examples.data.IdxFolder;
 import io.github.horovod4j.examples.neural.Recipe;
 import java.nio.file.Path;
 import org.jspecify.annotations.Nullable;
-import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 
@@ -54,19 +54,22 @@ final class ClassifierOptions {
         return dataFolder == null ? Digits.split() : IdxFolder.read(dataFolder);
     }
 
-    /** Returns the recipe, or refuses a value that makes no sense as a usage error of {@code command}. */
-    Recipe recipe(CommandSpec command) {
+    Recipe recipe() {
         int defaultEpochs = dataFolder == null ? DIGITS_EPOCHS : IDX_EPOCHS;
-        Recipe recipe = new Recipe(epochs == null ? defaultEpochs : epochs, globalBatch, learningRate, seed);
+        return new Recipe(epochs == null ? defaultEpochs : epochs, globalBatch, learningRate, seed);
+    }
+
+    /** Refuses a value that makes no sense as a usage error of {@code command}. */
+    void check(CommandLine command) {
+        Recipe recipe = recipe();
         requirePositive(command, "--epochs", recipe.epochs());
         requirePositive(command, "--batch", recipe.globalBatch());
         requirePositive(command, "--learning-rate", recipe.learningRate());
-        return recipe;
     }
 
-    private static void requirePositive(CommandSpec command, String option, Number value) {
+    private static void requirePositive(CommandLine command, String option, Number value) {
         if (value.doubleValue() <= 0 || !Double.isFinite(value.doubleValue())) {
-            throw new ParameterException(command.commandLine(), option + " must be a positive number, not " + value);
+            throw new ParameterException(command, option + " must be a positive number, not " + value);
         }
     }
 }

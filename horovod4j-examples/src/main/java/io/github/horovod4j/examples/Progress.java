@@ -6,7 +6,6 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.examples.data.Dataset;
 import io.github.horovod4j.examples.neural.Recipe;
 import java.io.PrintWriter;
-import java.io.Writer;
 
 /**
  * What rank 0 says about training. It writes whole lines and redraws nothing, since a launcher tags each line, and its
@@ -23,7 +22,7 @@ final class Progress {
     private long lastEpochEndNanos;
 
     Progress(Communicator ranks, PrintWriter out, Dataset data, Recipe recipe) {
-        this.out = new PrintWriter(ranks.rank() == 0 ? out : Writer.nullWriter(), true);
+        this.out = out;
         this.rankCount = ranks.size();
         this.data = data;
         this.recipe = recipe;

@@ -2,11 +2,8 @@ package io.github.horovod4j.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.examples.data.IdxFixture;
 import java.io.IOException;
-import java.io.PrintWriter;
-import java.io.StringWriter;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -19,8 +16,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 class ClassifierTest {
     @TempDir
     Path folder;
-
-    private record Run(int exitCode, String out, String err) {}
 
     @ParameterizedTest(name = "{0} ranks")
     @ValueSource(ints = {1, 2, 3, 4, 7})
@@ -92,14 +87,6 @@ class ClassifierTest {
     }
 
     private static List<Run> run(int rankCount, IntFunction<List<String>> argumentsByRank) {
-        return InProcessJob.call(rankCount, hvd -> {
-            StringWriter out = new StringWriter();
-            StringWriter err = new StringWriter();
-            int exitCode = Classifier.commandLine(() -> hvd)
-                    .setOut(new PrintWriter(out))
-                    .setErr(new PrintWriter(err))
-                    .execute(argumentsByRank.apply(hvd.rank()).toArray(String[]::new));
-            return new Run(exitCode, out.toString(), err.toString());
-        });
+        return Run.onRanks(rankCount, Classifier::new, argumentsByRank);
     }
 }

@@ -2,16 +2,21 @@ package io.github.horovod4j.examples;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.examples.data.IdxFixture;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Needs;
 import io.github.horovod4j.testing.ProcessJob;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class ExamplesIT {
     private static final Path FASHION_MNIST = Path.of("/usr/share/datasets/fashion-mnist");
@@ -55,6 +60,47 @@ class ExamplesIT {
                 assertThat(rank.out()).isEmpty();
                 assertThat(rank.err()).hasLineCount(1).contains(images + " declares 2000000x28x28 bytes", "-Xmx");
             }
+        }
+    }
+
+    @Test
+    void kmeansOnProcessesEndsAsOnOneRank() throws Exception {
+        assertEndsAsOnOneRank(2, Clustering::new);
+    }
+
+    @Test
+    void poissonOnProcessesEndsAsOnOneRank() throws Exception {
+        assertEndsAsOnOneRank(3, Poisson::new, "--grid=15");
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Hello.class, Poisson.class})
+    void aRankThatNeverArrivesIsNamedInOneLine(Class<?> example) throws Exception {
+        try (Rendezvous rendezvous = Rendezvous.open()) {
+            Map<String, String> settings = new HashMap<>(rendezvous.config(0, 2).settings());
+            settings.put("HOROVOD_START_TIMEOUT", "1");
+            try (Child alone = Child.start(Child.java(example), settings)) {
+                assertThat(alone.awaitExit()).isEqualTo(1);
+                assertThat(alone.err()).hasLineCount(1).contains("rank 1");
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(classes = {Hello.class, Classifier.class})
+    void aBadSettingIsNamedInOneLine(Class<?> example) throws Exception {
+        try (Child alone = Child.start(Child.java(example), Map.of("HOROVOD_CYCLE_TIME", "soon"))) {
+            assertThat(alone.awaitExit()).isEqualTo(1);
+            assertThat(alone.err()).hasLineCount(1).contains("HOROVOD_CYCLE_TIME");
+        }
+    }
+
+    private static void assertEndsAsOnOneRank(int rankCount, Supplier<Example> example, String... arguments)
+            throws Exception {
+        String result = Run.onRanks(1, example, arguments).get(0).lastLine();
+        try (ProcessJob job =
+                new ProcessJob(rankCount, Map.of(), Child.java(example.get().getClass(), arguments))) {
+            assertThat(job.awaitSuccess().output().lines()).last().isEqualTo(result);
         }
     }
 
