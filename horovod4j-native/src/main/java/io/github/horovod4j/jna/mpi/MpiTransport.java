@@ -21,8 +21,8 @@ import java.util.function.Predicate;
 /**
  * One job's pipes on MPI point-to-point.
  *
- * <p>MPI cannot wake a sleeping thread, so a sleep here is a nap that grows with the silence before it. A rank that
- * waits in a call naps briefly. One with no call has only heartbeats and failures to hear, and naps long.
+ * <p>MPI cannot wake a sleeping thread, so a sleep here is a nap. For a rank that waits in a call it is short, and
+ * grows with the silence before it. One with no call has only heartbeats and failures to hear, and naps long.
  */
 final class MpiTransport implements Transport {
     /** How a job left MPI. */
@@ -51,9 +51,8 @@ final class MpiTransport implements Transport {
     /** Longer than the kernel's shortest nap, or two ranks would take turns to sleep through each other's answers. */
     private static final long NO_NAP_NANOS = 200_000;
 
-    private static final long MIN_NAP_NANOS = 10_000;
     private static final long MAX_BUSY_NAP_NANOS = Duration.ofMillis(1).toNanos();
-    private static final long MAX_IDLE_NAP_NANOS = Duration.ofMillis(50).toNanos();
+    private static final long IDLE_NAP_NANOS = Duration.ofMillis(50).toNanos();
 
     /** A call returns late by at most this fraction of the time that it has waited. */
     private static final int SILENCE_PER_BUSY_NAP = 16;
@@ -111,8 +110,7 @@ final class MpiTransport implements Transport {
     @Override
     public void sleep(long maxNanos, BooleanSupplier lastLook) {
         if (!lastLook.getAsBoolean() && !woken) {
-            LockSupport.parkNanos(
-                    this, Math.min(maxNanos, Math.min(MAX_IDLE_NAP_NANOS, MIN_NAP_NANOS + silentNanos())));
+            LockSupport.parkNanos(this, Math.min(maxNanos, IDLE_NAP_NANOS));
         }
         woken = false;
     }
