@@ -38,6 +38,9 @@ import org.jspecify.annotations.Nullable;
  * go of the tensor, so interrupting one aborts the job.
  */
 public abstract sealed class Communicator permits Horovod, ProcessSet {
+    /** In place of a rank in {@link #sendReceive}: that half is left out, as at the edge of a grid. */
+    public static final int NO_PEER = -1;
+
     private final Calls calls;
     private final Messages messages;
     private final ObjectCalls objects;
@@ -106,6 +109,16 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     /** Starts {@code alltoall}. */
     public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, long[] splits, Option... options) {
         return calls.start(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
+    }
+
+    /** Runs {@code alltoall} with as many rows for each rank. The number of rows must divide by the size. */
+    public AlltoallResult alltoall(String name, Tensor tensor, Option... options) {
+        return calls.run(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
+    }
+
+    /** Starts {@code alltoall} with as many rows for each rank. */
+    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, Option... options) {
+        return calls.start(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
     }
 
     /** Combines all ranks' tensors into the root's. The others get theirs back unchanged. */
@@ -181,13 +194,13 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     }
 
     /** Sums or averages sparse rows. The result has each index that any rank gave, once, in ascending order. */
-    public SparseRows sparseAllreduce(String name, SparseRows sparse, ReduceOp op) {
-        return SparseCalls.allreduce(calls, name, sparse, op, true).await();
+    public SparseRows sparseAllreduce(String name, SparseRows sparse, ReduceOp op, Option... options) {
+        return SparseCalls.allreduce(calls, name, sparse, op, options, true).await();
     }
 
     /** Starts {@code sparseAllreduce}. */
-    public Handle<SparseRows> sparseAllreduceAsync(String name, SparseRows sparse, ReduceOp op) {
-        return SparseCalls.allreduce(calls, name, sparse, op, false);
+    public Handle<SparseRows> sparseAllreduceAsync(String name, SparseRows sparse, ReduceOp op, Option... options) {
+        return SparseCalls.allreduce(calls, name, sparse, op, options, false);
     }
 
     /** Returns once every rank has called it. It does not wait for operations that are still pending. */

@@ -47,9 +47,7 @@ final class Draft {
         Choices choices = Choices.of(ask);
         Formula formula =
                 collective.reduces() ? choices.formula(Refusal.present(ask.reduction, "reduction")) : Formula.NONE;
-        long[] splits = collective == Collective.ALLTOALL
-                ? Refusal.present(ask.splits, "array of splits").clone()
-                : choices.splits();
+        long[] splits = collective == Collective.ALLTOALL ? alltoallSplits(ask.splits) : choices.splits();
         Signature.Part[] parts = new Signature.Part[inputs.length];
         Memory[] memories = new Memory[inputs.length];
         for (int part = 0; part < inputs.length; part++) {
@@ -89,6 +87,14 @@ final class Draft {
             Refusal.present(tensor, "tensor");
         }
         return tensors;
+    }
+
+    private long[] alltoallSplits(long @Nullable [] given) {
+        long rows = Storage.of(inputs[0]).shape().rows();
+        if (given == null && rows % size != 0) {
+            throw new Refusal("its " + rows + " rows do not divide among " + size + " ranks. Give it splits");
+        }
+        return given == null ? Rows.evenShares(rows, size) : given.clone();
     }
 
     private void checkType(DataType type, Formula formula) {

@@ -31,6 +31,14 @@ final class Messages {
     }
 
     Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
+        if (to == Communicator.NO_PEER || from == Communicator.NO_PEER) {
+            scope.group(calls.checked(name));
+            if (to != from) {
+                (from == Communicator.NO_PEER ? send(name, sent, to, true) : receive(name, received, from, true))
+                        .await();
+            }
+            return received;
+        }
         Supplier<Tensor> target = () -> {
             if (sent != null && received != null && Storage.of(received).overlaps(Storage.of(sent))) {
                 throw new Refusal("it would receive into memory that it is sending");

@@ -1,5 +1,7 @@
 package io.github.horovod4j;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.kernel.Reducer;
 import io.github.horovod4j.internal.kernel.Reducers;
@@ -15,6 +17,8 @@ import io.github.horovod4j.tensor.SparseRows;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Supplier;
 import java.util.stream.LongStream;
 
 /** Sparse allreduce: every rank gathers all indices and rows, and adds up the rows of each index in rank order. */
@@ -23,18 +27,36 @@ final class SparseCalls {
 
     private SparseCalls() {}
 
-    static Handle<SparseRows> allreduce(Calls calls, String name, SparseRows sparse, ReduceOp op, boolean blocking) {
+    static Handle<SparseRows> allreduce(
+            Calls calls, String name, SparseRows sparse, ReduceOp op, Option[] options, boolean blocking) {
         Group group = calls.scope().group(calls.checked(name));
-        return calls.submit(group, name, () -> ask(sparse, op), blocking, (draft, request) -> {
+        AtomicReference<Formula> formula = new AtomicReference<>();
+        Supplier<Ask> ask = () -> {
+            formula.set(formulaOf(op, options));
+            return ask(sparse, requireNonNull(formula.get()));
+        };
+        return calls.submit(group, name, ask, blocking, (draft, request) -> {
             List<Tensor> gathered = draft.tensors(request);
+            Formula agreed = requireNonNull(formula.get());
+            int divisor = request.turnout().divisor(agreed, group.size());
             return merge(
                     gathered.get(0),
                     gathered.get(1),
-                    new Reducers().get(gathered.get(1).dataType(), Formula.of(op), group.size()));
+                    new Reducers().get(gathered.get(1).dataType(), agreed, divisor));
         });
     }
 
-    private static Ask ask(SparseRows sparse, ReduceOp op) {
+    private static Formula formulaOf(ReduceOp op, Option[] options) {
+        Choices choices =
+                Choices.of(new Ask(Collective.ALLREDUCE, List.of(), options).by(Refusal.present(op, "reduction")));
+        if (choices.outputs() != null) {
+            throw new Refusal("Option.into does not apply to sparseAllreduce");
+        }
+        return choices.formula(op);
+    }
+
+    private static Ask ask(SparseRows sparse, Formula formula) {
+        ReduceOp op = formula.op();
         Tensor indices = Refusal.present(Refusal.present(sparse, "tensor").indices(), "tensor of indices");
         Tensor rows = Refusal.present(sparse.rows(), "tensor of rows");
         if ((op != ReduceOp.SUM && op != ReduceOp.AVERAGE) || rows.dataType() == DataType.BOOL) {
@@ -48,7 +70,10 @@ final class SparseCalls {
         if (indices.elementCount() != Storage.of(rows).shape().rows()) {
             throw new Refusal("it has " + indices.elementCount() + " indices for the rows " + rows);
         }
-        return new Ask(Collective.ALLGATHER, List.of(indices, rows)).as("sparseAllreduce(" + op + ")");
+        if (LongStream.range(0, indices.elementCount()).anyMatch(i -> indices.getLong(i) < 0)) {
+            throw new Refusal("one of its indices is negative");
+        }
+        return new Ask(Collective.ALLGATHER, List.of(indices, rows)).as("sparseAllreduce(" + formula + ")");
     }
 
     private static SparseRows merge(Tensor indices, Tensor rows, Reducer reducer) {

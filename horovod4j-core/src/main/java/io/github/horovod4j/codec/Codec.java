@@ -60,7 +60,8 @@ public interface Codec<T> {
 
     /**
      * Returns a codec that uses Java serialisation, and reads only {@code type}, the {@code allowed} classes, their
-     * superclasses, strings, boxed primitives and arrays of these. Anything else is refused before it is created.
+     * superclasses, strings, boxed primitives, {@code List.of} and its kin, and arrays of these. Anything else is
+     * refused before it is created.
      */
     static <T extends Serializable> Codec<T> serializable(Class<T> type, Class<?>... allowed) {
         return new SerializationCodec<>(type, List.of(allowed));

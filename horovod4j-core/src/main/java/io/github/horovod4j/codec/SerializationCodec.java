@@ -86,8 +86,14 @@ final class SerializationCodec<T> implements Codec<T> {
         }
         return Optional.ofNullable(seen.serialClass())
                 .map(SerializationCodec::elementOf)
-                .filter(each -> !each.isPrimitive() && !allowed.contains(each))
+                .filter(each -> !each.isPrimitive() && !allowed.contains(each) && !isImmutableCollection(each))
                 .map(each -> each.getName() + " is not on the codec's allow-list");
+    }
+
+    /** The classes behind {@code List.of} and its kin are not public, so a caller could not list them. */
+    private static boolean isImmutableCollection(Class<?> type) {
+        return type.getName().equals("java.util.CollSer")
+                || type.getName().startsWith("java.util.ImmutableCollections$");
     }
 
     private static Class<?> elementOf(Class<?> type) {

@@ -53,11 +53,27 @@ final class AllreduceContract {
             int inline = tuning.inlineBytes() / Float.BYTES / Math.max(1, hvd.size() - 1);
             for (int edge : new int[] {inline, packet, block}) {
                 for (int length = edge - 1; length <= edge + 1; length++) {
-                    Tensor tensor = Model.input(DataType.FLOAT32, length, hvd.rank(), ++seed);
-                    Model.assertAllreduced(hvd, hvd.allreduce("edge", tensor, ReduceOp.SUM), ReduceOp.SUM, seed);
+                    assertSumsExactly(hvd, length, ++seed % 2 == 0);
                 }
             }
         }
+    }
+
+    /** Whole numbers add exactly in any order, which makes a large tensor quick to check. */
+    private static void assertSumsExactly(Horovod hvd, int length, boolean offHeap) {
+        float[] values = new float[length];
+        for (int i = 0; i < length; i++) {
+            values[i] = (i % 10_007 + 1) * (hvd.rank() + 1);
+        }
+        Tensor tensor =
+                offHeap ? Tensor.allocate(DataType.FLOAT32, length).copyFrom(Tensor.wrap(values)) : Tensor.wrap(values);
+        float[] sums = hvd.allreduce("edge", tensor, ReduceOp.SUM).toFloatArray();
+        int factor = hvd.size() * (hvd.size() + 1) / 2;
+        assertThat(IntStream.range(0, length)
+                        .filter(i -> sums[i] != (i % 10_007 + 1) * factor)
+                        .findFirst())
+                .as("the first wrong sum of %d", length)
+                .isEmpty();
     }
 
     /** These travel wider than they are stored, so their packets hold fewer elements than they could. */

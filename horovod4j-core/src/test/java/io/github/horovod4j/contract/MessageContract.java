@@ -3,6 +3,7 @@ package io.github.horovod4j.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.error.OperationFailedException;
@@ -74,5 +75,13 @@ final class MessageContract {
             call.accept(Tensor.wrap(received));
             assertThat(received[2]).isEqualTo(3 * hvd.rank());
         }
+    }
+
+    static void theEdgesOfALineHaveNoPeer(Horovod hvd) {
+        int next = hvd.rank() + 1 < hvd.size() ? hvd.rank() + 1 : Communicator.NO_PEER;
+        int previous = hvd.rank() > 0 ? hvd.rank() - 1 : Communicator.NO_PEER;
+        Tensor received = hvd.sendReceive(
+                "edge", Tensor.wrap(new int[] {hvd.rank()}), next, Tensor.wrap(new int[] {-1}), previous);
+        assertThat(received.getLong(0)).isEqualTo(hvd.rank() - 1);
     }
 }

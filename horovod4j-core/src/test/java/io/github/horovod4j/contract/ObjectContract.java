@@ -16,7 +16,7 @@ import java.util.stream.IntStream;
 final class ObjectContract {
     private ObjectContract() {}
 
-    private record Point(String name, double[] coordinates) implements Serializable {}
+    private record Point(String name, double[] coordinates, List<String> tags) implements Serializable {}
 
     static void readyCodecs(Horovod hvd) {
         int last = hvd.size() - 1;
@@ -41,7 +41,8 @@ final class ObjectContract {
 
     @SuppressWarnings("unchecked")
     static void serialisationReadsOnlyWhatIsAllowed(Horovod hvd) {
-        HashMap<Integer, Point> points = new HashMap<>(Map.of(7, new Point("rank " + hvd.rank(), new double[] {1, 2})));
+        HashMap<Integer, Point> points =
+                new HashMap<>(Map.of(7, new Point("rank " + hvd.rank(), new double[] {1, 2}, List.of("a"))));
         Map<Integer, Point> copy =
                 hvd.broadcastObject("allowed", points, Codec.serializable(HashMap.class, Point.class), 0);
         assertThat(copy.get(7).name()).isEqualTo("rank 0");

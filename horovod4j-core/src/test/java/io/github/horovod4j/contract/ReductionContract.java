@@ -1,7 +1,6 @@
 package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.within;
 
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.Option;
@@ -150,7 +149,11 @@ final class ReductionContract {
             double scale = DoubleStream.of(level.get(0)).map(Math::abs).max().orElseThrow();
             double precision = Map.of(DataType.FLOAT64, 1e-12, DataType.FLOAT32, 1e-6, DataType.FLOAT16, 0x1.1p-11)
                     .get(type);
-            assertThat(result.toDoubleArray()).containsExactly(level.get(0), within(scale * precision));
+            double error = IntStream.range(0, length)
+                    .mapToDouble(i -> Math.abs(result.getDouble(i) - level.get(0)[i]))
+                    .max()
+                    .orElseThrow();
+            assertThat(error).isLessThanOrEqualTo(scale * precision);
             assertThat(hvd.broadcast(Model.hash(result), 0)).isEqualTo(Model.hash(result));
         }
         assertThat(hvd.allreduce(new float[] {3, -4}, ReduceOp.ADASUM))

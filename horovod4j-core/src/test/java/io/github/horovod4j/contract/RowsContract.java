@@ -93,6 +93,22 @@ final class RowsContract {
         }
     }
 
+    static void alltoallEvenly(Horovod hvd) {
+        Tensor own = Tensor.wrap(
+                IntStream.range(0, hvd.size()).map(to -> 100 * hvd.rank() + to).toArray());
+        assertThat(hvd.alltoall("even", own).tensor().toIntArray())
+                .isEqualTo(IntStream.range(0, hvd.size())
+                        .map(from -> 100 * from + hvd.rank())
+                        .toArray());
+        if (hvd.size() > 1) {
+            Model.assertFails(
+                    hvd,
+                    () -> hvd.alltoall("even", hvd.rank() == 0 ? own.slice(0, 1) : own),
+                    0,
+                    "1 rows do not divide");
+        }
+    }
+
     static void anOutputIsFilledAsFarAsNeeded(Horovod hvd) {
         Tensor own = Tensor.wrap(new long[] {hvd.rank() + 1});
         Tensor exact = Tensor.allocate(DataType.INT64, hvd.size());
@@ -145,6 +161,12 @@ final class RowsContract {
                 .endsWith(1L << 40)
                 .hasSize(hvd.size() + 1);
         assertThat(mean.rows().toFloatArray()).startsWith(1, 0).endsWith(1, 0, 4, 6);
+        assertThat(hvd.sparseAllreduce("scaled", own, ReduceOp.SUM, Option.postscale(0.5))
+                        .rows()
+                        .toFloatArray())
+                .endsWith(2f * hvd.size(), 3f * hvd.size());
+        SparseRows negative = new SparseRows(Tensor.wrap(new long[] {0, 1, hvd.rank() - 1}), own.rows());
+        Model.assertFails(hvd, () -> hvd.sparseAllreduce("bad", negative, ReduceOp.SUM), 0, "indices is negative");
         SparseRows none = new SparseRows(Tensor.wrap(new int[0]), Tensor.wrap(new int[0], 0, 4));
         assertThat(hvd.sparseAllreduceAsync("none", none, ReduceOp.SUM)
                         .await()
