@@ -47,7 +47,14 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /** Joins a job as {@link #init()} does, with settings from code. These may describe the whole job. */
     public static Horovod init(HorovodConfig config) {
-        return new Horovod(JobStarter.start(config));
+        Horovod hvd = new Horovod(JobStarter.start(config));
+        hvd.enrol();
+        return hvd;
+    }
+
+    /** Makes the current thread the job's first user. */
+    void enrol() {
+        job.enrol();
     }
 
     /** Returns this rank's number among the ranks on its host. */
@@ -119,6 +126,22 @@ public final class Horovod extends Communicator implements AutoCloseable {
     /** Returns the sets that exist: first those of {@code HOROVOD_PROCESS_SETS}, then those made since. */
     public List<ProcessSet> processSets() {
         return sets.all();
+    }
+
+    /**
+     * Says that a thread which has not used the job yet will make calls. Until the result is closed, this rank is not
+     * taken for deadlocked. Without it, the job fails within seconds once every thread that has used it, on every rank,
+     * has ended or waits in a call with no time limit.
+     */
+    public Expectation expectCalls() {
+        return job.expectCalls()::run;
+    }
+
+    /** A promise of calls to come. Any thread may close it, any number of times. */
+    @FunctionalInterface
+    public interface Expectation extends AutoCloseable {
+        @Override
+        void close();
     }
 
     /**

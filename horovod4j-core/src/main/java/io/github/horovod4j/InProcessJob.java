@@ -69,6 +69,7 @@ public final class InProcessJob {
         for (Horovod hvd : start(size, config)) {
             Runnable rank = () -> {
                 try {
+                    hvd.enrol();
                     results.put(hvd.rank(), computation.call(hvd));
                 } catch (Throwable thrown) {
                     firstFailure.compareAndSet(null, unchecked(hvd.rank(), thrown));

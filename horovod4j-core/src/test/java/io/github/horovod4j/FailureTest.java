@@ -108,8 +108,13 @@ class FailureTest {
 
     @Test
     void aStallIsWarnedOfAndThenFailsTheJob() {
-        Map<String, String> impatient =
-                Map.of("HOROVOD_STALL_CHECK_TIME_SECONDS", "0.1", "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "3");
+        Map<String, String> impatient = Map.of(
+                "HOROVOD_DEADLOCK_CHECK_DISABLE",
+                "1",
+                "HOROVOD_STALL_CHECK_TIME_SECONDS",
+                "0.1",
+                "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS",
+                "3");
         try (Warnings warnings = new Warnings()) {
             Fabric.IN_PROCESS.run(
                     2,

@@ -83,4 +83,8 @@ final class Agenda<C extends Call> {
     Optional<String> anyUnordered() {
         return orders.isEmpty() ? awaitingOrder.keySet().stream().findAny() : Optional.empty();
     }
+
+    boolean isEmpty() {
+        return ready.isEmpty() && awaitingOrder.isEmpty() && orders.isEmpty();
+    }
 }

@@ -238,6 +238,10 @@ public final class Negotiator<C extends Call> {
         return agenda.nanosUntilDue(rules.cycleNanos, nowNanos);
     }
 
+    public boolean hasAgreedCalls() {
+        return !agenda.isEmpty();
+    }
+
     /** Returns the operations that lack votes.  */
     public List<Wait> waits() {
         List<Wait> waits = new ArrayList<>();

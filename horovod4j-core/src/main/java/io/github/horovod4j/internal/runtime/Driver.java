@@ -72,16 +72,12 @@ final class Driver {
         }
     }
 
-    /** Returns once the request has ended, the time is up, or the thread is interrupted. */
-    void await(Request request, long timeoutNanos) {
-        long startNanos = System.nanoTime();
+    /** Drives the request for as long as that is worth it, and leaves what remains to the coordinator. */
+    void help(Request request, long startNanos, long timeoutNanos) {
         if (callersMayDrive && wheelTaken.compareAndSet(false, true)) {
             drive(request, startNanos, timeoutNanos);
         } else {
             summon();
-        }
-        if (!request.isDone()) {
-            request.parkUntilDone(timeoutNanos - (System.nanoTime() - startNanos));
         }
     }
 

@@ -6,6 +6,7 @@ import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.wire.WireReader;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
@@ -19,7 +20,7 @@ import org.jspecify.annotations.Nullable;
  * All of a rank's background work, as a step that never blocks. It has no thread and reads no clock: a {@link Driver}
  * steps it, one thread at a time. The methods that hand it work or ask for its outcome may be called by any thread.
  */
-final class Engine {
+final class Engine implements Peers.Listener {
     /** How the job ended on this rank. */
     record Outcome(JobFailedException failure, boolean orderly) {}
 
@@ -36,6 +37,7 @@ final class Engine {
     private final Queue<Request> submissions = new ConcurrentLinkedQueue<>();
     private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
     private final Scope world;
+    private final DeadlockWatch deadlocks;
     private final long tickNanos;
     private long nextTickNanos;
     private int departuresSeen;
@@ -44,11 +46,12 @@ final class Engine {
 
     Engine(int rank, int size, Settings settings, Transport transport, Executor errands, long nowNanos) {
         this.transport = transport;
-        peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), nowNanos);
+        peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), this, nowNanos);
         registry = new Groups(peers);
         groups = registry.all();
-        peers.listen(registry::deliver);
-        parts = new Parts(rank, settings, transport, peers, new Reducers(), errands, new Parts.Tally());
+
+        parts = new Parts(rank, settings, transport, peers, new Reducers(), errands, new Callers(), new Parts.Tally());
+        deadlocks = new DeadlockWatch(parts, size);
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;
         world = new Scope(Scope.WORLD, 0, Members.all(size), parts);
@@ -166,6 +169,7 @@ final class Engine {
             nextTickNanos = nowNanos + tickNanos;
             peers.tick(nowNanos, endedCalls());
             groups.forEach(group -> group.tick(nowNanos));
+            deadlocks.tick(groups, nowNanos);
         }
         if (whenFlushed != null && !peers.hasUnsent()) {
             whenFlushed.run();
@@ -192,6 +196,16 @@ final class Engine {
             request.group().submit(request, nowNanos);
         }
         return true;
+    }
+
+    @Override
+    public void negotiation(int groupCode, int peer, WireReader message, long nowNanos) {
+        registry.deliver(groupCode, peer, message, nowNanos);
+    }
+
+    @Override
+    public void standstill(int peer, WireReader message, long nowNanos) {
+        deadlocks.received(peer, message, nowNanos);
     }
 
     /** Returns how long nothing needs doing, unless a peer or a caller brings something. */

@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -111,8 +112,16 @@ public final class Group {
         return pending.values();
     }
 
+    /**
+     * Returns the ranks to keep watch on: those of the tree, and those of the ring, whose watchers may finish first.
+     */
     int[] neighbours() {
-        return Arrays.stream(negotiator.neighbours()).map(members::jobRank).toArray();
+        IntStream ring =
+                IntStream.of((rank + 1) % size(), (rank + size() - 1) % size()).filter(peer -> peer != rank);
+        return IntStream.concat(Arrays.stream(negotiator.neighbours()), ring)
+                .distinct()
+                .map(members::jobRank)
+                .toArray();
     }
 
     void submit(Request request, long nowNanos) {
@@ -121,6 +130,7 @@ public final class Group {
     }
 
     void receive(int jobRank, WireReader message, long nowNanos) {
+        parts.tally().messages++;
         negotiator.receive(members.indexOf(jobRank), message, nowNanos);
     }
 
@@ -128,6 +138,10 @@ public final class Group {
     boolean advance(long nowNanos) {
         negotiator.flush(nowNanos, transfers.isEmpty());
         return transfers.advance(nowNanos);
+    }
+
+    boolean hasDataToMove() {
+        return !transfers.isEmpty() || negotiator.hasAgreedCalls();
     }
 
     long nanosUntilNextOrder(long nowNanos) {

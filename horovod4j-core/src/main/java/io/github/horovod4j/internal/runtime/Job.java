@@ -33,6 +33,7 @@ public final class Job {
     private final Executor worker;
     private final ExitNotice exitNotice;
     private final Scopes scopes;
+    private final Callers callers;
     private volatile boolean closed;
 
     private Job(Placement placement, Settings settings, Transport transport, Pinning pinning) {
@@ -48,6 +49,7 @@ public final class Job {
         driver = new Driver(engine, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
         exitNotice = new ExitNotice(engine, driver);
         scopes = new Scopes(this, engine);
+        callers = engine.parts().callers();
     }
 
     /** Starts the coordinator on a transport that can reach every rank. The job closes the transport. */
@@ -144,7 +146,18 @@ public final class Job {
         return Failures.refused(placement.rank(), name, why, cause);
     }
 
+    /** Counts the current thread among those that use the job, which are all blocked in a deadlock. */
+    public void enrol() {
+        callers.arrive();
+    }
+
+    /** Rules out a deadlock until the action that this returns is run. */
+    public Runnable expectCalls() {
+        return callers.hold();
+    }
+
     private void checkRunning() {
+        enrol();
         if (closed) {
             throw new IllegalStateException(
                     "rank " + placement.rank() + " has closed this job. Call Horovod.init() for a new one.");
@@ -161,8 +174,17 @@ public final class Job {
 
     /** Returns whether the request ended in time, and throws if it failed. */
     public boolean await(Request request, long timeoutNanos) {
+        enrol();
         if (!request.isDone()) {
-            driver.await(request, timeoutNanos);
+            long startNanos = System.nanoTime();
+            driver.help(request, startNanos, timeoutNanos);
+            if (!request.isDone()) {
+                park(
+                        request,
+                        timeoutNanos == Long.MAX_VALUE
+                                ? timeoutNanos
+                                : timeoutNanos - (System.nanoTime() - startNanos));
+            }
         }
         if (!request.isDone() && Thread.interrupted()) {
             // An operation cannot be taken back, so the only way to let go of its tensor is to end the job.
@@ -181,6 +203,14 @@ public final class Job {
         return true;
     }
 
+    private void park(Request request, long timeoutNanos) {
+        if (timeoutNanos == Long.MAX_VALUE) {
+            callers.waitFor(request);
+        }
+        request.parkUntilDone(timeoutNanos);
+        callers.stopWaiting();
+    }
+
     /** Returns a new future that a worker thread completes with {@code result}, or with the request's failure. */
     public <T> CompletableFuture<T> future(Request request, Supplier<T> result) {
         CompletableFuture<T> future = new CompletableFuture<>();
@@ -195,7 +225,14 @@ public final class Job {
         if (request.isDone()) {
             complete.run();
         } else {
-            request.whenDone(() -> worker.execute(complete));
+            request.whenDone(() -> {
+                // A callback may make calls, on a thread that has made none yet.
+                Runnable release = callers.hold();
+                worker.execute(() -> {
+                    complete.run();
+                    release.run();
+                });
+            });
         }
         return future;
     }

@@ -17,10 +17,12 @@ record Parts(
         Peers peers,
         Reducers reducers,
         Executor errands,
+        Callers callers,
         Tally tally) {
-    /** Counts calls over all groups. Only the thread at the wheel uses it. */
+    /** Counts calls, and messages of negotiation received, over all groups. Only the thread at the wheel uses it. */
     static final class Tally {
         long started;
         long ended;
+        long messages;
     }
 }

@@ -21,14 +21,17 @@ import org.jspecify.annotations.Nullable;
  * whole job. Methods throw {@link JobFailedException} when they learn of one.
  */
 final class Peers {
-    /** Receives the messages of negotiation. */
+    /** Receives the messages that are not about liveness. */
     interface Listener {
-        void received(int groupCode, int peer, WireReader message, long nowNanos);
+        void negotiation(int groupCode, int peer, WireReader message, long nowNanos);
+
+        void standstill(int peer, WireReader message, long nowNanos);
     }
 
     private enum Kind {
         NEGOTIATION,
         HEARTBEAT,
+        STANDSTILL,
         GOODBYE,
         EXITING,
         FAILURE;
@@ -47,7 +50,7 @@ final class Peers {
 
     private final Transport transport;
     private final long timeoutNanos;
-    private Listener listener = (groupCode, peer, message, nowNanos) -> {};
+    private final Listener listener;
     private final @Nullable Peer[] byRank;
     private final List<Peer> open = new ArrayList<>();
     private final List<Integer> departed = new ArrayList<>();
@@ -63,16 +66,13 @@ final class Peers {
     private @Nullable JobFailedException suspicion;
     private long suspectedNanos;
 
-    Peers(Transport transport, int size, Duration heartbeatTimeout, long nowNanos) {
+    Peers(Transport transport, int size, Duration heartbeatTimeout, Listener listener, long nowNanos) {
         this.transport = transport;
+        this.listener = listener;
         timeoutNanos = heartbeatTimeout.toNanos();
         byRank = new Peer[size];
         nextHeartbeatNanos = nowNanos;
         lastProgressNanos = nowNanos;
-    }
-
-    void listen(Listener newListener) {
-        listener = newListener;
     }
 
     long heartbeatIntervalNanos() {
@@ -112,6 +112,13 @@ final class Peers {
     /** Returns the ranks that have said goodbye. All that they sent before has been handled. */
     List<Integer> departed() {
         return departed;
+    }
+
+    /** A rank that has said goodbye sends no heartbeats, but the last of its data may still be cut off. */
+    void checkStillSending(int rank, long waitedNanos) {
+        if (requireNonNull(byRank[rank]).left && waitedNanos > timeoutNanos) {
+            throw Failures.silent(rank, timeoutNanos);
+        }
     }
 
     /** Blames a rank for a broken pipe, unless a better cause comes soon. */
@@ -157,6 +164,23 @@ final class Peers {
     /** Returns when this rank last learnt that a call had ended, anywhere in the job. */
     long lastProgressNanos() {
         return lastProgressNanos;
+    }
+
+    void reportStandstill(int rank, WireWriter report) {
+        Peer peer = requireNonNull(byRank[rank]);
+        if (!peer.left && !peer.mailbox.hasUnsent()) {
+            peer.mailbox.send(header.clear().choice(Kind.STANDSTILL), report);
+        }
+    }
+
+    /** Returns the latest time since which every peer has been heard from. */
+    long allHeardAfterNanos(long nowNanos) {
+        return nowNanos
+                - open.stream()
+                        .filter(peer -> peer.watched && !peer.left)
+                        .mapToLong(peer -> nowNanos - peer.lastHeardNanos)
+                        .max()
+                        .orElse(0);
     }
 
     void sayGoodbye() {
@@ -246,8 +270,10 @@ final class Peers {
         @Override
         public void accept(WireReader message) {
             switch (message.choice(Kind.ALL)) {
-                case NEGOTIATION -> listener.received(message.number(Integer.MAX_VALUE), rank, message, lastHeardNanos);
+                case NEGOTIATION ->
+                    listener.negotiation(message.number(Integer.MAX_VALUE), rank, message, lastHeardNanos);
                 case HEARTBEAT -> noteProgress(message.number(), lastHeardNanos);
+                case STANDSTILL -> listener.standstill(rank, message, lastHeardNanos);
                 case GOODBYE -> leave();
                 case EXITING -> exiting = true;
                 case FAILURE -> throw new JobFailedException(message.number(byRank.length - 1), message.text(), null);

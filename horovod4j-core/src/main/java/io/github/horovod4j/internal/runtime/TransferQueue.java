@@ -68,7 +68,7 @@ final class TransferQueue {
         if (awaited.isEmpty()) {
             return List.of();
         }
-        links.checkEnds(awaited, nowNanos);
+        links.checkEnds(awaited, nowNanos - lastMovedNanos, nowNanos);
         List<Tree.Run> missing =
                 awaited.stream().mapToObj(peer -> new Tree.Run(peer, peer + 1)).toList();
         return List.of(new Wait(batches.element().get(0).name(), true, lastMovedNanos, missing));

@@ -137,6 +137,13 @@ public final class SettingTable {
     public static final Setting<Boolean> STALL_CHECK_DISABLE = add(
             "HOROVOD_STALL_CHECK_DISABLE", Syntax.SWITCH, "false", RANK, "Neither warn of stalls nor fail for them.");
 
+    public static final Setting<Boolean> DEADLOCK_CHECK_DISABLE = add(
+            "HOROVOD_DEADLOCK_CHECK_DISABLE",
+            Syntax.SWITCH,
+            "false",
+            RANK,
+            "Do not fail the job when every thread that has used it, on every rank, is waiting for another.");
+
     public static final Setting<Integer> JOB_RANK = add(
             "HOROVOD_RANK",
             Syntax.integer(0, MAX_RANKS - 1),

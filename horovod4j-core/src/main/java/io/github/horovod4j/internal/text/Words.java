@@ -67,7 +67,7 @@ public final class Words {
         return Collections.min(candidates, Comparator.comparingInt(candidate -> editDistance(text, candidate)));
     }
 
-    private static int editDistance(String from, String to) {
+    public static int editDistance(String from, String to) {
         int[] costs = IntStream.rangeClosed(0, to.length()).toArray();
         for (int i = 1; i <= from.length(); i++) {
             int diagonal = costs[0];

@@ -1,0 +1,94 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.wire.WireReader;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+
+/**
+ * Finds a deadlock within seconds, where a stall would take the whole of its deadline.
+ *
+ * <p>A rank stands still while all its threads are blocked, no data is due to move, and nothing has happened in any
+ * negotiation. Ranks pass up the job's tree the span in which they and all beneath them stood still. If rank 0 finds a
+ * span common to all that is longer than any message takes, nothing is under way, and nothing ever will be.
+ */
+final class DeadlockWatch {
+    private static final long CERTAIN_AFTER_NANOS = Duration.ofSeconds(2).toNanos();
+
+    private final Parts parts;
+    private final Tree tree;
+    private final boolean enabled;
+    private final List<Tree.Run> beneath = new ArrayList<>();
+    private final Map<Integer, Standstill> reports = new HashMap<>();
+    private long eventsSeen = -1;
+    private long stillSinceNanos;
+
+    DeadlockWatch(Parts parts, int size) {
+        this.parts = parts;
+        tree = Tree.of(parts.rank(), size, Tree.DEFAULT_WIDTH);
+        enabled = !parts.settings().get(SettingTable.DEADLOCK_CHECK_DISABLE);
+        beneath.addAll(tree.children());
+        if (parts.rank() == 0) {
+            beneath.addAll(tree.crown().subList(1, tree.crown().size()));
+        }
+    }
+
+    void received(int rank, WireReader report, long nowNanos) {
+        reports.put(rank, Standstill.read(report, nowNanos));
+    }
+
+    void tick(List<Group> groups, long nowNanos) {
+        Parts.Tally tally = parts.tally();
+        long events = tally.started + tally.ended + tally.messages;
+        boolean still =
+                parts.callers().areAllBlocked() && enabled && groups.stream().noneMatch(Group::hasDataToMove);
+        if (!still || events != eventsSeen) {
+            eventsSeen = still ? events : -1;
+            stillSinceNanos = nowNanos;
+            return;
+        }
+        // A vote may be held up on its way here, but then so is the heartbeat behind it.
+        Standstill all = new Standstill(
+                stillSinceNanos,
+                parts.peers().allHeardAfterNanos(nowNanos),
+                !parts.callers().awaitedNames().isEmpty(),
+                pendingNames(groups));
+        for (Tree.Run run : beneath) {
+            Standstill report = reports.get(run.speaker());
+            if (run.length() == 1 && parts.peers().departed().contains(run.speaker())) {
+                continue;
+            }
+            if (report == null) {
+                return;
+            }
+            all = all.and(report);
+        }
+        if (parts.rank() != 0 && all.lengthNanos() > 0) {
+            parts.peers().reportStandstill(Math.max(0, tree.parent()), all.write(nowNanos));
+        } else if (all.blocked() && all.lengthNanos() >= CERTAIN_AFTER_NANOS) {
+            throw all.explain(tree.size());
+        }
+    }
+
+    /** Lists first what threads are waiting for. */
+    private Map<String, BitSet> pendingNames(List<Group> groups) {
+        BitSet self = new BitSet();
+        self.set(parts.rank());
+        Map<String, BitSet> names = new LinkedHashMap<>();
+        Stream.concat(
+                        parts.callers().awaitedNames().stream(),
+                        groups.stream()
+                                .flatMap(group -> group.pending().stream())
+                                .map(Request::name))
+                .limit(Standstill.MAX_NAMES)
+                .forEach(name -> names.put(name, self));
+        return names;
+    }
+}

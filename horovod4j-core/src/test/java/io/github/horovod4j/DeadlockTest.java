@@ -1,0 +1,86 @@
+package io.github.horovod4j;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowableOfType;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.testing.Fabric;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** A deadlock fails the job long before the stall deadline would, and nothing else is mistaken for one. */
+class DeadlockTest {
+    /** Longer than finding a deadlock takes, so that a mistake would have been made by then. */
+    private static final Duration LONG_PAUSE = Duration.ofSeconds(5);
+
+    private static Handle<Tensor> sum(Horovod hvd, String name) {
+        return hvd.allreduceAsync(name, Tensor.wrap(new int[] {1}), ReduceOp.SUM);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"TCP, 2", "IN_PROCESS, 20"})
+    void namesThatDifferFailEveryRankWithAHint(Fabric fabric, int size) {
+        int odd = size - 1;
+        fabric.run(size, hvd -> {
+            JobFailedException failure = catchThrowableOfType(
+                    JobFailedException.class, sum(hvd, hvd.rank() == odd ? "conv1.wieght" : "conv1.weight")::await);
+            assertThat(failure)
+                    .hasMessageContainingAll(
+                            "Deadlock",
+                            "\"conv1.weight\" on rank 0",
+                            "\"conv1.wieght\" on rank " + odd,
+                            "meant to be one name?");
+            assertThat(failure.rank()).isEqualTo(odd);
+        });
+    }
+
+    @Test
+    void twoRanksThatBothSendFirstAreFound() {
+        assertThatThrownBy(() -> InProcessJob.run(2, hvd -> hvd.send("halo", Tensor.wrap(new int[1]), 1 - hvd.rank())))
+                .hasMessageContainingAll(
+                        "Deadlock", "from rank 0 to rank 1 on rank 0", "from rank 1 to rank 0 on rank 1");
+    }
+
+    @Test
+    void aSlowRankATimedWaitAndAnExpectedThreadAreNoDeadlock() {
+        List<InProcessJob.Program> lateRanks = List.of(
+                hvd -> {
+                    Thread.sleep(LONG_PAUSE.toMillis());
+                    sum(hvd, "late").await();
+                    sum(hvd, "after").await();
+                },
+                hvd -> {
+                    Handle<Tensor> after = sum(hvd, "after");
+                    assertThatThrownBy(() -> after.await(LONG_PAUSE)).isInstanceOf(TimeoutException.class);
+                    sum(hvd, "late").await();
+                    after.await();
+                },
+                hvd -> {
+                    try (Horovod.Expectation expectation = hvd.expectCalls()) {
+                        CompletableFuture.delayedExecutor(LONG_PAUSE.toMillis(), TimeUnit.MILLISECONDS)
+                                .execute(() -> sum(hvd, "late"));
+                        sum(hvd, "after").await();
+                    }
+                });
+        List<List<Long>> sums = Fabric.onThreads(
+                lateRanks.size(),
+                index -> InProcessJob.call(2, hvd -> {
+                    if (hvd.rank() == 1) {
+                        lateRanks.get(index).run(hvd);
+                        return 0L;
+                    }
+                    return sum(hvd, "late").await().getLong(0)
+                            + sum(hvd, "after").await().getLong(0);
+                }));
+        assertThat(sums).containsOnly(List.of(4L, 0L));
+    }
+}
