@@ -185,10 +185,10 @@ class FailureTest {
     @ParameterizedTest
     @EnumSource(names = {"IN_PROCESS", "TCP"})
     void aMessageFromADistantRankThatHasLeftFails(Fabric fabric) {
-        fabric.run(10, hvd -> {
+        fabric.run(16, hvd -> {
             if (hvd.rank() == 0) {
-                assertThat(failureOf(() -> hvd.receive("m", Tensor.wrap(new int[1]), 9)))
-                        .hasMessageStartingWith("rank 9 left the job");
+                assertThat(failureOf(() -> hvd.receive("m", Tensor.wrap(new int[1]), 7)))
+                        .hasMessageStartingWith("rank 7 left the job");
             }
         });
     }

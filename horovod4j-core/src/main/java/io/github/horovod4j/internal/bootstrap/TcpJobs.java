@@ -37,7 +37,7 @@ final class TcpJobs {
             roster = rendezvous.register(address -> new Member(host, switchboard.listen(address), sharedMemoryBytes));
             transport = new TcpTransport(network, switchboard, roster, rank);
             for (int neighbour :
-                    Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).neighbours()) {
+                    Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
             rendezvous.awaitStart(transport::isConnected);

@@ -85,10 +85,6 @@ public final class Negotiator<C extends Call> {
         }
     }
 
-    public int[] neighbours() {
-        return tree.neighbours();
-    }
-
     /** Takes this rank's call. A join's input is one {@code long}, which on rank 0 is set to the last rank to join. */
     public void submit(C call, long nowNanos) {
         if (call.signature().collective() == Collective.JOIN) {

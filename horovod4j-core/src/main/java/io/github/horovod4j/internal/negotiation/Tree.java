@@ -81,7 +81,16 @@ public record Tree(int size, Run own, int parent, List<Run> children, List<Run> 
         return children.stream().mapToInt(Run::speaker).toArray();
     }
 
-    public int[] neighbours() {
+    /**
+     * Returns the ranks to keep watch on: those of the tree, and those of the ring, whose watchers may finish first.
+     */
+    public int[] watched() {
+        IntStream ring =
+                IntStream.of((rank() + 1) % size, (rank() + size - 1) % size).filter(peer -> peer != rank());
+        return IntStream.concat(Arrays.stream(neighbours()), ring).distinct().toArray();
+    }
+
+    int[] neighbours() {
         return IntStream.concat(Arrays.stream(outward()), Arrays.stream(downward()))
                 .toArray();
     }
