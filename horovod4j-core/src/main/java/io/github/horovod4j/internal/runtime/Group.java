@@ -19,7 +19,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -112,14 +111,9 @@ public final class Group {
         return pending.values();
     }
 
-    /**
-     * Returns the ranks to keep watch on: those of the tree, and those of the ring, whose watchers may finish first.
-     */
+    /** Returns the ranks of the job that this one keeps watch on. */
     int[] neighbours() {
-        IntStream ring =
-                IntStream.of((rank + 1) % size(), (rank + size() - 1) % size()).filter(peer -> peer != rank);
-        return IntStream.concat(Arrays.stream(negotiator.neighbours()), ring)
-                .distinct()
+        return Arrays.stream(Tree.of(rank, size(), Tree.DEFAULT_WIDTH).watched())
                 .map(members::jobRank)
                 .toArray();
     }
