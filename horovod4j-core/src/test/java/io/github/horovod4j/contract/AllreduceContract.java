@@ -47,7 +47,7 @@ final class AllreduceContract {
 
     static void edgesOfPacketsAndBlocks(Horovod hvd) {
         long seed = 0;
-        for (Tuning tuning : List.of(Tuning.MEMORY, Tuning.NETWORK)) {
+        for (Tuning tuning : List.of(Tuning.MEMORY, Tuning.LOOPBACK, Tuning.NETWORK)) {
             int packet = tuning.data().slotBytes() / Float.BYTES;
             int block = packet * tuning.packetsPerChunk() * hvd.size();
             int inline = tuning.inlineBytes() / Float.BYTES / Math.max(1, hvd.size() - 1);

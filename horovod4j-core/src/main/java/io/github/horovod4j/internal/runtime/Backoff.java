@@ -11,6 +11,10 @@ package io.github.horovod4j.internal.runtime;
 final class Backoff {
     private static final long SPIN_BEFORE_YIELD_NANOS = 2_000;
     private static final long YIELD_BEFORE_SLEEP_NANOS = 300_000;
+
+    /** In a transfer the peer is known to be at work, and a large packet takes it longer than that. */
+    private static final long YIELD_IN_TRANSFER_NANOS = 3_000_000;
+
     private static final long SPIN_BEFORE_SLEEP_NANOS = 40_000;
     private static final long LOST_SLICE_NANOS = 1_000_000;
     private static final long NO_YIELD_NANOS = 50_000_000;
@@ -19,9 +23,10 @@ final class Backoff {
 
     /** Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep. */
     @SuppressWarnings("ThreadPriorityCheck")
-    boolean pause(long nowNanos, long idleNanos) {
+    boolean pause(long nowNanos, long idleNanos, boolean inTransfer) {
+        long yieldNanos = inTransfer ? YIELD_IN_TRANSFER_NANOS : YIELD_BEFORE_SLEEP_NANOS;
         boolean mayYield = nowNanos - yieldAgainNanos >= 0;
-        if (idleNanos >= (mayYield ? YIELD_BEFORE_SLEEP_NANOS : SPIN_BEFORE_SLEEP_NANOS)) {
+        if (idleNanos >= (mayYield ? yieldNanos : SPIN_BEFORE_SLEEP_NANOS)) {
             return false;
         }
         if (!mayYield || idleNanos < SPIN_BEFORE_YIELD_NANOS) {

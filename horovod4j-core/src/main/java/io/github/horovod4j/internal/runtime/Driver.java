@@ -95,7 +95,7 @@ final class Driver {
                 lastMovedNanos = moved ? nowNanos : lastMovedNanos;
                 if (nowNanos - startNanos >= timeoutNanos
                         || Thread.currentThread().isInterrupted()
-                        || !(moved || backoff.pause(nowNanos, nowNanos - lastMovedNanos))) {
+                        || !(moved || backoff.pause(nowNanos, nowNanos - lastMovedNanos, engine.hasDataToMove()))) {
                     break;
                 }
             }
@@ -146,7 +146,7 @@ final class Driver {
             }
             if (moved) {
                 lastMovedNanos = System.nanoTime();
-            } else if (!backoff.pause(nowNanos, nowNanos - lastMovedNanos) && sleep(nowNanos)) {
+            } else if (!backoff.pause(nowNanos, nowNanos - lastMovedNanos, engine.hasDataToMove()) && sleep(nowNanos)) {
                 lastMovedNanos = System.nanoTime();
             }
         }

@@ -128,6 +128,15 @@ final class Engine implements Peers.Listener {
         return parts.tally().started != parts.tally().ended || peers.hasUnsent();
     }
 
+    boolean hasDataToMove() {
+        for (int i = 0; i < groups.size(); i++) {
+            if (groups.get(i).hasDataToMove()) {
+                return true;
+            }
+        }
+        return false;
+    }
+
     /** Does what can be done now, and returns whether that was anything. */
     boolean step(long nowNanos) {
         if (outcome != null) {

@@ -18,6 +18,9 @@ public record Tuning(PipeShape control, PipeShape data, int packetsPerChunk, int
     public static final Tuning NETWORK =
             new Tuning(new PipeShape(2, 68 * KIB), new PipeShape(3, 512 * KIB), 2, 64 * KIB);
 
+    /** For sockets within one host, where there is no trip to hide and a block should stay in the cache. */
+    public static final Tuning LOOPBACK = new Tuning(NETWORK.control, NETWORK.data, 1, NETWORK.inlineBytes);
+
     public Tuning {
         if (packetsPerChunk >= data.slots()) {
             throw new IllegalArgumentException("A chunk must leave a slot of its pipe free.");

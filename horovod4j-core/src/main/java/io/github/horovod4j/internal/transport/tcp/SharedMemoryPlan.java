@@ -32,7 +32,8 @@ final class SharedMemoryPlan {
         long freeBytes = roster.sharedMemoryBytesNear(rank);
         long neededBytes = neededBytes(oneHost ? Tuning.MEMORY : Tuning.NETWORK, placement.localSize());
         hasRoom = freeBytes >= neededBytes;
-        tuning = oneHost && hasRoom ? Tuning.MEMORY : Tuning.NETWORK;
+        Tuning withinHost = hasRoom ? Tuning.MEMORY : Tuning.LOOPBACK;
+        tuning = oneHost ? withinHost : Tuning.NETWORK;
         if (!hasRoom
                 && freeBytes != Member.NO_SHARED_MEMORY
                 && placement.localRank() == 0
