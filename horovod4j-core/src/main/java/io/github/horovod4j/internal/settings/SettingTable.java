@@ -144,6 +144,20 @@ public final class SettingTable {
             RANK,
             "Do not fail the job when every thread that has used it, on every rank, is waiting for another.");
 
+    public static final Setting<String> TIMELINE = add(
+            "HOROVOD_TIMELINE",
+            Syntax.TEXT,
+            "",
+            RANK,
+            "The file where rank 0 writes its timeline. If the name holds {rank}, every rank writes its own.");
+
+    public static final Setting<Boolean> TIMELINE_MARK_CYCLES = add(
+            "HOROVOD_TIMELINE_MARK_CYCLES",
+            Syntax.SWITCH,
+            "false",
+            RANK,
+            "Marks in the timeline each moment at which a batch of tensors starts to move.");
+
     public static final Setting<Integer> JOB_RANK = add(
             "HOROVOD_RANK",
             Syntax.integer(0, MAX_RANKS - 1),
