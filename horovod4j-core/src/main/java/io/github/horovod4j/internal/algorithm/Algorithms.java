@@ -4,6 +4,7 @@ import io.github.horovod4j.internal.kernel.Reducer;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.tensor.ReduceOp;
 import java.util.List;
 import java.util.function.IntFunction;
@@ -12,10 +13,21 @@ import java.util.function.IntFunction;
 public final class Algorithms {
     private final Team team;
     private final Reducers reducers;
+    private final Tactic tactic;
 
-    public Algorithms(Team team, Reducers reducers) {
+    public Algorithms(Team team, Reducers reducers, Tactic tactic) {
         this.team = team;
         this.reducers = reducers;
+        this.tactic = tactic;
+    }
+
+    public Algorithms using(Tactic other) {
+        return new Algorithms(team, reducers, other);
+    }
+
+    /** Returns the choices that could each be the fastest for this team, with the automatic one first. */
+    public List<AlgorithmChoice> worthTrying() {
+        return List.of(AlgorithmChoice.AUTO);
     }
 
     /** Runs transfers one after another, making each when its turn comes. */
@@ -78,13 +90,14 @@ public final class Algorithms {
         int to = team.next() == root ? Hop.NOBODY : team.next();
         return new Transfer(
                 team.rank() == root
-                        ? Schedule.of(new Copies(team, input).send(all, to), new Copies(team, output).take(input, all))
-                        : Schedule.of(new Copies(team, output).pass(team.previous(), all, to)));
+                        ? Schedule.of(
+                                copies(input).send(all, to), copies(output).take(input, all))
+                        : Schedule.of(copies(output).pass(team.previous(), all, to)));
     }
 
     public Transfer allgather(Memory input, Memory output, long[] lengths) {
         List<Range> slices = Range.adjoining(lengths);
-        Copies copies = new Copies(team, output);
+        Copies copies = copies(output);
         return new Transfer(Schedule.inTurn(
                 team.size() == 1 ? 1 : 2,
                 phase -> phase == 0
@@ -93,12 +106,21 @@ public final class Algorithms {
     }
 
     public Transfer exchange(Memory input, long[] sentLengths, Memory output, long[] receivedLengths) {
-        return new Transfer(
-                Exchange.schedule(team, input, Range.adjoining(sentLengths), output, Range.adjoining(receivedLengths)));
+        return new Transfer(Exchange.schedule(
+                team,
+                input,
+                Range.adjoining(sentLengths),
+                output,
+                Range.adjoining(receivedLengths),
+                copies(output).packetElements()));
     }
 
     private Reductions reductions(Reduce task) {
-        return new Reductions(team, task.input(), task.output(), reducer(task));
+        return new Reductions(team, task.input(), task.output(), reducer(task), tactic);
+    }
+
+    private Copies copies(Memory data) {
+        return new Copies(team, data, tactic.packetElements(team, data.carrier().bytes()));
     }
 
     private Reducer reducer(Reduce task) {

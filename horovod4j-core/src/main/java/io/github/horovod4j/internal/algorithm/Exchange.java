@@ -10,9 +10,10 @@ import java.util.List;
 final class Exchange {
     private Exchange() {}
 
-    static Schedule schedule(Team team, Memory input, List<Range> sent, Memory output, List<Range> received) {
-        Copies outgoing = new Copies(team, input);
-        Copies incoming = new Copies(team, output);
+    static Schedule schedule(
+            Team team, Memory input, List<Range> sent, Memory output, List<Range> received, int packetElements) {
+        Copies outgoing = new Copies(team, input, packetElements);
+        Copies incoming = new Copies(team, output, packetElements);
         return Schedule.stages(team.size(), step -> {
             int to = (team.rank() + (int) step) % team.size();
             int from = Math.floorMod(team.rank() - step, team.size());

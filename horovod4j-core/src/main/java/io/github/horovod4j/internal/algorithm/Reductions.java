@@ -12,12 +12,12 @@ final class Reductions {
     private final Reducer reducer;
     private final int packetElements;
 
-    Reductions(Team team, Memory input, Memory output, Reducer reducer) {
+    Reductions(Team team, Memory input, Memory output, Reducer reducer, Tactic tactic) {
         this.team = team;
         this.input = input;
         this.output = output;
         this.reducer = reducer;
-        packetElements = team.tuning().data().slotBytes() / reducer.partialBytes();
+        packetElements = tactic.packetElements(team, reducer.partialBytes());
     }
 
     Range all() {

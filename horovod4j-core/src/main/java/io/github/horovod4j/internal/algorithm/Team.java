@@ -10,6 +10,8 @@ public interface Team {
 
     int size();
 
+    Layout layout();
+
     Tuning tuning();
 
     /** Tells whether sums must have the bits of a serial loop over the ranks. */

@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.membership;
 
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -11,12 +12,17 @@ import java.util.Map;
  * @param host its host's number
  * @param localRank its number among the ranks of its host
  * @param crossRank its number among the ranks that have the same local rank
+ * @param hosts the number of every rank's host
  */
-public record Placement(int rank, int size, int host, int localRank, int localSize, int crossRank, int crossSize) {
+public record Placement(
+        int rank, int size, int host, int localRank, int localSize, int crossRank, int crossSize, List<Integer> hosts) {
     /** Places {@code rank}, given every rank's host. Hosts count in the order of their first ranks. */
     public static Placement of(int rank, List<String> hosts) {
         Map<String, Integer> ranksPerHost = new LinkedHashMap<>();
         hosts.forEach(host -> ranksPerHost.merge(host, 1, Integer::sum));
+        Map<String, Integer> numbers = new HashMap<>();
+        ranksPerHost.keySet().forEach(host -> numbers.put(host, numbers.size()));
+        List<Integer> numbered = hosts.stream().map(numbers::get).toList();
         String ownHost = hosts.get(rank);
         int localRank = Collections.frequency(hosts.subList(0, rank), ownHost);
         List<String> across = ranksPerHost.entrySet().stream()
@@ -26,14 +32,15 @@ public record Placement(int rank, int size, int host, int localRank, int localSi
         return new Placement(
                 rank,
                 hosts.size(),
-                List.copyOf(ranksPerHost.keySet()).indexOf(ownHost),
+                numbered.get(rank),
                 localRank,
                 Collections.frequency(hosts, ownHost),
                 across.indexOf(ownHost),
-                across.size());
+                across.size(),
+                numbered);
     }
 
     public static Placement onOneHost(int rank, int size) {
-        return new Placement(rank, size, 0, rank, size, 0, 1);
+        return new Placement(rank, size, 0, rank, size, 0, 1, Collections.nCopies(size, 0));
     }
 }

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.kernel.Reducers;
+import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
@@ -44,13 +45,15 @@ final class Engine implements Peers.Listener {
     private @Nullable Runnable whenFlushed;
     private volatile @Nullable Outcome outcome;
 
-    Engine(int rank, int size, Settings settings, Transport transport, Executor errands, long nowNanos) {
+    Engine(Placement placement, Settings settings, Transport transport, Executor errands, long nowNanos) {
+        int size = placement.size();
         this.transport = transport;
         peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), this, nowNanos);
         registry = new Groups(peers);
         groups = registry.all();
 
-        parts = new Parts(rank, settings, transport, peers, new Reducers(), errands, new Callers(), new Parts.Tally());
+        parts = new Parts(
+                placement, settings, transport, peers, new Reducers(), errands, new Callers(), new Parts.Tally());
         deadlocks = new DeadlockWatch(parts, size);
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;

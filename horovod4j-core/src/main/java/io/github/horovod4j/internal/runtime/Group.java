@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
+import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
 import io.github.horovod4j.internal.negotiation.Signature;
@@ -79,7 +80,7 @@ public final class Group {
         Links links = new Links(parts, members, lane);
         transfers = new TransferQueue(
                 links,
-                new Planner(new Algorithms(links, parts.reducers()), members, rank),
+                new Planner(new Algorithms(links, parts.reducers(), Tactic.of(settings)), members, rank),
                 request -> end(request, null));
         // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
         stalls = new StallWatch(members, rank == 0 || key.isPair(), settings);

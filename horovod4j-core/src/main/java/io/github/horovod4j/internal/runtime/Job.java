@@ -45,7 +45,7 @@ public final class Job {
             task.run();
             summon();
         });
-        engine = new Engine(placement.rank(), placement.size(), settings, transport, errands, System.nanoTime());
+        engine = new Engine(placement, settings, transport, errands, System.nanoTime());
         driver = new Driver(engine, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
         exitNotice = new ExitNotice(engine, driver);
         scopes = new Scopes(this, engine);

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.runtime;
 
+import io.github.horovod4j.internal.algorithm.Layout;
 import io.github.horovod4j.internal.algorithm.Team;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.negotiation.Members;
@@ -21,6 +22,7 @@ final class Links implements Team {
     private final @Nullable Pipe[] pipes;
     private final List<Pipe> opened = new ArrayList<>();
     private @Nullable Packet scratch;
+    private @Nullable Layout layout;
 
     Links(Parts parts, Members members, int lane) {
         this.parts = parts;
@@ -39,6 +41,15 @@ final class Links implements Team {
     @Override
     public int size() {
         return pipes.length;
+    }
+
+    @Override
+    public Layout layout() {
+        if (layout == null) {
+            List<Integer> hosts = parts.placement().hosts();
+            layout = new Layout(rank, size(), member -> hosts.get(members.jobRank(member)));
+        }
+        return layout;
     }
 
     @Override

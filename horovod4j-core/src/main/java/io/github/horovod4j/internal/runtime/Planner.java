@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.algorithm.Reduce;
+import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.algorithm.Transfer;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Memory;
@@ -29,6 +30,11 @@ final class Planner {
         this.algorithms = algorithms;
         this.members = members;
         this.rank = rank;
+    }
+
+    /** Plans with the given tactic in place of the settings'. Every rank must give the same for this batch. */
+    Transfer plan(List<Request> batch, Tactic tactic) {
+        return new Planner(algorithms.using(tactic), members, rank).plan(batch);
     }
 
     Transfer plan(List<Request> batch) {

@@ -46,6 +46,29 @@ public final class SettingTable {
             JOB,
             "Sums have the bits of a serial loop over the ranks, whatever the timing, fusion or transport.");
 
+    public static final Setting<AlgorithmChoice> ALLREDUCE_ALGORITHM = add(
+            "HOROVOD_ALLREDUCE_ALGORITHM",
+            Syntax.oneOf(AlgorithmChoice.class, Map.of()),
+            "auto",
+            JOB,
+            "Forces an algorithm wherever it can serve. With auto it is chosen by size, ranks and hosts.");
+
+    public static final Setting<Boolean> HIERARCHICAL_ALLREDUCE = add(
+            "HOROVOD_HIERARCHICAL_ALLREDUCE",
+            Syntax.SWITCH,
+            "false",
+            JOB,
+            "Reduces within each host before crossing the network, at every size. HOROVOD_ALLREDUCE_ALGORITHM "
+                    + "beats it.");
+
+    public static final Setting<Integer> BLOCK_BYTES = add(
+            "HOROVOD_BLOCK_BYTES",
+            Syntax.integer(0, Integer.MAX_VALUE),
+            "0",
+            JOB,
+            "Tensors travel in packets of at most this many bytes. 0 is the most that the transport takes: 128 KiB "
+                    + "when all ranks share memory, else 512 KiB.");
+
     public static final Setting<List<List<Integer>>> PROCESS_SETS = add(
             "HOROVOD_PROCESS_SETS",
             Syntax.RANK_LISTS,

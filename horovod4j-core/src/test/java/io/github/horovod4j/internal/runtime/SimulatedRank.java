@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.negotiation.Collective;
@@ -46,7 +47,11 @@ final class SimulatedRank {
         this.script = script;
         this.callsByRank = callsByRank;
         engine = new Engine(
-                rank, callsByRank.length, settings, network.transport(rank), Runnable::run, network.nowNanos());
+                Placement.onOneHost(rank, callsByRank.length),
+                settings,
+                network.transport(rank),
+                Runnable::run,
+                network.nowNanos());
         world = engine.world().group(Job.UNNAMED);
     }
 
