@@ -3,16 +3,17 @@ package io.github.horovod4j;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
+import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.Holdings;
 import io.github.horovod4j.testing.Needs;
 import io.github.horovod4j.testing.Warnings;
 import java.io.IOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
@@ -139,19 +140,29 @@ class FailureTest {
                 .hasMessageContaining("the test's own check");
     }
 
+    /**
+     * What a job is known to use must be gone when it has closed. Anything else gets a margin below one for each job,
+     * because the JVM starts threads and opens files of its own: its compilers keep reading the cgroup's limits.
+     */
     @Test
-    void jobsInTurnAndAtOnceLeaveNoThreadOrDescriptor() throws IOException {
-        Path descriptors = Path.of("/proc/self/fd");
-        Needs.that(Files.isDirectory(descriptors), "Linux");
-        Fabric.MIXED.run(3, Horovod::barrier);
-        int before = descriptors.toFile().list().length;
-        for (int round = 0; round < 10; round++) {
-            Fabric.onThreads(2, job -> Fabric.MIXED.call(3, Map.of(), hvd -> hvd.allreduce(new float[50_000])));
+    void jobsInTurnAndAtOnceLeaveNoThreadOrDescriptor() {
+        Needs.that(Files.isDirectory(Holdings.DESCRIPTORS), "Linux");
+        int rounds = 10;
+        Runnable twoJobs = () ->
+                Fabric.onThreads(2, job -> Fabric.MIXED.call(3, Map.of(), hvd -> hvd.allreduce(new float[50_000])));
+        twoJobs.run();
+        Holdings before = Holdings.now();
+        for (int round = 0; round < rounds; round++) {
+            twoJobs.run();
         }
-        assertThat(descriptors.toFile().list().length).isLessThanOrEqualTo(before);
-        assertThat(Thread.getAllStackTraces().keySet())
-                .extracting(Thread::getName)
-                .doesNotContain("hvd-coordinator", "hvd-rendezvous");
+        Holdings after = Holdings.now();
+        assertThat(after.descriptorsBeyond(before))
+                .noneMatch(target -> target.matches("(socket:|anon_inode:|/dev/shm/).*"))
+                .hasSizeLessThan(rounds);
+        assertThat(after.threadsBeyond(before)).doesNotContain("hvd-coordinator", "hvd-rendezvous");
+        await().atMost(Duration.ofMinutes(1))
+                .untilAsserted(
+                        () -> assertThat(Holdings.now().threadsBeyond(before)).hasSizeLessThan(rounds));
     }
 
     @Test
