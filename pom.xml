@@ -68,6 +68,11 @@
         <artifactId>horovod4j-examples</artifactId>
         <version>${project.version}</version>
       </dependency>
+      <dependency>
+        <groupId>com.google.code.gson</groupId>
+        <artifactId>gson</artifactId>
+        <version>2.15.0</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

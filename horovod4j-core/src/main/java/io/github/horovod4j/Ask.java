@@ -13,6 +13,9 @@ final class Ask {
     final List<Tensor> tensors;
     final Option[] options;
 
+    /** Whether the list is the user's own, and so may change. */
+    boolean grouped;
+
     @Nullable
     Reduction reduction;
 
@@ -21,12 +24,15 @@ final class Ask {
     String label = "";
 
     Ask(Collective collective, Tensor tensor, Option... options) {
-        this(collective, Collections.singletonList(tensor), options);
+        this.collective = collective;
+        this.tensors = Collections.singletonList(tensor);
+        this.options = options;
     }
 
     Ask(Collective collective, List<Tensor> tensors, Option... options) {
         this.collective = collective;
         this.tensors = tensors;
+        grouped = true;
         this.options = options;
     }
 

@@ -1,10 +1,12 @@
 package io.github.horovod4j;
 
+import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.runtime.Group;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.internal.text.Words;
+import java.util.List;
 import java.util.Optional;
 import java.util.function.BiFunction;
 import java.util.function.Function;
@@ -31,7 +33,7 @@ final class Calls {
 
     /** Runs a named call to its end. */
     <T> T run(String name, Ask ask, BiFunction<Draft, Request, T> result) {
-        return submit(scope.group(checked(name)), name, () -> ask, true, result).await();
+        return run(scope.group(checked(name)), name, () -> ask, result);
     }
 
     <T> Handle<T> start(String name, Ask ask, BiFunction<Draft, Request, T> result) {
@@ -40,29 +42,40 @@ final class Calls {
 
     /** Runs a call on an array, which pairs up with other ranks' by order. */
     <A> A runUnnamed(A array, Function<A, Ask> ask) {
-        submit(
-                        scope.group(Job.UNNAMED),
-                        Job.UNNAMED,
-                        () -> ask.apply(Refusal.present(array, "array")),
-                        true,
-                        Draft::tensor)
-                .await();
+        run(scope.group(Job.UNNAMED), Job.UNNAMED, () -> ask.apply(Refusal.present(array, "array")), Draft::tensor);
         return array;
+    }
+
+    void barrier(Option[] options) {
+        run(
+                scope.group(Job.UNNAMED),
+                Job.UNNAMED,
+                () -> new Ask(Collective.BARRIER, List.of(), options),
+                Draft::tensors);
+    }
+
+    private <T> T run(Group group, String name, Supplier<Ask> ask, BiFunction<Draft, Request, T> result) {
+        Draft draft = draft(group, name, ask);
+        Request request = job.submit(group, draft.topic(), draft, true);
+        job.await(request);
+        return result.apply(draft, request);
     }
 
     /** Submits a call. {@code ask} may throw a {@link Refusal} of its own. */
     <T> Handle<T> submit(
             Group group, String name, Supplier<Ask> ask, boolean blocking, BiFunction<Draft, Request, T> result) {
-        Draft draft;
+        Draft draft = draft(group, name, ask);
+        return new Handle<>(job, job.submit(group, draft.topic(), draft, blocking), draft, result);
+    }
+
+    private Draft draft(Group group, String name, Supplier<Ask> ask) {
         try {
-            draft = new Draft(ask.get(), group);
+            return new Draft(name, ask.get(), group);
         } catch (Refusal refusal) {
             throw job.refuse(group, name, Words.reason(refusal), refusal.getCause());
         } catch (RuntimeException unforeseen) {
             throw job.refuse(group, name, "its arguments threw " + unforeseen, unforeseen);
         }
-        Request request = job.submit(group, name, draft.signature(), draft.operands(), blocking);
-        return new Handle<>(job, request, () -> result.apply(draft, request));
     }
 
     /** Returns a name that may be used. No rank can be waiting under a bad one, so that call takes no turn. */

@@ -5,6 +5,7 @@ import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Reduction;
 import io.github.horovod4j.tensor.Tensor;
+import java.time.Duration;
 import java.util.EnumMap;
 import java.util.List;
 import java.util.Map;
@@ -12,7 +13,10 @@ import org.jspecify.annotations.Nullable;
 
 /** The options of one call, checked against its collective. */
 final class Choices {
-    private static final Choices NONE = new Choices(Map.of());
+    private static final Choices NONE = new Choices(new EnumMap<>(Option.Kind.class));
+
+    /** Ten years is never, and a deadline so far off still fits in nanoseconds. */
+    private static final double MAX_PATIENCE_SECONDS = Duration.ofDays(3650).toSeconds();
 
     private final Map<Option.Kind, Option> byKind;
 
@@ -27,7 +31,7 @@ final class Choices {
         Map<Option.Kind, Option> byKind = new EnumMap<>(Option.Kind.class);
         for (Option option : ask.options) {
             if (!applies(Refusal.present(option, "option").kind, ask)) {
-                throw new Refusal(option + " does not apply to " + ask.collective
+                throw new Refusal(option + " does not apply to " + (ask.label.isEmpty() ? ask.collective : ask.label)
                         + (ask.reduction instanceof ReduceOp op
                                 ? "(" + op + ")"
                                 : ask.reduction == null ? "" : " with a function"));
@@ -36,7 +40,8 @@ final class Choices {
                 throw new Refusal(option + " is given twice");
             }
             if (!Double.isFinite(option.factor)) {
-                throw new Refusal(option + " is " + option.factor);
+                throw new Refusal(option + " is "
+                        + (option.kind == Option.Kind.EXPECT_WAIT ? "null or negative" : option.factor));
             }
         }
         return new Choices(byKind);
@@ -44,7 +49,8 @@ final class Choices {
 
     private static boolean applies(Option.Kind kind, Ask ask) {
         return switch (kind) {
-            case INTO -> true;
+            case EXPECT_WAIT -> true;
+            case INTO -> ask.label.isEmpty() && ask.collective != Collective.BARRIER;
             case PRESCALE, POSTSCALE -> ask.reduction instanceof ReduceOp;
             case OVER_ACTIVE_RANKS -> ask.reduction == ReduceOp.AVERAGE;
             case SPLITS -> ask.collective == Collective.REDUCE_SCATTER || ask.collective == Collective.SCATTER;
@@ -52,6 +58,9 @@ final class Choices {
     }
 
     Formula formula(Reduction reduction) {
+        if (byKind.isEmpty() && reduction instanceof ReduceOp op) {
+            return Formula.of(op);
+        }
         return reduction instanceof ReduceOp op
                 ? new Formula(
                         op,
@@ -60,6 +69,11 @@ final class Choices {
                         factor(Option.Kind.POSTSCALE),
                         byKind.containsKey(Option.Kind.OVER_ACTIVE_RANKS))
                 : new Formula(ReduceOp.SUM, ((Reduction.Custom) reduction).name(), 1, 1, false);
+    }
+
+    long patienceNanos() {
+        Option option = byKind.get(Option.Kind.EXPECT_WAIT);
+        return option == null ? 0 : (long) (Math.min(option.factor, MAX_PATIENCE_SECONDS) * 1e9);
     }
 
     private double factor(Option.Kind kind) {

@@ -11,7 +11,8 @@ import static io.github.horovod4j.internal.negotiation.Collective.REDUCE_SCATTER
 import static io.github.horovod4j.internal.negotiation.Collective.SCATTER;
 
 import io.github.horovod4j.codec.Codec;
-import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -31,6 +32,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Results</b> have the same bits on every rank. <i>Rows</i> are the slices of a tensor's first dimension, and a
  * scalar is one row. Every collective takes {@link Option#into}, and every reduction pre- and postscale.
+ * Every call that takes options takes {@link Option#expectWait}.
  *
  * <p><b>Errors.</b> If ranks disagree on the operation, type or shape, or one passes a bad argument, the call throws
  * {@link OperationFailedException} on all of them, tensors are untouched, and the job goes on. If a rank is lost or
@@ -204,48 +206,48 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     }
 
     /** Returns once every rank has called it. It does not wait for operations that are still pending. */
-    public void barrier() {
-        calls.job().agree(calls.scope().group(Job.UNNAMED), Collective.BARRIER, "");
+    public void barrier(Option... options) {
+        calls.barrier(options);
     }
 
     /** Sends a tensor, and returns once its receive has been made. Messages match in order, by peer and name. */
-    public void send(String name, Tensor tensor, int to) {
-        messages.send(name, tensor, to, true).await();
+    public void send(String name, Tensor tensor, int to, Option... options) {
+        messages.send(name, tensor, to, true, options).await();
     }
 
     /** Starts {@code send}. Several messages of one name may be pending. */
-    public Handle<Tensor> sendAsync(String name, Tensor tensor, int to) {
-        return messages.send(name, tensor, to, false);
+    public Handle<Tensor> sendAsync(String name, Tensor tensor, int to, Option... options) {
+        return messages.send(name, tensor, to, false, options);
     }
 
     /** Receives into a tensor of the type and shape that was sent, and returns it. */
-    public Tensor receive(String name, Tensor tensor, int from) {
-        return messages.receive(name, tensor, from, true).await();
+    public Tensor receive(String name, Tensor tensor, int from, Option... options) {
+        return messages.receive(name, tensor, from, true, options).await();
     }
 
     /** Starts {@code receive}. */
-    public Handle<Tensor> receiveAsync(String name, Tensor tensor, int from) {
-        return messages.receive(name, tensor, from, false);
+    public Handle<Tensor> receiveAsync(String name, Tensor tensor, int from, Option... options) {
+        return messages.receive(name, tensor, from, false, options);
     }
 
     /** Sends one tensor while it receives into another, so that neighbours cannot deadlock. Returns the second. */
-    public Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
-        return messages.sendReceive(name, sent, to, received, from);
+    public Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, Option... options) {
+        return messages.sendReceive(name, sent, to, received, from, options);
     }
 
     /** Returns a copy of the root's value. The other ranks' values are ignored, and may be null. */
-    public <T> T broadcastObject(String name, @Nullable T value, Codec<T> codec, int root) {
-        return objects.broadcast(name, value, codec, root);
+    public <T> T broadcastObject(String name, @Nullable T value, Codec<T> codec, int root, Option... options) {
+        return objects.broadcast(name, value, codec, root, options);
     }
 
     /** Returns copies of all ranks' values in rank order, leaving out ranks that have joined. */
-    public <T> List<T> allgatherObject(String name, T value, Codec<T> codec) {
-        return objects.allgather(name, value, codec);
+    public <T> List<T> allgatherObject(String name, T value, Codec<T> codec, Option... options) {
+        return objects.allgather(name, value, codec, options);
     }
 
     /** Returns all ranks' values combined in rank order. Every rank applies the function, on the calling thread. */
-    public <T> T allreduceObject(String name, T value, Codec<T> codec, BinaryOperator<T> function) {
-        return objects.allreduce(name, value, codec, function);
+    public <T> T allreduceObject(String name, T value, Codec<T> codec, BinaryOperator<T> function, Option... options) {
+        return objects.allreduce(name, value, codec, function, options);
     }
 
     /** Replaces the values with their average over all ranks, and returns the array. */

@@ -1,5 +1,7 @@
 package io.github.horovod4j;
 
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.text.Words;
@@ -7,8 +9,7 @@ import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.Supplier;
-import org.jspecify.annotations.Nullable;
+import java.util.function.BiFunction;
 
 /**
  * An operation that is under way. Leave its tensor alone until it is done; after that, in success or failure, the
@@ -19,12 +20,13 @@ import org.jspecify.annotations.Nullable;
 public final class Handle<T> {
     private final Job job;
     private final Request request;
-    private final Supplier<T> maker;
-    private @Nullable T made;
+    private final Draft draft;
+    private final BiFunction<Draft, Request, T> maker;
 
-    Handle(Job job, Request request, Supplier<T> maker) {
+    Handle(Job job, Request request, Draft draft, BiFunction<Draft, Request, T> maker) {
         this.job = job;
         this.request = request;
+        this.draft = draft;
         this.maker = maker;
     }
 
@@ -55,7 +57,7 @@ public final class Handle<T> {
 
     /** Tells whether the operation has ended, in success or failure. */
     public boolean isDone() {
-        return request.isDone();
+        return job.poll(request);
     }
 
     /**
@@ -66,10 +68,7 @@ public final class Handle<T> {
         return job.future(request, this::result);
     }
 
-    private synchronized T result() {
-        if (made == null) {
-            made = maker.get();
-        }
-        return made;
+    private T result() {
+        return maker.apply(draft, request);
     }
 }

@@ -4,8 +4,12 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.diagnostics.Statistics;
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
 import io.github.horovod4j.internal.runtime.Job;
+import java.io.UncheckedIOException;
+import java.nio.file.Path;
 import java.util.List;
 
 /**
@@ -142,6 +146,26 @@ public final class Horovod extends Communicator implements AutoCloseable {
     public interface Expectation extends AutoCloseable {
         @Override
         void close();
+    }
+
+    /** Returns this rank's counters as they are now, and the straggler. They can still be read after a failure. */
+    public Statistics statistics() {
+        return job.statistics();
+    }
+
+    /**
+     * Starts writing a timeline of calls, in place of any that is being written. Only rank 0 writes, unless the file's
+     * name holds <code>{rank}</code>, which each rank replaces with its number. No other rank need make this call.
+     *
+     * @throws UncheckedIOException if the file cannot be written; the job goes on
+     */
+    public void startTimeline(Path file) {
+        job.startTimeline(requireNonNull(file, "file"));
+    }
+
+    /** Completes and closes the timeline, if one is being written. Closing the job does so too. */
+    public void stopTimeline() {
+        job.stopTimeline();
     }
 
     /**

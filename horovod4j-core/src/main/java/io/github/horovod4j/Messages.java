@@ -22,19 +22,21 @@ final class Messages {
         scope = calls.scope();
     }
 
-    Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking) {
-        return submit(name, () -> tensor, to, true, blocking);
+    Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking, Option[] options) {
+        return submit(name, () -> tensor, to, true, blocking, options);
     }
 
-    Handle<Tensor> receive(String name, Tensor tensor, int from, boolean blocking) {
-        return submit(name, () -> tensor, from, false, blocking);
+    Handle<Tensor> receive(String name, Tensor tensor, int from, boolean blocking, Option[] options) {
+        return submit(name, () -> tensor, from, false, blocking, options);
     }
 
-    Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from) {
+    Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, Option[] options) {
         if (to == Communicator.NO_PEER || from == Communicator.NO_PEER) {
             scope.group(calls.checked(name));
             if (to != from) {
-                (from == Communicator.NO_PEER ? send(name, sent, to, true) : receive(name, received, from, true))
+                (from == Communicator.NO_PEER
+                                ? send(name, sent, to, true, options)
+                                : receive(name, received, from, true, options))
                         .await();
             }
             return received;
@@ -51,12 +53,13 @@ final class Messages {
         // Whatever befalls one half, the other takes its turn and lets go of its tensor before anything is thrown.
         Handle<Tensor> sending;
         try {
-            sending = submit(name, () -> sent, to, true, true);
+            sending = submit(name, () -> sent, to, true, true, options);
         } catch (OperationFailedException refused) {
-            throw afterAwaiting(() -> submit(name, target, from, false, true).await(), refused);
+            throw afterAwaiting(
+                    () -> submit(name, target, from, false, true, options).await(), refused);
         }
         try {
-            submit(name, target, from, false, true).await();
+            submit(name, target, from, false, true, options).await();
         } catch (OperationFailedException failed) {
             throw afterAwaiting(sending::await, failed);
         }
@@ -88,7 +91,8 @@ final class Messages {
         }
     }
 
-    private Handle<Tensor> submit(String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking) {
+    private Handle<Tensor> submit(
+            String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking, Option[] options) {
         Group all = scope.group(calls.checked(name));
         if (peer < 0 || peer >= all.size() || peer == all.rank()) {
             throw calls.job()
@@ -105,7 +109,9 @@ final class Messages {
         return calls.submit(
                 pair,
                 route,
-                () -> new Ask(Collective.BROADCAST, tensor.get()).at(root).as("send or receive"),
+                () -> new Ask(Collective.BROADCAST, tensor.get(), options)
+                        .at(root)
+                        .as("send or receive"),
                 blocking,
                 Draft::tensor);
     }

@@ -23,9 +23,9 @@ final class ObjectCalls {
         this.calls = calls;
     }
 
-    <T> T broadcast(String name, @Nullable T value, Codec<T> codec, int root) {
+    <T> T broadcast(String name, @Nullable T value, Codec<T> codec, int root, Option[] options) {
         Group group = calls.scope().group(calls.checked(name));
-        List<T> values = gather(name, "broadcastObject(root " + root + ")", codec, () -> {
+        List<T> values = gather(name, "broadcastObject(root " + root + ")", codec, options, () -> {
             if (root < 0 || root >= group.size()) {
                 throw new Refusal("the root is " + root + ", and must be from 0 to " + (group.size() - 1));
             }
@@ -41,12 +41,12 @@ final class ObjectCalls {
         return values.get(0);
     }
 
-    <T> List<T> allgather(String name, T value, Codec<T> codec) {
-        return gather(name, "allgatherObject", codec, () -> encode(value, codec));
+    <T> List<T> allgather(String name, T value, Codec<T> codec, Option[] options) {
+        return gather(name, "allgatherObject", codec, options, () -> encode(value, codec));
     }
 
-    <T> T allreduce(String name, T value, Codec<T> codec, BinaryOperator<T> function) {
-        List<T> values = gather(name, "allreduceObject", codec, () -> {
+    <T> T allreduce(String name, T value, Codec<T> codec, BinaryOperator<T> function, Option[] options) {
+        List<T> values = gather(name, "allreduceObject", codec, options, () -> {
             Refusal.present(function, "function");
             return encode(value, codec);
         });
@@ -58,10 +58,10 @@ final class ObjectCalls {
     }
 
     /** Returns the values of the ranks that gave one, in rank order. */
-    private <T> List<T> gather(String name, String label, Codec<T> codec, Supplier<byte[]> own) {
+    private <T> List<T> gather(String name, String label, Codec<T> codec, Option[] options, Supplier<byte[]> own) {
         Supplier<Ask> ask = () -> {
             String codecName = Refusal.present(codec, "codec").name();
-            return new Ask(Collective.ALLGATHER, Tensor.wrap(own.get()))
+            return new Ask(Collective.ALLGATHER, Tensor.wrap(own.get()), options)
                     .as(label + " with the codec \"" + codecName + "\"");
         };
         AlltoallResult gathered = calls.submit(

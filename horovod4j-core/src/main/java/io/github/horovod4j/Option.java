@@ -1,6 +1,7 @@
 package io.github.horovod4j;
 
 import io.github.horovod4j.tensor.Tensor;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -20,7 +21,8 @@ public final class Option {
         POSTSCALE("postscale"),
         INTO("into"),
         SPLITS("splits"),
-        OVER_ACTIVE_RANKS("overActiveRanks");
+        OVER_ACTIVE_RANKS("overActiveRanks"),
+        EXPECT_WAIT("expectWait");
 
         final String method;
 
@@ -32,6 +34,8 @@ public final class Option {
     private static final long[] NO_ROWS = {};
 
     final Kind kind;
+
+    /** A scale, or a number of seconds. */
     final double factor;
 
     // Either is null if the user's was. That is refused with the call, so that the call takes its turn.
@@ -77,6 +81,17 @@ public final class Option {
     /** Makes an average divide by the ranks that have not joined, in place of all. */
     public static Option overActiveRanks() {
         return new Option(Kind.OVER_ACTIVE_RANKS, 1, List.of(), NO_ROWS);
+    }
+
+    /**
+     * Says that this call is meant to wait up to {@code time} for other ranks, as while one of them evaluates or saves.
+     * The clock of the stall warning and deadline starts only then. Give it on every rank that waits. A lost rank or a
+     * deadlock is found as quickly as ever. {@code ChronoUnit.FOREVER.getDuration()} lifts the deadline altogether.
+     */
+    public static Option expectWait(Duration time) {
+        boolean valid = time != null && !time.isNegative();
+        return new Option(
+                Kind.EXPECT_WAIT, valid ? time.getSeconds() + time.getNano() / 1e9 : Double.NaN, List.of(), NO_ROWS);
     }
 
     @Override

@@ -11,15 +11,19 @@ import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.runtime.Group;
+import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.SparseRows;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** Sparse allreduce: every rank gathers all indices and rows, and adds up the rows of each index in rank order. */
 final class SparseCalls {
@@ -33,17 +37,24 @@ final class SparseCalls {
         AtomicReference<Formula> formula = new AtomicReference<>();
         Supplier<Ask> ask = () -> {
             formula.set(formulaOf(op, options));
-            return ask(sparse, requireNonNull(formula.get()));
+            return ask(sparse, requireNonNull(formula.get()), options);
         };
-        return calls.submit(group, name, ask, blocking, (draft, request) -> {
-            List<Tensor> gathered = draft.tensors(request);
-            Formula agreed = requireNonNull(formula.get());
-            int divisor = request.turnout().divisor(agreed, group.size());
-            return merge(
-                    gathered.get(0),
-                    gathered.get(1),
-                    new Reducers().get(gathered.get(1).dataType(), agreed, divisor));
-        });
+        // The merge is made once, however often the handle is awaited.
+        Map<Request, SparseRows> merged = new ConcurrentHashMap<>(1);
+        return calls.submit(
+                group,
+                name,
+                ask,
+                blocking,
+                (draft, ended) -> merged.computeIfAbsent(ended, request -> {
+                    List<Tensor> gathered = draft.tensors(request);
+                    Formula agreed = requireNonNull(formula.get());
+                    int divisor = request.turnout().divisor(agreed, group.size());
+                    return merge(
+                            gathered.get(0),
+                            gathered.get(1),
+                            new Reducers().get(gathered.get(1).dataType(), agreed, divisor));
+                }));
     }
 
     private static Formula formulaOf(ReduceOp op, Option[] options) {
@@ -55,7 +66,7 @@ final class SparseCalls {
         return choices.formula(op);
     }
 
-    private static Ask ask(SparseRows sparse, Formula formula) {
+    private static Ask ask(SparseRows sparse, Formula formula, Option[] options) {
         ReduceOp op = formula.op();
         Tensor indices = Refusal.present(Refusal.present(sparse, "tensor").indices(), "tensor of indices");
         Tensor rows = Refusal.present(sparse.rows(), "tensor of rows");
@@ -73,7 +84,10 @@ final class SparseCalls {
         if (LongStream.range(0, indices.elementCount()).anyMatch(i -> indices.getLong(i) < 0)) {
             throw new Refusal("one of its indices is negative");
         }
-        return new Ask(Collective.ALLGATHER, List.of(indices, rows)).as("sparseAllreduce(" + formula + ")");
+        Option[] waits = Stream.of(options)
+                .filter(option -> option.kind == Option.Kind.EXPECT_WAIT)
+                .toArray(Option[]::new);
+        return new Ask(Collective.ALLGATHER, List.of(indices, rows), waits).as("sparseAllreduce(" + formula + ")");
     }
 
     private static SparseRows merge(Tensor indices, Tensor rows, Reducer reducer) {

@@ -4,10 +4,14 @@ import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.util.Arrays;
 
 /** Computes in {@code double}, for {@code FLOAT64}. */
 final class DoubleTile extends RealTile {
+    private static final double[] ZEROS = new double[CAPACITY];
+
     private final double[] values = new double[CAPACITY];
+    private final double[] differences = new double[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
 
     @Override
@@ -33,8 +37,14 @@ final class DoubleTile extends RealTile {
     }
 
     @Override
+    @SuppressWarnings("IdentityBinaryExpression")
     void canonicalize(int count) {
+        // A test of each element does not vectorise, but these two do, and x - x is zero for every finite x.
         for (int i = 0; i < count; i++) {
+            differences[i] = values[i] - values[i];
+        }
+        int first = Arrays.mismatch(differences, 0, count, ZEROS, 0, count);
+        for (int i = first < 0 ? count : first; i < count; i++) {
             if (Double.isNaN(values[i])) {
                 values[i] = Double.NaN;
             }

@@ -5,10 +5,14 @@ import io.github.horovod4j.internal.memory.HalfFloats;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.util.Arrays;
 
 /** Computes in {@code float}, for {@code FLOAT32} and the two 16-bit formats. */
 final class FloatTile extends RealTile {
+    private static final float[] ZEROS = new float[CAPACITY];
+
     private final float[] values = new float[CAPACITY];
+    private final float[] differences = new float[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
     private final short[] halves = new short[CAPACITY];
     private final BufferMemory halvesView = BufferMemory.of(halves);
@@ -59,8 +63,14 @@ final class FloatTile extends RealTile {
     }
 
     @Override
+    @SuppressWarnings("IdentityBinaryExpression")
     void canonicalize(int count) {
+        // A test of each element does not vectorise, but these two do, and x - x is zero for every finite x.
         for (int i = 0; i < count; i++) {
+            differences[i] = values[i] - values[i];
+        }
+        int first = Arrays.mismatch(differences, 0, count, ZEROS, 0, count);
+        for (int i = first < 0 ? count : first; i < count; i++) {
             if (Float.isNaN(values[i])) {
                 values[i] = Float.NaN;
             }

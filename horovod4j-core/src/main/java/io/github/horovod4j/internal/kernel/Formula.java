@@ -1,9 +1,13 @@
 package io.github.horovod4j.internal.kernel;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.util.EnumMap;
 import java.util.List;
+import java.util.Map;
 
 /**
  * A reduction in full: {@code postscale * op(prescale * x)}.
@@ -14,11 +18,17 @@ import java.util.List;
 public record Formula(ReduceOp op, String function, double prescale, double postscale, boolean overActiveRanks) {
     private static final List<ReduceOp> OPS = List.of(ReduceOp.values());
 
+    private static final Map<ReduceOp, Formula> PLAIN = new EnumMap<>(ReduceOp.class);
+
+    static {
+        OPS.forEach(op -> PLAIN.put(op, new Formula(op, "", 1, 1, false)));
+    }
+
     /** What collectives that reduce nothing carry. */
     public static final Formula NONE = of(ReduceOp.SUM);
 
     public static Formula of(ReduceOp op) {
-        return new Formula(op, "", 1, 1, false);
+        return requireNonNull(PLAIN.get(op));
     }
 
     public static Formula read(WireReader in) {

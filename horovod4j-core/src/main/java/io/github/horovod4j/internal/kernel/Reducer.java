@@ -45,6 +45,10 @@ public final class Reducer {
         return op == ReduceOp.MIN || op == ReduceOp.PRODUCT ? ReduceOp.MIN : ReduceOp.MAX;
     }
 
+    boolean isFor(DataType otherType, Formula otherFormula, int otherRanks) {
+        return type == otherType && ranks == otherRanks && formula.equals(otherFormula);
+    }
+
     /** Returns the size of one element's partial, which is never less than the element's. */
     public int partialBytes() {
         return partialType.bytes() * carriersPerPartial;

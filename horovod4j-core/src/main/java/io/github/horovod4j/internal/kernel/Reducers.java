@@ -17,10 +17,14 @@ public final class Reducers {
     private final Map<DataType, Tiles> byPartialType = new EnumMap<>(DataType.class);
     private final Map<List<Object>, Memory> identities = new HashMap<>();
     private @Nullable Tiles wideSums;
+    private @Nullable Reducer latest;
 
     /** Returns a reducer whose average divides by {@code ranks}. */
     public Reducer get(DataType type, Formula formula, int ranks) {
-        return new Reducer(this, type, formula, ranks);
+        if (latest == null || !latest.isFor(type, formula, ranks)) {
+            latest = new Reducer(this, type, formula, ranks);
+        }
+        return latest;
     }
 
     Tiles tiles(DataType partialType) {

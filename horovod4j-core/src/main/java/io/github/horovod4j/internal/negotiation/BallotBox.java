@@ -1,8 +1,9 @@
 package io.github.horovod4j.internal.negotiation;
 
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -12,7 +13,10 @@ import org.jspecify.annotations.Nullable;
  * so each name has a queue, and a voter's n-th vote in a round goes to its n-th ballot.
  */
 final class BallotBox<C extends Call> {
+    private static final int MAX_SPARE_BALLOTS = 16_384;
+
     private final Electorate electorate;
+    private final Deque<Ballot<C>> spare = new ArrayDeque<>();
 
     /** For the current round and any that a voter has gone on to: the oldest ballot of each name. */
     private final List<Map<String, Ballot<C>>> rounds = new ArrayList<>();
@@ -27,26 +31,30 @@ final class BallotBox<C extends Call> {
         return currentRound;
     }
 
-    /** Returns the ballot that the voter's next vote on {@code name} belongs to, opening it if need be. */
-    Ballot<C> awaiting(String name, int voter, long nowNanos) {
+    /** Returns the ballot that the voter's next vote on the topic's name belongs to, opening it if need be. */
+    Ballot<C> awaiting(Topic topic, int voter, long nowNanos) {
         int round = electorate.roundOf(voter);
         Map<String, Ballot<C>> oldestByName = round(round);
-        Ballot<C> ballot = oldestByName.get(name);
+        Ballot<C> ballot = oldestByName.get(topic.name());
         if (ballot == null) {
-            ballot = new Ballot<>(name, electorate, round, nowNanos);
-            oldestByName.put(name, ballot);
+            ballot = open(topic, round, nowNanos);
+            oldestByName.put(topic.name(), ballot);
         }
-        return ballot.hasVoteOf(voter) ? later(ballot, voter, round, nowNanos) : ballot;
+        return ballot.hasVoteOf(voter) ? later(ballot, topic, voter, nowNanos) : ballot;
     }
 
-    private Ballot<C> later(Ballot<C> oldest, int voter, int round, long nowNanos) {
+    private Ballot<C> open(Topic topic, int round, long nowNanos) {
+        return (spare.isEmpty() ? new Ballot<C>(electorate, topic) : spare.pop()).open(round, nowNanos);
+    }
+
+    private Ballot<C> later(Ballot<C> oldest, Topic topic, int voter, long nowNanos) {
         if (oldest.bookmarks == null) {
             oldest.bookmarks = new HashMap<>();
         }
         Ballot<C> ballot = oldest.bookmarks.getOrDefault(voter, oldest);
         while (ballot.hasVoteOf(voter)) {
             if (ballot.next == null) {
-                ballot.next = new Ballot<>(oldest.name, electorate, round, nowNanos);
+                ballot.next = open(topic, electorate.roundOf(voter), nowNanos);
             }
             ballot = ballot.next;
         }
@@ -54,16 +62,27 @@ final class BallotBox<C extends Call> {
         return ballot;
     }
 
-    /** Removes the oldest ballot of a name, which is always the first to be decided, and returns this rank's call. */
+    /** Removes the oldest ballot of a name, which is always the first to be decided. */
     @Nullable
-    C close(String name) {
+    Ballot<C> close(String name) {
         Map<String, Ballot<C>> oldestByName = round(currentRound);
         Ballot<C> oldest = oldestByName.remove(name);
         if (oldest != null && oldest.next != null) {
+            // A bookmark must not outlive its ballot, which is about to be used for something else.
+            if (oldest.bookmarks != null) {
+                oldest.bookmarks.values().removeIf(oldest.next::equals);
+            }
             oldest.next.bookmarks = oldest.bookmarks;
             oldestByName.put(name, oldest.next);
         }
-        return oldest == null ? null : oldest.call;
+        return oldest;
+    }
+
+    void recycle(Ballot<C> closed) {
+        closed.clear();
+        if (spare.size() < MAX_SPARE_BALLOTS) {
+            spare.push(closed);
+        }
     }
 
     /** Goes on to the next round, once every rank has joined. */
@@ -73,6 +92,7 @@ final class BallotBox<C extends Call> {
         electorate.forget(currentRound++);
     }
 
+    /** Returns the open ballots. Those of one name are in order. */
     List<Ballot<C>> all() {
         List<Ballot<C>> all = new ArrayList<>();
         for (Map<String, Ballot<C>> oldestByName : rounds) {
@@ -82,12 +102,13 @@ final class BallotBox<C extends Call> {
                 }
             }
         }
+
         return all;
     }
 
     private Map<String, Ballot<C>> round(int round) {
         while (rounds.size() <= round - currentRound) {
-            rounds.add(new LinkedHashMap<>());
+            rounds.add(new HashMap<>());
         }
         return rounds.get(round - currentRound);
     }

@@ -41,7 +41,7 @@ final class Bulletin {
         if (readers.length > 0) {
             message.choice(Entry.ORDER).number(batch.size());
             for (Call call : batch) {
-                topics.write(new Topic(call.name(), call.signature()), message);
+                topics.write(call.topic(), message);
             }
         }
     }

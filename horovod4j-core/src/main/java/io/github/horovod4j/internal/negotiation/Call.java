@@ -5,10 +5,15 @@ import org.jspecify.annotations.Nullable;
 
 /** One rank's request for an operation. */
 public interface Call {
-    /** Calls of one name pair up across ranks in the order they were made. Unnamed calls share the empty name. */
-    String name();
+    Topic topic();
 
-    Signature signature();
+    default String name() {
+        return topic().name();
+    }
+
+    default Signature signature() {
+        return topic().signature();
+    }
 
     /** Returns this rank's sizes for a ragged collective, and null for any other. */
     @Nullable
@@ -21,6 +26,9 @@ public interface Call {
 
     /** Tells whether the caller is already waiting, so that latency matters more than fusion. */
     boolean isUrgent();
+
+    /** Returns how long the caller means to wait for other ranks, which is no stall. */
+    long patienceNanos();
 
     /** Records who takes part, once all ranks have agreed. */
     void agreed(Turnout turnout);

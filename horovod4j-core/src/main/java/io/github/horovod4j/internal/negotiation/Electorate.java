@@ -73,6 +73,15 @@ final class Electorate {
         return rounds[voter];
     }
 
+    /** Returns one bit for each voter that has not yet ended {@code round}. */
+    long working(int round) {
+        long working = 0;
+        for (int voter = 0; voter < rounds.length; voter++) {
+            working |= rounds[voter] <= round ? 1L << voter : 0;
+        }
+        return working;
+    }
+
     /** Ends a voter's round, and returns which round that was. */
     int join(int voter, Joiner joiner) {
         joiners.computeIfAbsent(rounds[voter], round -> new LinkedHashMap<>()).put(voter, joiner);

@@ -24,7 +24,7 @@ final class Fusion {
         List<List<C>> batches = new ArrayList<>();
         List<Batch<C>> open = new ArrayList<>();
         for (C call : ready) {
-            long bytes = call.signature().bytes();
+            long bytes = call.topic().bytes();
             Batch<C> batch = ofKind(open, call);
             if (batch == null || batch.bytes + bytes > thresholdBytes) {
                 open.remove(batch);

@@ -12,6 +12,8 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.LongPredicate;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,13 +31,19 @@ public final class Negotiator<C extends Call> {
         /** Sends a message reliably and in order. The writer is reused afterwards. */
         void send(int peer, WireWriter message);
 
+        /** Returns the instance of a topic that this rank's own calls use. */
+        Topic intern(Topic topic);
+
         /** Returns a call with no data of its own, for a rank that has joined. */
-        C standIn(String name, Signature signature);
+        C standIn(Topic topic);
+
+        /** All ranks have spoken on a call of this one. */
+        void decided(C call, Poll poll, long nowNanos);
 
         /** The call has been carried out, and its result is in its output. */
-        void completed(C call);
+        void completed(C call, long nowNanos);
 
-        void failed(C call, OperationFailedException failure);
+        void failed(C call, OperationFailedException failure, long nowNanos);
 
         /** The calls are to run as one transfer, after all batches given before. */
         void run(List<C> batch);
@@ -65,6 +73,7 @@ public final class Negotiator<C extends Call> {
     private final Bulletin outward;
     private final Bulletin downward;
     private final Map<Integer, TopicCache.Reader> topicsByPeer = new HashMap<>();
+    private @Nullable Vote verdictFromAbove;
     private long callsThisRound;
     private @Nullable C join;
     private long joinedNanos;
@@ -81,7 +90,7 @@ public final class Negotiator<C extends Call> {
         outward = new Bulletin(tree.outward(), rules.cacheCapacity);
         downward = new Bulletin(tree.downward(), rules.cacheCapacity);
         for (int neighbour : tree.neighbours()) {
-            topicsByPeer.put(neighbour, new TopicCache.Reader());
+            topicsByPeer.put(neighbour, new TopicCache.Reader(host::intern));
         }
     }
 
@@ -96,9 +105,10 @@ public final class Negotiator<C extends Call> {
             return;
         }
         callsThisRound++;
-        Ballot<C> ballot = ballots.awaiting(call.name(), Electorate.SELF, nowNanos);
+        Ballot<C> ballot = ballots.awaiting(call.topic(), Electorate.SELF, nowNanos);
         ballot.call = call;
-        ballot.put(Electorate.SELF, payloads.voteFor(call));
+        payloads.fillIn(ballot.voteOf(Electorate.SELF), call);
+        ballot.cast(Electorate.SELF, nowNanos);
         count(ballot, nowNanos);
     }
 
@@ -106,15 +116,9 @@ public final class Negotiator<C extends Call> {
         TopicCache.Reader topics = requireNonNull(topicsByPeer.get(peer), "a message from no neighbour");
         while (message.hasMore()) {
             switch (message.choice(Bulletin.Entry.ALL)) {
-                case VOTE -> {
-                    Vote vote = Vote.read(message, topics, payloads);
-                    int voter = electorate.voterOf(peer);
-                    Ballot<C> ballot = ballots.awaiting(vote.topic().name(), voter, nowNanos);
-                    ballot.put(voter, vote);
-                    count(ballot, nowNanos);
-                }
+                case VOTE -> receiveVote(topics.read(message), electorate.voterOf(peer), message, nowNanos);
                 case JOINED -> joined(electorate.voterOf(peer), Electorate.Joiner.read(message), nowNanos);
-                case VERDICT -> decide(Vote.read(message, topics, payloads), nowNanos);
+                case VERDICT -> receiveVerdict(topics.read(message), message, nowNanos);
                 case ALL_JOINED -> allJoined(Electorate.Joiner.read(message), nowNanos);
                 case ORDER -> {
                     Topic[] batch = new Topic[message.count()];
@@ -125,24 +129,36 @@ public final class Negotiator<C extends Call> {
         }
     }
 
+    private void receiveVote(Topic topic, int voter, WireReader message, long nowNanos) {
+        Ballot<C> ballot = ballots.awaiting(topic, voter, nowNanos);
+        ballot.voteOf(voter).read(topic, message, payloads, members.size());
+        ballot.cast(voter, nowNanos);
+        count(ballot, nowNanos);
+    }
+
+    private void receiveVerdict(Topic topic, WireReader message, long nowNanos) {
+        if (verdictFromAbove == null) {
+            verdictFromAbove = new Vote(topic);
+        }
+        decide(verdictFromAbove.read(topic, message, payloads, members.size()), nowNanos);
+    }
+
     /** Passes on the vote of this rank's run once it is complete, and in the crown decides once all runs' are. */
     private void count(Ballot<C> ballot, long nowNanos) {
-        if (!ballot.reported && ballot.isComplete(Electorate.SELF, electorate.firstOfCrown)) {
-            ballot.reported = true;
-            Vote ownRun = ballot.merge(Electorate.SELF, electorate.firstOfCrown, payloads);
+        Vote ownRun = ballot.report(payloads);
+        if (ownRun != null) {
             outward.add(Bulletin.Entry.VOTE, ownRun);
-            if (tree.inCrown()) {
-                ballot.put(electorate.ownRun, ownRun);
-            } else {
-                payloads.recycle(ownRun.payload());
+            if (!tree.inCrown()) {
+                payloads.drop(ownRun);
             }
-            if (ownRun.inline()) {
+            if (ownRun.inline) {
                 // Peers can then reduce while this rank does.
                 outward.publish(host);
             }
         }
-        if (ballot.isComplete(electorate.firstOfCrown, electorate.size())) {
-            decide(ballot.merge(electorate.firstOfCrown, electorate.size(), payloads), nowNanos);
+        Vote verdict = ballot.verdict(payloads);
+        if (verdict != null) {
+            decide(verdict, nowNanos);
         }
     }
 
@@ -175,30 +191,38 @@ public final class Negotiator<C extends Call> {
 
     private void decide(Vote verdict, long nowNanos) {
         downward.add(Bulletin.Entry.VERDICT, verdict);
-        C call = ballots.close(verdict.topic().name());
+        Ballot<C> ballot = ballots.close(verdict.topic().name());
+        C call = ballot == null ? null : ballot.call;
+        if (ballot != null && call != null) {
+            ballot.decided(verdict);
+            host.decided(call, ballot, nowNanos);
+        }
         OperationFailedException failure = verdict.failure(members);
-        if (failure == null && !verdict.inline()) {
-            C running = call == null ? host.standIn(verdict.topic().name(), verdict.signature()) : call;
-            running.agreed(verdict.turnout());
+        if (failure == null && !verdict.inline) {
+            C running = call == null ? host.standIn(verdict.topic()) : call;
+            running.agreed(verdict.turnout);
             agenda.add(running, nowNanos);
         } else if (call != null) {
             // Tell the others first: once its call has ended, this rank is free to exit.
             publish();
-            conclude(call, verdict, failure);
+            conclude(call, verdict, failure, nowNanos);
         }
-        payloads.recycle(verdict.payload());
+        payloads.drop(verdict);
+        if (ballot != null) {
+            ballots.recycle(ballot);
+        }
     }
 
-    private void conclude(C call, Vote verdict, @Nullable OperationFailedException failure) {
+    private void conclude(C call, Vote verdict, @Nullable OperationFailedException failure, long nowNanos) {
         if (failure != null) {
-            host.failed(call, failure);
+            host.failed(call, failure, nowNanos);
             return;
         }
-        call.agreed(verdict.turnout());
-        if (verdict.payload() != null) {
-            payloads.deliver(call, verdict.payload());
+        call.agreed(verdict.turnout);
+        if (verdict.payload != null) {
+            payloads.deliver(call, verdict.payload);
         }
-        host.completed(call);
+        host.completed(call, nowNanos);
     }
 
     /**
@@ -238,12 +262,18 @@ public final class Negotiator<C extends Call> {
         return !agenda.isEmpty();
     }
 
-    /** Returns the operations that lack votes.  */
+    /** Returns the operations that lack votes. */
     public List<Wait> waits() {
-        List<Wait> waits = new ArrayList<>();
-        for (Ballot<C> ballot : ballots.all()) {
-            waits.add(new Wait(ballot.name, ballot.call != null, ballot.openedNanos, electorate.runs(ballot::awaits)));
-        }
+        return waits(dueNanos -> true);
+    }
+
+    /** Returns a pending join, and those other operations that lack votes and began to wait at a time of interest. */
+    public List<Wait> waits(LongPredicate ofInterest) {
+        List<Wait> waits = ballots.all().stream()
+                .filter(ballot -> ofInterest.test(ballot.dueNanos()))
+                .map(Ballot::asWait)
+                .sorted((one, other) -> Long.signum(one.sinceNanos() - other.sinceNanos()))
+                .collect(Collectors.toCollection(ArrayList::new));
         if (join != null) {
             waits.add(new Wait(
                     join.name(),

@@ -30,15 +30,18 @@ final class Payloads {
         mayReduce = !rules.deterministic() || tree.size() <= rules.treeWidth();
     }
 
-    /** Returns this rank's vote, with its data if that is worth it. */
-    Vote voteFor(Call call) {
+    /** Fills in this rank's vote, with its data if that is worth it. */
+    void fillIn(Vote vote, Call call) {
         Signature signature = call.signature();
-        Topic topic = new Topic(call.name(), signature);
+        vote.reset(call.topic(), tree.rank()).patienceNanos = call.patienceNanos();
         Extent extent = call.extent();
-        Turnout turnout = extent == null ? Turnout.FULL : new Turnout(new BitSet(), List.of(extent));
-        boolean inline = signature.collective() == Collective.BARRIER || (call.isUrgent() && fits(signature));
-        return new Vote(
-                topic, turnout, null, inline, inline && !signature.parts().isEmpty() ? pack(call) : null);
+        if (extent != null) {
+            vote.turnout = new Turnout(new BitSet(), List.of(extent));
+        }
+        vote.inline = signature.collective() == Collective.BARRIER || (call.isUrgent() && fits(signature));
+        if (vote.inline && !signature.parts().isEmpty()) {
+            vote.payload = pack(call);
+        }
     }
 
     private boolean fits(Signature signature) {
@@ -51,7 +54,7 @@ final class Payloads {
     private long payloadBytes(Signature signature) {
         return signature.collective().reduces()
                 ? signature.parts().get(0).shape().elementCount()
-                        * reducer(signature, 1).partialBytes()
+                        * reducer(signature, tree.size()).partialBytes()
                 : signature.bytes();
     }
 
@@ -62,7 +65,7 @@ final class Payloads {
         }
         Packet payload = take((int) payloadBytes(signature));
         if (signature.collective().reduces()) {
-            reducer(signature, 1).begin(call.input(0), 0, payload, count(signature));
+            reducer(signature, tree.size()).begin(call.input(0), 0, payload, count(signature));
         } else {
             payload.fill(call.input(0), 0, count(signature));
         }
@@ -75,15 +78,15 @@ final class Payloads {
         return payload;
     }
 
-    /** Joins the payloads of two runs that agree, the lower ranks' first. Both are used up. */
-    @Nullable
-    Packet merge(Signature signature, @Nullable Packet lower, @Nullable Packet higher) {
-        if (lower == null || higher == null) {
-            return lower == null ? higher : lower;
+    /** Adds the payload of higher ranks to that of lower ones, with whom they agree. */
+    void merge(Vote lower, Vote higher) {
+        if (lower.payload == null) {
+            lower.payload = higher.payload;
+            higher.payload = null;
+        } else if (higher.payload != null) {
+            Signature signature = lower.topic().signature();
+            reducer(signature, tree.size()).merge(lower.payload, higher.payload, count(signature));
         }
-        reducer(signature, 1).merge(lower, higher, count(signature));
-        recycle(higher);
-        return lower;
     }
 
     /** Writes the result that {@code payload} holds for all ranks into this rank's output. */
@@ -98,9 +101,11 @@ final class Payloads {
         }
     }
 
-    void recycle(@Nullable Packet payload) {
-        if (payload != null) {
-            spare.push(payload);
+    /** Takes back a vote's payload. */
+    void drop(Vote vote) {
+        if (vote.payload != null) {
+            spare.push(vote.payload);
+            vote.payload = null;
         }
     }
 

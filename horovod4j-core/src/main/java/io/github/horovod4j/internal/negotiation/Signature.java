@@ -78,7 +78,7 @@ public record Signature(
     }
 
     /** Completes the sentence "rank 1 ...". In a long group it starts at the tensor {@code firstShown}. */
-    String describe(int firstShown) {
+    public String describe(int firstShown) {
         if (collective == Collective.REFUSED) {
             return "was refused, because " + label;
         }

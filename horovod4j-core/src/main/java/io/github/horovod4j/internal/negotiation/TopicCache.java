@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.function.UnaryOperator;
 
 /**
  * Lets a topic travel as a small number after its first use on a stream of messages.
@@ -56,6 +57,12 @@ final class TopicCache {
     /** The receiving end. */
     static final class Reader {
         private final List<Topic> topics = new ArrayList<>();
+        private final UnaryOperator<Topic> interner;
+
+        /** The {@code interner} returns the instance that this rank's own calls use for a topic. */
+        Reader(UnaryOperator<Topic> interner) {
+            this.interner = interner;
+        }
 
         Topic read(WireReader in) {
             int code = in.number(2 * topics.size() + 1);
@@ -66,7 +73,7 @@ final class TopicCache {
             if (code % 2 == 0) {
                 return topics.get(number);
             }
-            Topic topic = Topic.read(in);
+            Topic topic = interner.apply(Topic.read(in));
             if (number == topics.size()) {
                 topics.add(topic);
             } else {

@@ -35,8 +35,9 @@ public record Turnout(BitSet joined, List<Extent> extents) {
         extents.forEach(extent -> extent.write(out));
     }
 
+    @SuppressWarnings("ReferenceEquality")
     boolean isFull() {
-        return joined.isEmpty() && extents.isEmpty();
+        return this == FULL || (joined.isEmpty() && extents.isEmpty());
     }
 
     Turnout and(Turnout other) {

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
 
 /**
  * Decides which thread steps the {@link Engine}.
@@ -14,13 +15,18 @@ import java.util.concurrent.locks.LockSupport;
  * and its operation costs no hand-off between threads. To leave the wheel free, the coordinator <i>stands by</i> after
  * it has served calls. Once callers have stayed away for a moment it takes the wheel again and sleeps in the transport,
  * where any event wakes it. A caller never sleeps at the wheel: if its peers are slow, it hands over and parks.
+ *
+ * <p>An async call only <i>nudges</i> a coordinator that stands by. Its caller gets a moment of grace to make more
+ * calls and to wait for them, and then drives them all as one batch, with no second thread to share its core.
  */
 final class Driver {
     private static final long STANDBY_NANOS = Duration.ofMillis(20).toNanos();
+    private static final long GRACE_NANOS = 500_000;
     private static final long FAILURE_LINGER_NANOS = Duration.ofSeconds(1).toNanos();
     private static final long DRAIN_STEP_NANOS = Duration.ofMillis(10).toNanos();
 
     private final Engine engine;
+    private final BooleanSupplier mustWatch;
     private final Transport transport;
     private final Pinning pinning;
     private final boolean callersMayDrive;
@@ -30,11 +36,14 @@ final class Driver {
     private final AtomicInteger callerTurns = new AtomicInteger();
     private final Backoff backoff = new Backoff();
     private volatile boolean summoned;
+    private volatile boolean nudged;
     private volatile boolean standingBy;
     private volatile boolean sleeping;
     private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
 
-    Driver(Engine engine, Transport transport, Pinning pinning, Duration closeLinger) {
+    /** While it {@code mustWatch}, the coordinator keeps the wheel, and so sees each vote as it comes. */
+    Driver(Engine engine, BooleanSupplier mustWatch, Transport transport, Pinning pinning, Duration closeLinger) {
+        this.mustWatch = mustWatch;
         this.pinning = pinning;
         this.engine = engine;
         this.transport = transport;
@@ -72,6 +81,16 @@ final class Driver {
         }
     }
 
+    /** Makes sure that somebody looks at the engine's queues soon. Any thread may call this. */
+    void nudge() {
+        if (!standingBy) {
+            summon();
+        } else if (!nudged) {
+            nudged = true;
+            LockSupport.unpark(coordinator);
+        }
+    }
+
     /** Drives the request for as long as that is worth it, and leaves what remains to the coordinator. */
     void help(Request request, long startNanos, long timeoutNanos) {
         if (callersMayDrive && wheelTaken.compareAndSet(false, true)) {
@@ -104,8 +123,10 @@ final class Driver {
             callerTurns.lazySet(callerTurns.get() + 1);
             wheelTaken.set(false);
             // Queued work is checked after letting go: whoever queued it may have found the wheel taken.
-            if (workRemains || engine.hasQueuedWork() || engine.outcome() != null) {
+            if (!request.isDone() || engine.outcome() != null) {
                 summon();
+            } else if (workRemains || engine.hasQueuedWork()) {
+                nudge();
             }
         }
     }
@@ -141,7 +162,11 @@ final class Driver {
             }
             long nowNanos = System.nanoTime();
             boolean moved = engine.step(nowNanos);
-            if (callersMayDrive && engine.endedCalls() != endedCalls && !engine.isBusy() && !engine.hasQueuedWork()) {
+            if (callersMayDrive
+                    && engine.endedCalls() != endedCalls
+                    && !engine.isBusy()
+                    && !engine.hasQueuedWork()
+                    && !mustWatch.getAsBoolean()) {
                 return;
             }
             if (moved) {
@@ -169,18 +194,31 @@ final class Driver {
         return found[0];
     }
 
+    /** Returns when summoned, or when no caller has taken a turn for a while, or for a moment's grace after a nudge. */
     private void standBy() {
         standingBy = true;
-        int turnsSeen;
-        do {
-            turnsSeen = callerTurns.get();
-            if (!summoned) {
+        while (!summoned) {
+            int turnsSeen = callerTurns.get();
+            boolean graced = nudged;
+            long untilNanos = System.nanoTime() + (graced ? GRACE_NANOS : STANDBY_NANOS);
+            while (!summoned && graced == nudged && System.nanoTime() - untilNanos < 0) {
                 // A stray interrupt must not turn the wait into a spin.
                 Thread.interrupted();
-                LockSupport.parkNanos(this, STANDBY_NANOS);
+                LockSupport.parkNanos(this, untilNanos - System.nanoTime());
             }
-        } while (!summoned && turnsSeen != callerTurns.get());
+            if (graced == nudged && turnsSeen == callerTurns.get() && !wheelTaken.get()) {
+                break;
+            }
+            if (graced) {
+                // A caller at the wheel nudges again as it leaves, so only what lies untended needs another look.
+                nudged = false;
+                if (!wheelTaken.get() && (engine.pendingCalls() > 0 || engine.hasQueuedWork())) {
+                    nudged = true;
+                }
+            }
+        }
         standingBy = false;
+        nudged = false;
     }
 
     private void shutDown(long lingerNanos) {

@@ -4,6 +4,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.negotiation.Members;
+import io.github.horovod4j.internal.recording.Recorder;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
@@ -15,10 +16,12 @@ import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All of a rank's background work, as a step that never blocks. It has no thread and reads no clock: a {@link Driver}
+ * All of a rank's background work, as a step that never blocks. It has no thread and is told the time: a {@link Driver}
  * steps it, one thread at a time. The methods that hand it work or ask for its outcome may be called by any thread.
  */
 final class Engine implements Peers.Listener {
@@ -27,15 +30,12 @@ final class Engine implements Peers.Listener {
 
     private static final long MAX_TICK_NANOS = Duration.ofMillis(250).toNanos();
 
-    /** Peers hear of the first calls of a long burst while the rest are still being taken. */
-    private static final int MAX_SUBMISSIONS_PER_STEP = 1024;
-
     private final Parts parts;
     private final Transport transport;
     private final Peers peers;
     private final Groups registry;
     private final List<Group> groups;
-    private final Queue<Request> submissions = new ConcurrentLinkedQueue<>();
+    private final Submissions submissions = new Submissions();
     private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
     private final Scope world;
     private final DeadlockWatch deadlocks;
@@ -45,15 +45,25 @@ final class Engine implements Peers.Listener {
     private @Nullable Runnable whenFlushed;
     private volatile @Nullable Outcome outcome;
 
-    Engine(Placement placement, Settings settings, Transport transport, Executor errands, long nowNanos) {
+    Engine(Placement placement, Settings settings, Transport transport, Executor errands, LongSupplier clock) {
         int size = placement.size();
+        long nowNanos = clock.getAsLong();
         this.transport = transport;
         peers = new Peers(transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), this, nowNanos);
         registry = new Groups(peers);
         groups = registry.all();
 
         parts = new Parts(
-                placement, settings, transport, peers, new Reducers(), errands, new Callers(), new Parts.Tally());
+                placement,
+                settings,
+                transport,
+                peers,
+                new Reducers(),
+                errands,
+                new Callers(),
+                new Parts.Tally(),
+                new Recorder(size),
+                clock);
         deadlocks = new DeadlockWatch(parts, size);
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;
@@ -82,6 +92,7 @@ final class Engine implements Peers.Listener {
     }
 
     void submit(Request request) {
+        parts.tally().pending.incrementAndGet();
         submissions.add(request);
         // The job may have ended just before, with nobody left to take the request.
         Outcome ended = outcome;
@@ -97,8 +108,7 @@ final class Engine implements Peers.Listener {
     /** Says goodbye, or fails the job if that would leave an operation half done. */
     void close() {
         commands.add(nowNanos -> {
-            Optional<Request> pending =
-                    groups.stream().flatMap(group -> group.pending().stream()).findFirst();
+            Optional<Request> pending = pending().findFirst();
             end(
                     pending.isPresent()
                             ? new Outcome(
@@ -161,6 +171,11 @@ final class Engine implements Peers.Listener {
         end(new Outcome(Failures.internal(parts.rank(), fault), false));
     }
 
+    /** Counts the calls that have been submitted and have not ended. Any thread may ask. */
+    long pendingCalls() {
+        return outcome == null ? parts.tally().pending.get() : 0;
+    }
+
     /** Counts the calls that have ended so far. */
     long endedCalls() {
         return parts.tally().ended;
@@ -178,10 +193,13 @@ final class Engine implements Peers.Listener {
             peers.departed().forEach(departed -> groups.forEach(group -> group.checkNotStrandedBy(departed)));
         }
         if (tickDue) {
-            nextTickNanos = nowNanos + tickNanos;
+
             peers.tick(nowNanos, endedCalls());
             groups.forEach(group -> group.tick(nowNanos));
             deadlocks.tick(groups, nowNanos);
+            parts.recorder().tick(nowNanos);
+            // With very many calls pending a tick is slow, and must leave time for them.
+            nextTickNanos = parts.clock().getAsLong() + tickNanos;
         }
         if (whenFlushed != null && !peers.hasUnsent()) {
             whenFlushed.run();
@@ -190,7 +208,7 @@ final class Engine implements Peers.Listener {
         LongConsumer command = commands.poll();
         if (command != null) {
             // Calls made before the command come first: a refusal must be sent before the goodbye that follows it.
-            while (takeSubmissions(nowNanos)) {
+            if (takeSubmissions(nowNanos)) {
                 groups.forEach(group -> group.advance(nowNanos));
             }
             command.accept(nowNanos);
@@ -199,15 +217,12 @@ final class Engine implements Peers.Listener {
     }
 
     private boolean takeSubmissions(long nowNanos) {
-        for (int taken = 0; taken < MAX_SUBMISSIONS_PER_STEP; taken++) {
-            Request request = submissions.poll();
-            if (request == null) {
-                return taken > 0;
-            }
+        Request oldest = submissions.takeAll();
+        for (Request request = oldest; request != null; request = Submissions.after(request)) {
             registry.attach(request.group(), nowNanos);
             request.group().submit(request, nowNanos);
         }
-        return true;
+        return oldest != null;
     }
 
     @Override
@@ -240,16 +255,25 @@ final class Engine implements Peers.Listener {
             } else {
                 peers.announce(how.failure);
                 transport.returnLoans();
+                parts.recorder()
+                        .failed(
+                                how.failure,
+                                pending().map(Request::span).toList(),
+                                parts.clock().getAsLong());
             }
         } finally {
             outcome = how;
-            groups.forEach(group -> group.pending().forEach(request -> request.endUnlessDone(how.failure)));
+            pending().forEach(request -> request.endUnlessDone(how.failure));
             failSubmissions(how.failure);
         }
     }
 
+    private Stream<Request> pending() {
+        return groups.stream().flatMap(group -> group.pending().stream());
+    }
+
     private void failSubmissions(JobFailedException cause) {
-        for (Request request = submissions.poll(); request != null; request = submissions.poll()) {
+        for (Request request = submissions.takeAll(); request != null; request = Submissions.after(request)) {
             request.endUnlessDone(cause);
         }
     }

@@ -14,9 +14,11 @@ final class ExitNotice {
 
     private final Engine engine;
     private final Driver driver;
+    private final Runnable flushRecords;
     private final Thread hook = new Thread(this::announce, "hvd-exit");
 
-    ExitNotice(Engine engine, Driver driver) {
+    ExitNotice(Engine engine, Driver driver, Runnable flushRecords) {
+        this.flushRecords = flushRecords;
         this.engine = engine;
         this.driver = driver;
     }
@@ -40,6 +42,7 @@ final class ExitNotice {
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
+        flushRecords.run();
     }
 
     private static void changeHooks(Consumer<Runtime> change) {

@@ -6,19 +6,20 @@ import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
+import io.github.horovod4j.internal.negotiation.Poll;
 import io.github.horovod4j.internal.negotiation.Signature;
+import io.github.horovod4j.internal.negotiation.Topic;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
-import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -57,8 +58,10 @@ public final class Group {
     private final TransferQueue transfers;
     private final StallWatch stalls;
 
-    /** By name, so that a second call of one is refused; but messages may share a name, and are their own keys. */
-    private final Map<Object, Request> pending = new ConcurrentHashMap<>();
+    private final Names names;
+
+    /** Messages may share a name, so they take no seat. */
+    private final Set<Request> pendingMessages = ConcurrentHashMap.newKeySet();
 
     /** Whether the engine knows of this group. */
     boolean attached;
@@ -76,12 +79,14 @@ public final class Group {
                 parts.transport().tuning().inlineBytes(),
                 Tree.DEFAULT_WIDTH,
                 settings.get(SettingTable.DETERMINISTIC));
+        names = new Names(rules.cacheCapacity());
         negotiator = new Negotiator<>(rank, members, rules, parts.reducers(), new NegotiationHost());
         Links links = new Links(parts, members, lane);
         transfers = new TransferQueue(
                 links,
                 new Planner(new Algorithms(links, parts.reducers(), Tactic.of(settings)), members, rank),
-                request -> end(request, null));
+                parts,
+                (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos));
         // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
         stalls = new StallWatch(members, rank == 0 || key.isPair(), settings);
     }
@@ -98,18 +103,31 @@ public final class Group {
         return key;
     }
 
+    /** Returns what {@code name} was last used for, which is most likely what it is used for now. */
+    public @Nullable Topic latestTopic(String name) {
+        return names.latest(name);
+    }
+
+    public Topic topic(String name, Signature signature) {
+        return names.intern(new Topic(name, signature));
+    }
+
     /** Returns false if a call of that name is already pending. */
     boolean claimName(Request request) {
-        return pending.putIfAbsent(key.isPair() ? request : request.name(), request) == null;
+        return key.isPair() ? pendingMessages.add(request) : names.claim(request);
     }
 
     void releaseName(Request request) {
-        pending.remove(key.isPair() ? request : request.name(), request);
+        if (request.seat != null) {
+            request.seat.vacate();
+        } else if (key.isPair()) {
+            pendingMessages.remove(request);
+        }
     }
 
     /** Returns every call that has been accepted and has not ended, wherever it has got to. */
     Collection<Request> pending() {
-        return pending.values();
+        return key.isPair() ? pendingMessages : names.pending().toList();
     }
 
     /** Returns the ranks of the job that this one keeps watch on. */
@@ -121,6 +139,7 @@ public final class Group {
 
     void submit(Request request, long nowNanos) {
         parts.tally().started++;
+        request.span().called(nowNanos);
         negotiator.submit(request, nowNanos);
     }
 
@@ -153,7 +172,12 @@ public final class Group {
     }
 
     void tick(long nowNanos) {
-        List<Wait> waits = new ArrayList<>(negotiator.waits());
+        List<Wait> waits =
+                negotiator.waits(sinceNanos -> sinceNanos - nowNanos > 0 || stalls.minds(nowNanos - sinceNanos));
+        if (waits.stream().anyMatch(wait -> wait.sinceNanos() - nowNanos > 0)) {
+            // A wait that is meant counts as work.
+            parts.peers().noteProgress(nowNanos);
+        }
         // A join waits for as long as the others have work, so its clock restarts whenever any rank ends a call.
         waits.replaceAll(wait ->
                 wait.name().equals(Job.JOIN) ? wait.notBefore(parts.peers().lastProgressNanos()) : wait);
@@ -163,12 +187,18 @@ public final class Group {
 
     /** Forgets the refusals that no peer ever matched, so that they do not count as work for ever. */
     void retire() {
-        parts.tally().ended +=
-                negotiator.waits().stream().filter(Wait::calledHere).count();
+        long unmatched = negotiator.waits().stream().filter(Wait::calledHere).count();
+        parts.tally().ended += unmatched;
+        parts.tally().pending.addAndGet(-unmatched);
     }
 
-    private void end(Request request, @Nullable HorovodException failure) {
+    /** The record comes first, so that a caller who is done finds its call counted. */
+    private void end(Request request, @Nullable HorovodException failure, long nowNanos) {
         parts.tally().ended++;
+        if (!request.isStandIn()) {
+            parts.tally().pending.decrementAndGet();
+            parts.recorder().ended(request.span(), request.inputBytes(), failure, nowNanos);
+        }
         request.end(failure);
     }
 
@@ -179,19 +209,29 @@ public final class Group {
         }
 
         @Override
-        public Request standIn(String name, Signature signature) {
+        public Topic intern(Topic topic) {
+            return names.intern(topic);
+        }
+
+        @Override
+        public Request standIn(Topic topic) {
             parts.tally().started++;
-            return new Request(Group.this, name, signature, Operands.absent(signature), false);
+            return new Request(Group.this, topic, new Operands.Absent(topic.signature()), false);
         }
 
         @Override
-        public void completed(Request call) {
-            end(call, null);
+        public void decided(Request call, Poll poll, long nowNanos) {
+            parts.recorder().decided(call.span(), poll, members, nowNanos);
         }
 
         @Override
-        public void failed(Request call, OperationFailedException failure) {
-            end(call, failure);
+        public void completed(Request call, long nowNanos) {
+            end(call, null, nowNanos);
+        }
+
+        @Override
+        public void failed(Request call, OperationFailedException failure, long nowNanos) {
+            end(call, failure, nowNanos);
         }
 
         @Override

@@ -1,15 +1,19 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.config.Backend;
+import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.negotiation.Signature;
+import io.github.horovod4j.internal.negotiation.Topic;
+import io.github.horovod4j.internal.recording.Outlets;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
@@ -32,6 +36,8 @@ public final class Job {
     private final Backend backend;
     private final Executor worker;
     private final ExitNotice exitNotice;
+    private final Outlets outlets;
+    private final int maxPendingCalls;
     private final Scopes scopes;
     private final Callers callers;
     private volatile boolean closed;
@@ -39,15 +45,19 @@ public final class Job {
     private Job(Placement placement, Settings settings, Transport transport, Pinning pinning) {
         this.placement = placement;
         backend = transport.backend();
+        maxPendingCalls = settings.get(SettingTable.MAX_PENDING_CALLS);
         worker = Worker.forCallbacks(pinning);
         Executor helpers = Worker.forErrands(pinning);
         Executor errands = task -> helpers.execute(() -> {
             task.run();
             summon();
         });
-        engine = new Engine(placement, settings, transport, errands, System.nanoTime());
-        driver = new Driver(engine, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
-        exitNotice = new ExitNotice(engine, driver);
+        engine = new Engine(placement, settings, transport, errands, System::nanoTime);
+        outlets = new Outlets(placement.rank(), backend, settings, this::statistics);
+        engine.parts().recorder().reportTo(outlets);
+        driver = new Driver(
+                engine, outlets::wantsArrivals, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
+        exitNotice = new ExitNotice(engine, driver, outlets::flush);
         scopes = new Scopes(this, engine);
         callers = engine.parts().callers();
     }
@@ -57,6 +67,13 @@ public final class Job {
         Job job = new Job(placement, settings, transport, pinning);
         job.driver.start();
         job.exitNotice.arm();
+        try {
+            job.outlets.open();
+        } catch (RuntimeException badSetting) {
+            job.abort(badSetting);
+            job.close();
+            throw badSetting;
+        }
         return job;
     }
 
@@ -76,6 +93,28 @@ public final class Job {
         return scopes;
     }
 
+    public Statistics statistics() {
+        return engine.parts().recorder().statistics(engine.pendingCalls());
+    }
+
+    public void startTimeline(Path file) {
+        checkRunning();
+        outlets.startTimeline(file);
+        summon();
+    }
+
+    public void stopTimeline() {
+        outlets.stopTimeline();
+    }
+
+    /** Tells whether a request has ended. One that has not is hurried, since somebody is looking. */
+    public boolean poll(Request request) {
+        if (!request.isDone()) {
+            summon();
+        }
+        return request.isDone();
+    }
+
     void summon() {
         driver.summon();
     }
@@ -83,11 +122,20 @@ public final class Job {
     /**
      * Hands a call to the engine. A blocking caller must {@link #await} it next, which is what gets it going.
      *
-     * @throws OperationFailedException if a call of that name is pending
+     * @throws OperationFailedException if a call of that name is pending, or too many are
      */
-    public Request submit(Group group, String name, Signature signature, Operands operands, boolean blocking) {
+    public Request submit(Group group, Topic topic, Operands operands, boolean blocking) {
         checkRunning();
-        Request request = new Request(group, name, signature, operands, blocking);
+        String name = topic.name();
+        if (engine.pendingCalls() >= maxPendingCalls) {
+            throw refuse(
+                    group,
+                    name,
+                    maxPendingCalls + " calls are pending there. Await some first, or raise "
+                            + SettingTable.MAX_PENDING_CALLS.name(),
+                    null);
+        }
+        Request request = new Request(group, topic, operands, blocking);
         if (!group.claimName(request)) {
             throw refuse(
                     group,
@@ -99,14 +147,14 @@ public final class Job {
         }
         engine.submit(request);
         if (!blocking) {
-            driver.summon();
+            driver.nudge();
         }
         return request;
     }
 
     /** Waits until all ranks of the group have made the same unnamed call, which has no tensor. */
     public void agree(Group group, Collective collective, String label) {
-        await(submit(group, UNNAMED, Signature.bare(collective, label), Operands.NONE, true));
+        await(submit(group, group.topic(UNNAMED, Signature.bare(collective, label)), Operands.NONE, true));
     }
 
     /** Joins in every communicator that this rank belongs to, and returns the last rank of the job to join. */
@@ -135,6 +183,9 @@ public final class Job {
      * calls; otherwise this rank's next call of that name would silently pair with those.
      */
     public OperationFailedException refuse(Group group, String name, String why, @Nullable Throwable cause) {
+        if (engine.pendingCalls() >= 2L * maxPendingCalls) {
+            abort(new IllegalStateException("its refused calls pile up, and no other rank matches them"));
+        }
         checkRunning();
         engine.submit(new Request(group, name, Signature.bare(Collective.REFUSED, why), Operands.NONE, false));
         driver.summon();
@@ -233,6 +284,7 @@ public final class Job {
                     release.run();
                 });
             });
+            summon();
         }
         return future;
     }
@@ -249,6 +301,7 @@ public final class Job {
         engine.close();
         driver.summon();
         driver.join();
+        outlets.close();
         exitNotice.disarm();
     }
 }

@@ -8,35 +8,55 @@ import io.github.horovod4j.tensor.Reduction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The memory and code that go with one rank's call.
- *
- * @param inputs one for each part of the signature
- * @param extent this rank's sizes, in a ragged collective
- * @param function a user's reduction
- */
-public record Operands(
-        List<Memory> inputs, Outputs outputs, @Nullable Extent extent, Reduction.@Nullable Combiner function) {
-    public static final Operands NONE = inPlace(List.of());
+/** The memory, code and wishes that go with one rank's call. Parts are numbered as in its signature. */
+public interface Operands {
+    Operands NONE = inPlace(List.of());
 
-    /** Finds room for results, whose size may be known only once all ranks have spoken. */
-    public interface Outputs {
-        Memory provide(int part, long rows);
+    Memory input(int part);
+
+    /** Finds room for a result, whose size may be known only once all ranks have spoken. */
+    Memory output(int part, long rows);
+
+    /** Returns this rank's sizes, in a ragged collective. */
+    default @Nullable Extent extent() {
+        return null;
+    }
+
+    /** Returns a user's reduction. */
+    default Reduction.@Nullable Combiner function() {
+        return null;
+    }
+
+    /** Returns how long the call is meant to wait for other ranks. */
+    default long patienceNanos() {
+        return 0;
     }
 
     static Operands inPlace(List<Memory> tensors) {
-        return new Operands(tensors, (part, rows) -> tensors.get(part), null, null);
+        return new Operands() {
+            @Override
+            public Memory input(int part) {
+                return tensors.get(part);
+            }
+
+            @Override
+            public Memory output(int part, long rows) {
+                return tensors.get(part);
+            }
+        };
     }
 
-    /** Returns those of a rank that has joined: it gives nothing and keeps nothing. */
-    static Operands absent(Signature signature) {
-        List<Memory> inputs = signature.parts().stream()
-                .map(part ->
-                        Memory.voidOf(Types.carrier(part.type()), part.shape().elementCount()))
-                .toList();
-        Outputs outputs = (part, rows) -> Memory.voidOf(
-                inputs.get(part).carrier(),
-                rows * signature.parts().get(part).shape().elementsPerRow());
-        return new Operands(inputs, outputs, null, null);
+    /** Those of a rank that has joined: it gives nothing and keeps nothing. */
+    record Absent(Signature signature) implements Operands {
+        @Override
+        public Memory input(int part) {
+            return output(part, signature.parts().get(part).shape().rows());
+        }
+
+        @Override
+        public Memory output(int part, long rows) {
+            Signature.Part spec = signature.parts().get(part);
+            return Memory.voidOf(Types.carrier(spec.type()), rows * spec.shape().elementsPerRow());
+        }
     }
 }

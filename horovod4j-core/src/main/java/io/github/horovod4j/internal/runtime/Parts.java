@@ -2,14 +2,18 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.recording.Recorder;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
 import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
 
 /**
  * What every group of a rank shares.
  *
  * @param errands runs users' reductions, and has the engine stepped after each
+ * @param clock times what can take much of a step
  */
 record Parts(
         Placement placement,
@@ -19,15 +23,20 @@ record Parts(
         Reducers reducers,
         Executor errands,
         Callers callers,
-        Tally tally) {
+        Tally tally,
+        Recorder recorder,
+        LongSupplier clock) {
     int rank() {
         return placement.rank();
     }
 
-    /** Counts calls, and messages of negotiation received, over all groups. Only the thread at the wheel uses it. */
+    /** Counts calls, and messages of negotiation received. Only the thread at the wheel uses the plain fields. */
     static final class Tally {
         long started;
         long ended;
         long messages;
+
+        /** Calls that have been submitted and have not ended, refusals among them. */
+        final AtomicLong pending = new AtomicLong();
     }
 }

@@ -133,7 +133,7 @@ final class Peers {
     void tick(long nowNanos, long endedCalls) {
         if (endedCalls != ownEndedCalls) {
             ownEndedCalls = endedCalls;
-            noteProgress(progress + 1, nowNanos);
+            noteProgress(nowNanos);
         }
         if (suspicion != null && nowNanos - suspectedNanos >= BLAME_DELAY_NANOS) {
             throw suspicion;
@@ -152,6 +152,11 @@ final class Peers {
                 peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT).number(progress), nothing);
             }
         }
+    }
+
+    /** Notes that this rank is getting on with its work. */
+    void noteProgress(long nowNanos) {
+        noteProgress(progress + 1, nowNanos);
     }
 
     private void noteProgress(long value, long nowNanos) {

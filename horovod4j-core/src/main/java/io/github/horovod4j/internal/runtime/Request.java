@@ -7,7 +7,9 @@ import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.negotiation.Call;
 import io.github.horovod4j.internal.negotiation.Extent;
 import io.github.horovod4j.internal.negotiation.Signature;
+import io.github.horovod4j.internal.negotiation.Topic;
 import io.github.horovod4j.internal.negotiation.Turnout;
+import io.github.horovod4j.internal.recording.Span;
 import io.github.horovod4j.tensor.Reduction;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
@@ -26,8 +28,7 @@ public final class Request implements Call {
     private record Watcher(Runnable action, @Nullable Watcher next) {}
 
     private final Group group;
-    private final String name;
-    private final Signature signature;
+    private final Span span;
     private final Operands operands;
     private final boolean urgent;
     private Turnout turnout = Turnout.FULL;
@@ -38,12 +39,21 @@ public final class Request implements Call {
     @SuppressWarnings("unused")
     private volatile @Nullable Watcher watchers;
 
-    Request(Group group, String name, Signature signature, Operands operands, boolean urgent) {
+    /** Where its name is claimed, if it is. */
+    Names.@Nullable Seat seat;
+
+    @Nullable
+    Request nextSubmitted;
+
+    Request(Group group, Topic topic, Operands operands, boolean urgent) {
         this.group = group;
-        this.name = name;
-        this.signature = signature;
         this.operands = operands;
         this.urgent = urgent;
+        span = new Span(topic, group.key().scope());
+    }
+
+    Request(Group group, String name, Signature signature, Operands operands, boolean urgent) {
+        this(group, group.topic(name, signature), operands, urgent);
     }
 
     private static VarHandle watchersHandle() {
@@ -58,14 +68,30 @@ public final class Request implements Call {
         return group;
     }
 
-    @Override
-    public String name() {
-        return name;
+    Span span() {
+        return span;
     }
 
     @Override
-    public Signature signature() {
-        return signature;
+    public Topic topic() {
+        return span.topic();
+    }
+
+    @Override
+    public long patienceNanos() {
+        return operands.patienceNanos();
+    }
+
+    /** Returns the size of the tensors that this rank gives. */
+    long inputBytes() {
+        long bytes = topic().bytes();
+        for (int part = 0;
+                signature().collective().isRagged()
+                        && part < signature().parts().size();
+                part++) {
+            bytes += input(part).length() * input(part).carrier().bytes();
+        }
+        return bytes;
     }
 
     @Override
@@ -75,12 +101,12 @@ public final class Request implements Call {
 
     @Override
     public Memory input(int part) {
-        return operands.inputs().get(part);
+        return operands.input(part);
     }
 
     @Override
     public Memory output(int part, long rows) {
-        return operands.outputs().provide(part, rows);
+        return operands.output(part, rows);
     }
 
     Reduction.@Nullable Combiner function() {
@@ -102,6 +128,16 @@ public final class Request implements Call {
         spoiledBy = spoiledBy == null ? reason : spoiledBy;
     }
 
+    @Nullable
+    HorovodException spoiledBy() {
+        return spoiledBy;
+    }
+
+    /** Tells whether this only takes the place of a call, on a rank that has joined. */
+    boolean isStandIn() {
+        return operands instanceof Operands.Absent;
+    }
+
     @Override
     public boolean isUrgent() {
         return urgent;
@@ -120,7 +156,7 @@ public final class Request implements Call {
     }
 
     void end(@Nullable HorovodException outcome) {
-        failure = outcome == null ? spoiledBy : outcome;
+        failure = outcome;
         group.releaseName(this);
         for (Watcher watcher = (Watcher) WATCHERS.getAndSet(this, ENDED); watcher != null; watcher = watcher.next) {
             watcher.action.run();

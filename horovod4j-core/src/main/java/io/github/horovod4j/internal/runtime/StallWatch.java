@@ -31,6 +31,11 @@ final class StallWatch {
         shutdownNanos = settings.get(SettingTable.STALL_SHUTDOWN_TIME).toNanos();
     }
 
+    /** Tells whether a wait of this length could matter. */
+    boolean minds(long waitedNanos) {
+        return enabled && (waitedNanos >= warnNanos || (shutdownNanos > 0 && waitedNanos >= shutdownNanos));
+    }
+
     void check(List<Wait> waits, long nowNanos) {
         if (!enabled || waits.isEmpty()) {
             return;
@@ -43,7 +48,8 @@ final class StallWatch {
             int culprit = members.jobRank(overdue.get(0).narrowest().speaker());
             throw new JobFailedException(
                     culprit,
-                    describe(overdue, shutdownNanos) + " If so long a wait is meant, raise "
+                    describe(overdue, shutdownNanos)
+                            + " If so long a wait is meant, give the call Option.expectWait, or raise "
                             + SettingTable.STALL_SHUTDOWN_TIME.name() + ".",
                     null);
         }

@@ -7,7 +7,7 @@ import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;
 import java.util.List;
-import java.util.function.Consumer;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one communicator's batches, one after another, in the order that all its ranks were given. */
@@ -17,12 +17,15 @@ final class TransferQueue {
 
     private final Links links;
     private final Planner planner;
-    private final Consumer<Request> finished;
+    private final Parts parts;
+    private final ObjLongConsumer<Request> finished;
     private final Deque<List<Request>> batches = new ArrayDeque<>();
     private @Nullable Transfer running;
+    private long startedNanos;
     private long lastMovedNanos;
 
-    TransferQueue(Links links, Planner planner, Consumer<Request> finished) {
+    TransferQueue(Links links, Planner planner, Parts parts, ObjLongConsumer<Request> finished) {
+        this.parts = parts;
         this.links = links;
         this.planner = planner;
         this.finished = finished;
@@ -43,6 +46,10 @@ final class TransferQueue {
         }
         boolean moved = running == null;
         if (running == null) {
+            startedNanos = nowNanos;
+            for (Request request : batches.element()) {
+                request.span().started(batches.element().size(), nowNanos);
+            }
             running = planner.plan(batches.element());
         }
         for (int turns = 0; turns < MAX_ADVANCES_PER_TURN && running.advance(); turns++) {
@@ -51,7 +58,11 @@ final class TransferQueue {
         if (running.isDone() && links.isFlushed()) {
             moved = true;
             running = null;
-            batches.remove().forEach(finished);
+            long endedNanos = parts.clock().getAsLong();
+            parts.recorder().transferred(endedNanos - startedNanos);
+            for (Request request : batches.remove()) {
+                finished.accept(request, endedNanos);
+            }
         }
         if (moved) {
             lastMovedNanos = nowNanos;

@@ -34,7 +34,7 @@ public final class SettingTable {
     public static final Setting<Integer> CACHE_CAPACITY = add(
             "HOROVOD_CACHE_CAPACITY",
             Syntax.integer(0, 1 << 20),
-            "1024",
+            "16384",
             JOB,
             "How many names, with their type and shape, travel as a number after their first use. 0 turns "
                     + "the cache off.");
@@ -167,6 +167,13 @@ public final class SettingTable {
             RANK,
             "Do not fail the job when every thread that has used it, on every rank, is waiting for another.");
 
+    public static final Setting<Integer> MAX_PENDING_CALLS = add(
+            "HOROVOD_MAX_PENDING_CALLS",
+            Syntax.integer(16, 1 << 28),
+            "262144",
+            RANK,
+            "A call is refused while this many are pending on its rank.");
+
     public static final Setting<String> TIMELINE = add(
             "HOROVOD_TIMELINE",
             Syntax.TEXT,
@@ -180,6 +187,9 @@ public final class SettingTable {
             "false",
             RANK,
             "Marks in the timeline each moment at which a batch of tensors starts to move.");
+
+    public static final Setting<Boolean> JMX =
+            add("HOROVOD_JMX", Syntax.SWITCH, "false", RANK, "Shows this rank's counters as a JMX bean.");
 
     public static final Setting<Integer> JOB_RANK = add(
             "HOROVOD_RANK",

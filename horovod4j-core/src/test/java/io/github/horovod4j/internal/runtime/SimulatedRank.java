@@ -51,7 +51,7 @@ final class SimulatedRank {
                 settings,
                 network.transport(rank),
                 Runnable::run,
-                network.nowNanos());
+                network::nowNanos);
         world = engine.world().group(Job.UNNAMED);
     }
 

@@ -1,0 +1,93 @@
+package io.github.horovod4j.internal.runtime;
+
+import io.github.horovod4j.internal.negotiation.Topic;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The names that a group has seen lately. Each has a seat, which holds the topic it was last used for and the call
+ * that is pending under it. A loop that repeats its names so changes no map. Thread-safe.
+ */
+final class Names {
+    private static final int MIN_CAPACITY = 64;
+
+    /** Takes a seat that is on its way out of the map, so that no call can. */
+    private static final Object EVICTED = new Object();
+
+    /** One name's place. */
+    static final class Seat {
+        private final AtomicReference<@Nullable Object> occupant = new AtomicReference<>();
+
+        /** Any value that a racing thread sees will do, since topics are immutable and always compared. */
+        private Topic topic;
+
+        Seat(Topic topic) {
+            this.topic = topic;
+        }
+
+        void vacate() {
+            occupant.setRelease(null);
+        }
+    }
+
+    private final Map<String, Seat> seats = new ConcurrentHashMap<>();
+    private final int capacity;
+    private volatile int sweepAtSize;
+
+    Names(int capacity) {
+        this.capacity = Math.max(MIN_CAPACITY, capacity);
+        sweepAtSize = this.capacity;
+    }
+
+    @Nullable
+    Topic latest(String name) {
+        Seat seat = seats.get(name);
+        return seat == null ? null : seat.topic;
+    }
+
+    Topic intern(Topic topic) {
+        Seat seat = seatOf(topic);
+        Topic known = seat.topic;
+        if (known.equals(topic)) {
+            return known;
+        }
+        seat.topic = topic;
+        return topic;
+    }
+
+    /** Seats a request, or returns false if another of its name is pending. */
+    boolean claim(Request request) {
+        while (true) {
+            Seat seat = seatOf(request.topic());
+            request.seat = seat;
+            Object occupant = seat.occupant.compareAndExchange(null, request);
+            if (occupant == null || occupant instanceof Request) {
+                return occupant == null;
+            }
+            seats.remove(request.name(), seat);
+        }
+    }
+
+    Stream<Request> pending() {
+        return seats.values().stream().<Request>mapMulti((seat, pending) -> {
+            if (seat.occupant.get() instanceof Request request) {
+                pending.accept(request);
+            }
+        });
+    }
+
+    private Seat seatOf(Topic topic) {
+        Seat seat = seats.get(topic.name());
+        if (seat != null) {
+            return seat;
+        }
+        if (seats.size() >= sweepAtSize) {
+            seats.values().removeIf(idle -> idle.occupant.compareAndSet(null, EVICTED));
+            sweepAtSize = Math.max(capacity, 2 * seats.size());
+        }
+        return seats.computeIfAbsent(topic.name(), name -> new Seat(topic));
+    }
+}
