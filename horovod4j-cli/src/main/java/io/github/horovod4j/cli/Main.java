@@ -19,7 +19,13 @@ import picocli.CommandLine.UnmatchedArgumentException;
         name = "horovod4j",
         description = "Starts and measures jobs of several ranks.",
         versionProvider = Main.Version.class,
-        subcommands = {RunCommand.class, BenchCommand.class, ClasspathCommand.class, SettingsCommand.class})
+        subcommands = {
+            RunCommand.class,
+            BenchCommand.class,
+            TimelineCommand.class,
+            ClasspathCommand.class,
+            SettingsCommand.class
+        })
 public final class Main {
     @Option(
             names = {"-h", "--help"},
