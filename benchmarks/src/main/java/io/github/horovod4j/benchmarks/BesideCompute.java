@@ -1,3 +1,5 @@
+package io.github.horovod4j.benchmarks;
+
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;

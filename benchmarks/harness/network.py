@@ -1,0 +1,86 @@
+"""Hosts as network namespaces, each on a shaped link to a switch. Nothing leads out of them."""
+
+import json
+import os
+import subprocess
+from contextlib import ExitStack
+
+from . import Failure, tools
+from .processes import Process, run_together
+
+SHAPING = "tbf rate 1gbit burst 256kb latency 20ms"
+IPERF_SECONDS = 2
+
+
+class Network:
+    def __init__(self, host_count, delay_millis):
+        self.delay_millis = delay_millis
+        self.switch = f"horovod4j-{os.getpid()}-switch"
+        self.hosts = [f"horovod4j-{os.getpid()}-host{index}" for index in range(host_count)]
+
+    def __enter__(self):
+        if os.geteuid() != 0:
+            raise Failure("making network namespaces takes root")
+        tools.from_debian("tc", "iproute2")
+        with ExitStack() as undo:
+            for namespace in (self.switch, *self.hosts):
+                configure(f"ip netns add {namespace}")
+                undo.callback(configure, f"ip netns delete {namespace}")
+            configure(f"ip -n {self.switch} link add bridge0 up type bridge")
+            for index in range(len(self.hosts)):
+                self.connect(index, undo)
+            self.undo = undo.pop_all()
+        return self
+
+    def __exit__(self, *_):
+        self.undo.close()
+
+    def address(self, index):
+        return f"10.0.0.{index + 1}"
+
+    def on(self, index, command):
+        return ["ip", "netns", "exec", self.hosts[index], *command]
+
+    def connect(self, index, undo):
+        host, port, card = self.hosts[index], f"port{index}", f"card{index}"
+        if self.delay_millis:
+            self.lay_delayed_cable(port, card, undo)
+        else:
+            configure(f"ip -n {self.switch} link add {port} type veth peer name {card}")
+        configure(f"ip -n {self.switch} link set {card} netns {host}")
+        configure(f"ip -n {self.switch} link set {port} master bridge0 up")
+        configure(f"ip -n {host} address add {self.address(index)}/24 dev {card}")
+        configure(f"ip -n {host} link set {card} up")
+        configure(f"ip -n {host} link set lo up")
+        configure(f"tc -n {host} qdisc add dev {card} root {SHAPING}")
+        configure(f"tc -n {self.switch} qdisc add dev {port} root {SHAPING}")
+
+    def lay_delayed_cable(self, port, card, undo):
+        """Delays only what the host sends, so that each way between two hosts is delayed once."""
+        wirefilter = [tools.from_debian("wirefilter", "vde-wirefilter"), "-d", f"LR{self.delay_millis}"]
+        command = ["ip", "netns", "exec", self.switch, *wirefilter, "-v", f"tap://{card}:tap://{port}"]
+        cable = undo.enter_context(Process(command))
+        cable.wait_until(lambda: all(end in configure(f"ip -n {self.switch} link") for end in (port, card)))
+
+    def tcp_bytes_per_second(self, senders):
+        """Has the first hosts each send to the next, all at once, and returns the mean rate."""
+        iperf = tools.from_debian("iperf3", "iperf3")
+        with ExitStack() as servers:
+            clients = []
+            for sender in range(senders):
+                receiver = (sender + 1) % len(self.hosts)
+                server = servers.enter_context(Process(self.on(receiver, [iperf, "--server", "--forceflush"])))
+                server.wait_until(lambda: "listening" in server.output())
+                flags = ["--client", self.address(receiver), "--omit", 1, "--time", IPERF_SECONDS, "--json"]
+                clients.append((self.on(sender, [iperf, *flags]), {}))
+            reports = [json.loads(output) for output in run_together(clients, IPERF_SECONDS + 30)]
+        if errors := [report["error"] for report in reports if "error" in report]:
+            raise Failure(f"iperf3: {errors[0]}")
+        return sum(report["end"]["sum_received"]["bits_per_second"] for report in reports) / senders / 8
+
+
+def configure(command):
+    result = subprocess.run(command.split(), capture_output=True, text=True)
+    if result.returncode:
+        raise Failure(f"{command}: {result.stderr.strip()}")
+    return result.stdout

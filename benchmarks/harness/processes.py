@@ -1,0 +1,76 @@
+"""Runs programs, and leaves none behind."""
+
+import os
+import shlex
+import signal
+import subprocess
+import tempfile
+import time
+from contextlib import ExitStack, suppress
+
+from . import Failure
+
+POLL_SECONDS = 0.05
+GRACE_SECONDS = 8
+
+
+class Process:
+    """A program in a process group of its own, which is ended on leaving the `with` block."""
+
+    def __init__(self, command, environment=None):
+        self.command = [str(word) for word in command]
+        self.log = tempfile.TemporaryFile("a+", errors="replace")
+        try:
+            self.child = subprocess.Popen(
+                self.command,
+                env=os.environ | {name: str(value) for name, value in (environment or {}).items()},
+                stdin=subprocess.DEVNULL,
+                stdout=self.log,
+                stderr=subprocess.STDOUT,
+                process_group=0,
+            )
+        except OSError as error:
+            raise Failure(f"cannot run {self.command[0]}: {error.strerror}") from error
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for ending in (signal.SIGTERM, signal.SIGKILL):
+            if self.child.poll() is None:
+                os.killpg(self.child.pid, ending)
+                with suppress(subprocess.TimeoutExpired):
+                    self.child.wait(GRACE_SECONDS)
+        self.log.close()
+
+    def output(self):
+        self.log.seek(0)
+        return self.log.read()
+
+    def failure(self, problem):
+        return Failure(f"{problem}: {shlex.join(self.command)[:400]}\n{self.output()[-3000:]}")
+
+    def has_ended(self):
+        if self.child.poll():
+            raise self.failure(f"exit code {self.child.returncode}")
+        return self.child.returncode is not None
+
+    def wait_until(self, condition, timeout_seconds=10):
+        deadline = time.monotonic() + timeout_seconds
+        while not condition():
+            self.has_ended()
+            if time.monotonic() > deadline:
+                raise self.failure(f"still waiting after {timeout_seconds:.0f} s")
+            time.sleep(POLL_SECONDS)
+
+
+def run_together(launches, timeout_seconds):
+    """Runs (command, environment) pairs at once, and returns their outputs. The first to fail ends the rest."""
+    with ExitStack() as stack:
+        processes = [stack.enter_context(Process(*launch)) for launch in launches]
+        processes[0].wait_until(lambda: all([each.has_ended() for each in processes]), timeout_seconds)
+        return [each.output() for each in processes]
+
+
+def run(command, environment=None, timeout_seconds=1800):
+    return run_together([(command, environment)], timeout_seconds)[0]

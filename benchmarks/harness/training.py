@@ -1,0 +1,31 @@
+"""Times the classifier example on Fashion-MNIST."""
+
+import re
+
+from . import Failure, tools
+from .processes import run_together
+
+MIN_ACCURACY = 0.85
+TIMEOUT_SECONDS = 600
+
+
+def seconds(trial, jobs, ranks):
+    """Returns how long one training takes. Jobs that run side by side count as sharing it at their summed rate."""
+    data = tools.from_debian("/usr/share/datasets/fashion-mnist", "dataset-fashion-mnist")
+    environment = {"HOROVOD4J_NO_BUILD": 1} | dict(trial.build.settings)
+    samples = {}
+    for workload in trial.workloads:
+        if workload.operation != "train":
+            raise Failure(f"the classifier takes a workload such as batch-128, not {workload.name}")
+        launcher = [tools.LAUNCHER, "run", "-np", ranks, "-cp", trial.build.class_path]
+        command = [*launcher, "--example", "classifier", "--data", data, "--batch", workload.batch * ranks]
+        outputs = run_together([(command, environment)] * jobs, TIMEOUT_SECONDS)
+        samples[workload.name] = [1 / sum(1 / checked_seconds(output) for output in outputs)]
+    return samples
+
+
+def checked_seconds(output):
+    match = re.search(r"trained in (\S+) s.*test accuracy: (\S+)", output, re.DOTALL)
+    if not match or float(match[2]) < MIN_ACCURACY:
+        raise Failure(f"the classifier did not reach an accuracy of {MIN_ACCURACY}:\n{output}")
+    return float(match[1])

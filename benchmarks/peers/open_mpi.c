@@ -1,0 +1,165 @@
+/*
+ * Times MPI the way a C program would call it: one blocking call for each tensor, in place where MPI allows.
+ * The arguments, the method and the output are those of Driver.java.
+ */
+#include <mpi.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum operation { ALLREDUCE, BROADCAST, ALLGATHER, REDUCESCATTER, ALLTOALL, SENDRECEIVE, OPERATION_COUNT };
+static const char *const OPERATIONS[] = {"allreduce", "broadcast", "allgather", "reducescatter", "alltoall", "sendreceive"};
+
+static const int PERIOD = 1021;
+static const double BATCH_SECONDS = 0.02;
+
+struct tensor {
+    float *input, *output;
+    int input_length, output_length;
+};
+
+static int rank, size, left_rank, right_rank;
+
+/* The workload in hand. */
+static enum operation operation;
+static struct tensor *tensors;
+static int tensor_count, share, repetitions;
+
+static void require(bool holds, const char *problem) {
+    if (holds) return;
+    fprintf(stderr, "rank %d: %s\n", rank, problem);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+}
+
+static void *allocated(void *memory) {
+    require(memory != NULL, "out of memory");
+    return memory;
+}
+
+static void add_tensor(int length) {
+    share = length / size;
+    struct tensor t = {.input_length = length, .output_length = length};
+    if (operation == ALLGATHER || operation == REDUCESCATTER || operation == ALLTOALL) {
+        t.input_length = operation == ALLGATHER ? share : share * size;
+        t.output_length = operation == REDUCESCATTER ? share : share * size;
+    }
+    bool in_place = operation == ALLREDUCE || operation == BROADCAST;
+    t.input = allocated(malloc(t.input_length * sizeof(float)));
+    t.output = in_place ? t.input : allocated(malloc(t.output_length * sizeof(float)));
+    tensors[tensor_count++] = t;
+}
+
+static void free_tensors(void) {
+    for (; tensor_count > 0; tensor_count--) {
+        struct tensor *t = &tensors[tensor_count - 1];
+        if (t->output != t->input) free(t->output);
+        free(t->input);
+    }
+}
+
+static int call(const struct tensor *t) {
+    MPI_Comm world = MPI_COMM_WORLD;
+    int length = t->input_length;
+    switch (operation) {
+        case BROADCAST: return MPI_Bcast(t->input, length, MPI_FLOAT, 0, world);
+        case ALLGATHER: return MPI_Allgather(t->input, share, MPI_FLOAT, t->output, share, MPI_FLOAT, world);
+        case REDUCESCATTER: return MPI_Reduce_scatter_block(t->input, t->output, share, MPI_FLOAT, MPI_SUM, world);
+        case ALLTOALL: return MPI_Alltoall(t->input, share, MPI_FLOAT, t->output, share, MPI_FLOAT, world);
+        case SENDRECEIVE:
+            return MPI_Sendrecv(t->input, length, MPI_FLOAT, right_rank, 0, t->output, length, MPI_FLOAT, left_rank, 0,
+                                world, MPI_STATUS_IGNORE);
+        default: return MPI_Allreduce(MPI_IN_PLACE, t->input, length, MPI_FLOAT, MPI_SUM, world);
+    }
+}
+
+static void run(void) {
+    for (int t = 0; t < tensor_count; t++) call(&tensors[t]);
+}
+
+static int value(int of_rank, int i) { return 1 + i % PERIOD + of_rank * PERIOD; }
+
+static int sum(int i) { return (value(0, i) + value(size - 1, i)) * size / 2; }
+
+static int expected(int i) {
+    switch (operation) {
+        case BROADCAST: return value(0, i);
+        case ALLGATHER: return value(i / share, i % share);
+        case REDUCESCATTER: return sum(rank * share + i);
+        case ALLTOALL: return value(i / share, rank * share + i % share);
+        case SENDRECEIVE: return value(left_rank, i);
+        default: return sum(i);
+    }
+}
+
+static void check(void) {
+    for (int t = 0; t < tensor_count; t++) {
+        memset(tensors[t].output, 0, tensors[t].output_length * sizeof(float));
+        for (int i = 0; i < tensors[t].input_length; i++) tensors[t].input[i] = (float) value(rank, t + i);
+    }
+    run();
+    for (int t = 0; t < tensor_count; t++)
+        for (int i = 0; i < tensors[t].output_length; i++)
+            require(tensors[t].output[i] == (float) expected(t + i), "wrong result");
+}
+
+static double time_batch(void) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    double seconds = -MPI_Wtime();
+    for (int i = 0; i < repetitions; i++) run();
+    seconds += MPI_Wtime();
+    MPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
+/* Writes each batch's microseconds for one repetition to samples, if that is not null. */
+static void run_for(double seconds, int min_batches, FILE *samples) {
+    for (int batches = 0; seconds > 0 || batches < min_batches; batches++) {
+        double batch_seconds = time_batch();
+        seconds -= batch_seconds;
+        if (samples) fprintf(samples, " %.4f", batch_seconds / repetitions * 1e6);
+        repetitions = 1 + (int) (repetitions * BATCH_SECONDS / batch_seconds);
+    }
+}
+
+static enum operation operation_called(const char *name) {
+    enum operation found = 0;
+    while (found < OPERATION_COUNT && strcmp(OPERATIONS[found], name) != 0) found++;
+    require(found < OPERATION_COUNT, "this driver has no such operation");
+    return found;
+}
+
+static void measure(char *order) {
+    const char *name = strtok(order, " ");
+    operation = operation_called(strtok(NULL, " "));
+    double warm_up_seconds = atof(strtok(NULL, " "));
+    double measure_seconds = atof(strtok(NULL, " "));
+    int copies, length;
+    for (char *item; (item = strtok(NULL, " ")) && sscanf(item, "%d*%d", &copies, &length) == 2;) {
+        tensors = allocated(realloc(tensors, (tensor_count + copies) * sizeof *tensors));
+        while (copies-- > 0) add_tensor(length);
+    }
+
+    char *line;
+    size_t line_bytes;
+    FILE *samples = allocated(open_memstream(&line, &line_bytes));
+    check();
+    repetitions = 1;
+    run_for(warm_up_seconds, 1, NULL);
+    run_for(measure_seconds, 3, samples);
+    check();
+    fclose(samples);
+    if (rank == 0) printf("samples %s%s\n", name, line);
+    free(line);
+    free_tensors();
+}
+
+int main(int argc, char **argv) {
+    MPI_Init(&argc, &argv);
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    left_rank = (rank + size - 1) % size;
+    right_rank = (rank + 1) % size;
+    for (int i = 1; i < argc; i++) measure(argv[i]);
+    return MPI_Finalize();
+}

@@ -1,0 +1,42 @@
+package io.github.horovod4j.benchmarks.driver;
+
+import io.github.horovod4j.Horovod;
+import io.github.horovod4j.tensor.ReduceOp;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Times a workload in batches. Every decision follows from the slowest rank's time, so all ranks make the same. */
+final class Stopwatch {
+    private static final double BATCH_SECONDS = 0.02;
+
+    private final Horovod hvd;
+    private final Workload workload;
+    private int repetitions = 1;
+
+    Stopwatch(Horovod hvd, Workload workload) {
+        this.hvd = hvd;
+        this.workload = workload;
+    }
+
+    /** Returns each batch's microseconds for one repetition. */
+    List<Double> run(double seconds, int minBatches) {
+        List<Double> micros = new ArrayList<>();
+        double spentSeconds = 0;
+        while (spentSeconds < seconds || micros.size() < minBatches) {
+            double batchSeconds = timeBatch();
+            spentSeconds += batchSeconds;
+            micros.add(batchSeconds / repetitions * 1e6);
+            repetitions = 1 + (int) (repetitions * BATCH_SECONDS / batchSeconds);
+        }
+        return micros;
+    }
+
+    private double timeBatch() {
+        hvd.barrier();
+        long startNanos = System.nanoTime();
+        for (int i = 0; i < repetitions; i++) {
+            workload.run();
+        }
+        return hvd.allreduce((System.nanoTime() - startNanos) / 1e9, ReduceOp.MAX);
+    }
+}
