@@ -33,8 +33,8 @@ final class Adasum {
         this.output = output;
         this.reducer = reducer;
         packetElements = team.tuning().data().slotBytes() / reducer.partialBytes();
-        levels = Integer.SIZE - Integer.numberOfLeadingZeros(team.size() - 1);
-        value = team.scratch();
+        levels = Broadcasts.levels(team.size());
+        value = team.scratch(team.tuning().data().slotBytes());
         geometries = Stream.generate(Geometry::new).limit(levels).toList();
     }
 
@@ -63,7 +63,7 @@ final class Adasum {
 
     private List<Step> climb(Range piece, int top) {
         List<Step> steps = new ArrayList<>();
-        steps.add(receive(Hop.NOBODY, piece, (in, count) -> reducer.begin(input, piece.start(), value, count)));
+        steps.add(new Hop(team, Hop.NOBODY, Hop.NOBODY, piece, packetElements, this::loadValue));
         for (int level = 0; level <= top && level < levels; level++) {
             int distance = 1 << level;
             if ((team.rank() & distance) != 0) {
@@ -88,20 +88,25 @@ final class Adasum {
 
     private Hop receive(int from, Range piece, ObjIntConsumer<Packet> use) {
         return new Hop(team, from, Hop.NOBODY, piece, packetElements, (in, index, count, out) -> {
-            use.accept(in, count);
+            use.accept(in[0], count);
             return 0;
         });
     }
 
-    private int sendValue(Packet in, long index, int count, Packet out) {
-        out.fill(value, count * reducer.partialBytes());
+    private int loadValue(Packet[] in, long index, int count, Packet[] out) {
+        reducer.begin(input, index, value, count);
+        return 0;
+    }
+
+    private int sendValue(Packet[] in, long index, int count, Packet[] out) {
+        out[0].fill(value, count * reducer.partialBytes());
         return count * reducer.partialBytes();
     }
 
-    private int deliver(Packet in, long index, int count, Packet out) {
+    private int deliver(Packet[] in, long index, int count, Packet[] out) {
         reducer.finish(value, count, output, index);
         if (team.size() > 1) {
-            reducer.finish(value, count, out.view(output.carrier()), out.firstIndex(output.carrier()));
+            reducer.finish(value, count, out[0].view(output.carrier()), out[0].firstIndex(output.carrier()));
         }
         return count * output.carrier().bytes();
     }

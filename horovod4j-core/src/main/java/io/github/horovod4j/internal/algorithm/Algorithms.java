@@ -9,7 +9,7 @@ import io.github.horovod4j.tensor.ReduceOp;
 import java.util.List;
 import java.util.function.IntFunction;
 
-/** The one place that chooses an algorithm, and only from values that all ranks share. Lengths count elements. */
+/** Makes the transfer for each collective, with the algorithm that {@link Selection} picks. Lengths count elements. */
 public final class Algorithms {
     private final Team team;
     private final Reducers reducers;
@@ -27,7 +27,7 @@ public final class Algorithms {
 
     /** Returns the choices that could each be the fastest for this team, with the automatic one first. */
     public List<AlgorithmChoice> worthTrying() {
-        return List.of(AlgorithmChoice.AUTO);
+        return Selection.worthTrying(team);
     }
 
     /** Runs transfers one after another, making each when its turn comes. */
@@ -38,7 +38,18 @@ public final class Algorithms {
     }
 
     public Transfer allreduce(Reduce task) {
-        return new Transfer(mayUseRing(task) ? new Rings(team).allreduce(reductions(task)) : ordered(task, 0));
+        if (!Selection.mayReorder(team, task)) {
+            return new Transfer(ordered(task, 0));
+        }
+        Reductions reductions = reductions(task);
+        long bytes = task.input().length() * reductions.reducer().partialBytes();
+        return new Transfer(
+                switch (Selection.allreduce(team, tactic.algorithm(), bytes)) {
+                    case DOUBLING -> Doubling.allreduce(reductions);
+                    case HALVING -> Halving.allreduce(reductions);
+                    case HIERARCHICAL -> Hierarchy.allreduce(reductions);
+                    case RING, AUTO -> new Rings(team).allreduce(reductions);
+                });
     }
 
     public Transfer reduce(Reduce task, int root) {
@@ -55,18 +66,14 @@ public final class Algorithms {
                 task.output(),
                 Memory.voidOf(carrier, task.input().length() - own.end()))));
         return new Transfer(
-                mayUseRing(task) ? new Rings(team).reduceScatter(reductions(windowed), slices) : ordered(windowed, 0));
+                Selection.mayReorder(team, task)
+                        ? new Rings(team).reduceScatter(reductions(windowed), slices)
+                        : ordered(windowed, 0));
     }
 
     /** Scans from rank {@code first}, below which all have joined. */
     public Transfer exclusiveScan(Reduce task, int first) {
         return new Transfer(new Chains(team).exclusiveScan(reductions(task), first));
-    }
-
-    /** A ring starts each chunk at another rank, so it serves only where the order of the ranks does not matter. */
-    private boolean mayUseRing(Reduce task) {
-        boolean orderShows = team.isDeterministic() && task.type().isFloatingPoint();
-        return team.size() > 1 && task.formula().isElementwise() && !orderShows;
     }
 
     /** Reduces in an order that depends on the ranks alone, for ranks from {@code lowest} up at least. */
@@ -84,25 +91,20 @@ public final class Algorithms {
                 : new Chains(team).reduce(reductions(task), lowest);
     }
 
-    /** Streams around the ring from the root. Each rank sends S bytes at most, and forwards a packet as it arrives. */
     public Transfer broadcast(Memory input, Memory output, int root) {
-        Range all = Range.all(output);
-        int to = team.next() == root ? Hop.NOBODY : team.next();
+        Copies copies = copies(output);
+        long packets = Range.all(output).blockCount(copies.packetElements());
         return new Transfer(
-                team.rank() == root
-                        ? Schedule.of(
-                                copies(input).send(all, to), copies(output).take(input, all))
-                        : Schedule.of(copies(output).pass(team.previous(), all, to)));
+                Selection.broadcastsByTree(team, tactic.algorithm(), packets)
+                        ? Broadcasts.tree(team, input, copies, root)
+                        : Broadcasts.chain(team, input, copies, root));
     }
 
     public Transfer allgather(Memory input, Memory output, long[] lengths) {
-        List<Range> slices = Range.adjoining(lengths);
-        Copies copies = copies(output);
-        return new Transfer(Schedule.inTurn(
-                team.size() == 1 ? 1 : 2,
-                phase -> phase == 0
-                        ? Schedule.of(copies.take(input, slices.get(team.rank())))
-                        : new Rings(team).allgather(copies, slices)));
+        return new Transfer(
+                team.size() == 1
+                        ? Schedule.of(copies(output).take(input, Range.all(output)))
+                        : new Rings(team).allgather(input, copies(output), Range.adjoining(lengths)));
     }
 
     public Transfer exchange(Memory input, long[] sentLengths, Memory output, long[] receivedLengths) {
@@ -116,7 +118,9 @@ public final class Algorithms {
     }
 
     private Reductions reductions(Reduce task) {
-        return new Reductions(team, task.input(), task.output(), reducer(task), tactic);
+        Reducer reducer = reducer(task);
+        int packetElements = tactic.packetElements(team, reducer.partialBytes());
+        return new Reductions(team, task.input(), task.output(), reducer, packetElements, Hop.NO_PEERS);
     }
 
     private Copies copies(Memory data) {

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.algorithm;
 
+import io.github.horovod4j.internal.memory.Memory;
 import java.util.List;
 
 /**
@@ -20,23 +21,35 @@ final class Rings {
     }
 
     private final Team team;
+    private final int place;
+    private final int size;
     private final int last;
     private final int next;
     private final int previous;
 
     Rings(Team team) {
+        this(team, team.rank(), team.size(), team.previous(), team.next());
+    }
+
+    private Rings(Team team, int place, int size, int previous, int next) {
         this.team = team;
-        last = team.size() - 1;
-        next = team.next();
-        previous = team.previous();
+        this.place = place;
+        this.size = size;
+        this.previous = previous;
+        this.next = next;
+        last = size - 1;
+    }
+
+    /** Returns the ring of one rank from each host, as the leader of this rank's host sees it. */
+    static Rings ofLeaders(Team team) {
+        Layout layout = team.layout();
+        return new Rings(team, layout.host(), layout.hosts(), layout.leaderAfter(-1), layout.leaderAfter(1));
     }
 
     Schedule allreduce(Reductions reductions) {
         Copies results = reductions.results();
-        long blockElements = chunkElements(reductions.packetElements()) * team.size();
-        Range all = reductions.all();
-        return run(all.blockCount(blockElements), 2 * last, (block, step) -> {
-            Range chunk = all.block(block, blockElements).part(behind(step), team.size());
+        return run(blockCount(reductions), 2 * last, (block, step) -> {
+            Range chunk = chunk(reductions, block, step);
             if (step < last) {
                 return step == 0 ? reductions.begin(chunk, next) : reductions.extend(previous, chunk, next);
             }
@@ -44,6 +57,18 @@ final class Rings {
                     ? reductions.conclude(previous, chunk, next)
                     : results.pass(previous, chunk, step == 2 * last ? Hop.NOBODY : next);
         });
+    }
+
+    long blockCount(Reductions reductions) {
+        return reductions.all().blockCount(chunkElements(reductions.packetElements()) * size);
+    }
+
+    /** Returns the elements that pass through this place in the ring at one step of an allreduce. */
+    Range chunk(Reductions reductions, long block, int step) {
+        return reductions
+                .all()
+                .block(block, chunkElements(reductions.packetElements()) * size)
+                .part(behind(step), size);
     }
 
     /** Leaves each rank with the reduction of its own slice. */
@@ -60,16 +85,16 @@ final class Rings {
         });
     }
 
-    /** Gives every rank every other's slice. Each has its own in place already. */
-    Schedule allgather(Copies copies, List<Range> slices) {
+    /** Gives every rank every slice. Each keeps its own as it sends it. */
+    Schedule allgather(Memory input, Copies copies, List<Range> slices) {
         long chunkElements = chunkElements(copies.packetElements());
-        return run(
-                blockCount(slices, chunkElements),
-                last,
-                (block, step) -> copies.pass(
-                        step == 0 ? Hop.NOBODY : previous,
-                        slices.get(behind(step)).block(block, chunkElements),
-                        step == last ? Hop.NOBODY : next));
+        return run(blockCount(slices, chunkElements), last, (block, step) -> {
+            Range slice = slices.get(behind(step));
+            Range chunk = slice.block(block, chunkElements);
+            return step == 0
+                    ? copies.take(input, slice.start(), chunk, next)
+                    : copies.pass(previous, chunk, step == last ? Hop.NOBODY : next);
+        });
     }
 
     /** Starts each block while the end of the one before is still arriving, so that the link never idles. */
@@ -97,6 +122,6 @@ final class Rings {
     }
 
     private int behind(int ranks) {
-        return Math.floorMod(team.rank() - ranks, team.size());
+        return Math.floorMod(place - ranks, size);
     }
 }

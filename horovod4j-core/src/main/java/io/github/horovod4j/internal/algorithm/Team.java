@@ -19,8 +19,8 @@ public interface Team {
 
     Pipe pipeTo(int peer);
 
-    /** Returns this rank's spare packet, as large as those of the pipes. */
-    Packet scratch();
+    /** Returns this rank's one spare packet, with a window of {@code bytes} at its start. */
+    Packet scratch(int bytes);
 
     /** Runs a task on another thread, and makes sure that the transfer is advanced after it. */
     void offload(Runnable task);

@@ -22,6 +22,7 @@ final class Links implements Team {
     private final @Nullable Pipe[] pipes;
     private final List<Pipe> opened = new ArrayList<>();
     private @Nullable Packet scratch;
+    private int scratchBytes;
     private @Nullable Layout layout;
 
     Links(Parts parts, Members members, int lane) {
@@ -75,11 +76,12 @@ final class Links implements Team {
     }
 
     @Override
-    public Packet scratch() {
-        if (scratch == null) {
-            scratch = Packet.onHeap(tuning().data().slotBytes());
+    public Packet scratch(int bytes) {
+        if (scratch == null || bytes > scratchBytes) {
+            scratchBytes = Math.max(bytes, 2 * scratchBytes);
+            scratch = Packet.onHeap(scratchBytes);
         }
-        return scratch;
+        return scratch.moveTo(0, bytes);
     }
 
     @Override

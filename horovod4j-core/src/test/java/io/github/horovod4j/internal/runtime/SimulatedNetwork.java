@@ -8,6 +8,7 @@ import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import java.util.ArrayDeque;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -31,7 +32,8 @@ final class SimulatedNetwork {
     private final Map<Route, Deque<InFlight>> queues = new HashMap<>();
     private final Map<Integer, Long> closedNanos = new HashMap<>();
     private final BitSet cutOff = new BitSet();
-    private final Map<Integer, Set<Integer>> peersByRank = new HashMap<>();
+    private final Map<Integer, Set<Route>> pipesByRank = new HashMap<>();
+    private final Map<Integer, Long> controlBytesByRank = new HashMap<>();
     private long nowNanos = Long.MAX_VALUE - 3_000 * MILLISECOND;
 
     SimulatedNetwork(Random random) {
@@ -65,8 +67,13 @@ final class SimulatedNetwork {
         cutOff.set(rank);
     }
 
-    int mostPeersOfAnyRank() {
-        return peersByRank.values().stream().mapToInt(Set::size).max().orElse(0);
+    int mostPipesOfAnyRank() {
+        return pipesByRank.values().stream().mapToInt(Set::size).max().orElse(0);
+    }
+
+    /** Counts both what a rank sent and what it was sent. */
+    long mostControlBytesOfAnyRank() {
+        return Collections.max(controlBytesByRank.values());
     }
 
     Transport transport(int rank) {
@@ -83,7 +90,7 @@ final class SimulatedNetwork {
 
             @Override
             public Pipe open(int peer, int lane) {
-                peersByRank.computeIfAbsent(rank, unused -> new HashSet<>()).add(peer);
+                pipesByRank.computeIfAbsent(rank, unused -> new HashSet<>()).add(new Route(rank, peer, lane));
                 return new SimulatedPipe(new Route(rank, peer, lane));
             }
 
@@ -136,6 +143,10 @@ final class SimulatedNetwork {
                     random.nextInt(20) == 0 ? random.nextLong(20 * MILLISECOND) : random.nextLong(MILLISECOND);
             out.add(new InFlight(claimed.moveTo(0, lengthBytes), nowNanos + delayNanos));
             claimed = null;
+            if (route.lane == Transport.CONTROL_LANE) {
+                controlBytesByRank.merge(route.from, (long) lengthBytes, Long::sum);
+                controlBytesByRank.merge(route.to, (long) lengthBytes, Long::sum);
+            }
         }
 
         @Override

@@ -42,16 +42,16 @@ final class SimulatedRank {
     private boolean closing;
 
     /** Rank r makes the first {@code callsByRank[r]} calls of the script, joins, and closes. */
-    SimulatedRank(int rank, List<Operation> script, int[] callsByRank, Settings settings, SimulatedNetwork network) {
-        this.rank = rank;
+    SimulatedRank(
+            Placement placement,
+            List<Operation> script,
+            int[] callsByRank,
+            Settings settings,
+            SimulatedNetwork network) {
+        rank = placement.rank();
         this.script = script;
         this.callsByRank = callsByRank;
-        engine = new Engine(
-                Placement.onOneHost(rank, callsByRank.length),
-                settings,
-                network.transport(rank),
-                Runnable::run,
-                network::nowNanos);
+        engine = new Engine(placement, settings, network.transport(rank), Runnable::run, network::nowNanos);
         world = engine.world().group(Job.UNNAMED);
     }
 

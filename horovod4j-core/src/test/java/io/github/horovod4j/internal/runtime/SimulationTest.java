@@ -2,8 +2,9 @@ package io.github.horovod4j.internal.runtime;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.internal.settings.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -29,6 +30,7 @@ class SimulationTest {
             Collective.BROADCAST,
             Collective.REDUCE,
             Collective.EXCLUSIVE_SCAN);
+    private static final List<AlgorithmChoice> ALGORITHMS = List.of(AlgorithmChoice.values());
     private static final long MILLISECOND = 1_000_000;
     private static final long PATIENCE_NANOS = Duration.ofMinutes(2).toNanos();
 
@@ -52,14 +54,7 @@ class SimulationTest {
         }
     }
 
-    @Test
-    void aThousandRanksNeedOnlyAFewPeersEach() {
-        SimulatedNetwork network = simulate(new Random(1), 1024, 2, Fault.NONE);
-
-        assertThat(network.mostPeersOfAnyRank()).isLessThanOrEqualTo(2 * Tree.DEFAULT_WIDTH + 2);
-    }
-
-    private static SimulatedNetwork simulate(Random random, int size, int calls, Fault fault) {
+    private static void simulate(Random random, int size, int calls, Fault fault) {
         SimulatedNetwork network = new SimulatedNetwork(random);
         List<SimulatedRank> ranks = ranks(random, size, calls, network);
         int victim = fault == Fault.NONE ? -1 : random.nextInt(size);
@@ -85,7 +80,6 @@ class SimulationTest {
                 ranks.get(rank).check(blamed -> blamed == victim);
             }
         }
-        return network;
     }
 
     /** Gives most ranks a turn, and returns whether anything happened. */
@@ -143,11 +137,18 @@ class SimulationTest {
                         "HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "10",
                         "HOROVOD_FUSION_THRESHOLD", Integer.toString(random.nextInt(3) * 200),
                         "HOROVOD_CACHE_CAPACITY", Integer.toString(random.nextInt(4)),
+                        "HOROVOD_ALLREDUCE_ALGORITHM",
+                                ALGORITHMS
+                                        .get(random.nextInt(ALGORITHMS.size()))
+                                        .name(),
                         "HOROVOD_CYCLE_TIME", Integer.toString(random.nextInt(2) * 3)),
                 new Properties(),
                 Map.of());
+        List<String> hosts = random.ints(size, 0, 1 + random.nextInt(size))
+                .mapToObj(Integer::toString)
+                .toList();
         return IntStream.range(0, size)
-                .mapToObj(rank -> new SimulatedRank(rank, script, callsByRank, settings, network))
+                .mapToObj(rank -> new SimulatedRank(Placement.of(rank, hosts), script, callsByRank, settings, network))
                 .toList();
     }
 }

@@ -1,0 +1,240 @@
+package io.github.horovod4j.internal.algorithm;
+
+import static io.github.horovod4j.internal.settings.AlgorithmChoice.AUTO;
+import static io.github.horovod4j.internal.settings.AlgorithmChoice.DOUBLING;
+import static io.github.horovod4j.internal.settings.AlgorithmChoice.HALVING;
+import static io.github.horovod4j.internal.settings.AlgorithmChoice.HIERARCHICAL;
+import static io.github.horovod4j.internal.settings.AlgorithmChoice.RING;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.contract.Model;
+import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.settings.AlgorithmChoice;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Map;
+import java.util.Properties;
+import java.util.Random;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+
+/** Every algorithm on every small number of ranks, laid out on hosts at random. */
+class AlgorithmsTest {
+    private static final int MAX_RANKS = 13;
+    private static final List<ReduceOp> OPS =
+            List.of(ReduceOp.SUM, ReduceOp.AVERAGE, ReduceOp.MIN, ReduceOp.MAX, ReduceOp.PRODUCT);
+
+    private final Random random = new Random(1);
+
+    private ToyJob job(int size, boolean deterministic) {
+        return new ToyJob(random.ints(size, 0, 1 + random.nextInt(size)).toArray(), random, deterministic);
+    }
+
+    private Tactic tactic(AlgorithmChoice algorithm) {
+        return new Tactic(algorithm, random.nextBoolean() ? Tactic.WHOLE_SLOTS : random.nextInt(50));
+    }
+
+    /** Returns a copy that a pipe can borrow from. */
+    private static Tensor lendable(Tensor tensor) {
+        ByteBuffer bytes = ByteBuffer.allocateDirect(
+                (int) tensor.elementCount() * tensor.dataType().bytes());
+        return Tensor.wrap(bytes.order(Packet.ORDER), tensor.dataType(), tensor.elementCount())
+                .copyFrom(tensor);
+    }
+
+    private static Memory memory(Tensor tensor) {
+        return Storage.of(tensor).memory();
+    }
+
+    /** Returns a tensor's memory in two parts, as in a fused batch, or nothing for a rank that has joined. */
+    private Memory fused(Tensor tensor, boolean joined) {
+        Memory whole = memory(tensor);
+        long cut = random.nextLong(whole.length() + 1);
+        return joined
+                ? Memory.voidOf(whole.carrier(), whole.length())
+                : Memory.chain(List.of(whole.slice(0, cut), whole.slice(cut, whole.length() - cut)));
+    }
+
+    private static Reduce task(DataType type, ReduceOp op, int divisor, Memory input, Memory output) {
+        return new Reduce(type, Shape.SCALAR, Formula.of(op), divisor, input, output, null, (rank, why, cause) -> {});
+    }
+
+    private static void sumInPlace(ToyJob job, Tactic tactic, List<Tensor> tensors) {
+        job.run(tactic, (algorithms, rank) -> {
+            Memory memory = memory(tensors.get(rank));
+            return algorithms.allreduce(task(tensors.get(rank).dataType(), ReduceOp.SUM, 1, memory, memory));
+        });
+    }
+
+    private static List<Tensor> floats(int size, int length) {
+        return Model.inputs(DataType.FLOAT32, length, size, 1).stream()
+                .map(AlgorithmsTest::lendable)
+                .toList();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void anAllreduceIsRightAndTheSameOnAllRanks(AlgorithmChoice algorithm) {
+        for (int round = 0; round < 20 * MAX_RANKS; round++) {
+            int size = 1 + round % MAX_RANKS;
+            DataType type = DataType.values()[random.nextInt(DataType.values().length)];
+            List<ReduceOp> ops =
+                    OPS.stream().filter(op -> Model.accepts(type, op)).toList();
+            ReduceOp op = ops.get(random.nextInt(ops.size()));
+            List<Tensor> given = Model.inputs(type, random.nextInt(random.nextBoolean() ? 10 : 300), size, round);
+            List<Tensor> inputs = given.stream().map(AlgorithmsTest::lendable).toList();
+            List<Tensor> outputs = inputs.stream()
+                    .map(input -> random.nextBoolean() ? input : lendable(input))
+                    .toList();
+            int stays = random.nextInt(size);
+            List<Integer> active = IntStream.range(0, size)
+                    .filter(rank -> rank == stays || random.nextInt(5) > 0)
+                    .boxed()
+                    .toList();
+
+            job(size, false).run(tactic(algorithm), (algorithms, rank) -> {
+                boolean joined = !active.contains(rank);
+                return algorithms.allreduce(task(
+                        type, op, active.size(), fused(inputs.get(rank), joined), fused(outputs.get(rank), joined)));
+            });
+
+            Model.assertReduced(
+                    outputs.get(stays), active.stream().map(given::get).toList(), op);
+            active.forEach(rank -> Model.assertSame(outputs.get(rank), outputs.get(stays)));
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aBroadcastReachesAllFromEveryRoot(AlgorithmChoice algorithm) {
+        for (int size = 1; size <= MAX_RANKS; size++) {
+            ToyJob job = job(size, false);
+            for (int each = 0; each < size; each++) {
+                int root = each;
+                int joined = (root + 1 + random.nextInt(size)) % (size + 1);
+                List<Tensor> inputs = floats(size, random.nextInt(random.nextBoolean() ? 10 : 100));
+                List<Tensor> outputs = floats(size, (int) inputs.get(0).elementCount());
+
+                job.run(
+                        tactic(algorithm),
+                        (algorithms, rank) -> algorithms.broadcast(
+                                fused(inputs.get(rank), rank != root), fused(outputs.get(rank), rank == joined), root));
+
+                IntStream.range(0, size)
+                        .filter(rank -> rank != joined)
+                        .forEach(rank -> Model.assertSame(outputs.get(rank), inputs.get(root)));
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void nanAndZeroHaveTheSameBitsOnAllRanks(AlgorithmChoice algorithm) {
+        for (int size = 2; size <= MAX_RANKS; size++) {
+            for (ReduceOp op : OPS) {
+                List<Memory> tensors =
+                        floats(size, 2).stream().map(AlgorithmsTest::memory).toList();
+                for (int rank = 0; rank < size; rank++) {
+                    tensors.get(rank).setBits(0, (rank << 31) | 0x7fc00001 | (rank << 1));
+                    tensors.get(rank).setBits(1, rank << 31);
+                }
+                job(size, false)
+                        .run(
+                                tactic(algorithm),
+                                (algorithms, rank) -> algorithms.allreduce(
+                                        task(DataType.FLOAT32, op, 1, tensors.get(rank), tensors.get(rank))));
+
+                assertThat(tensors.stream()
+                                .map(sum -> List.of(sum.bits(0), sum.bits(1)))
+                                .distinct())
+                        .hasSize(1);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void theDeterministicModeBeatsAnyTactic(AlgorithmChoice algorithm) {
+        for (int size = 1; size <= MAX_RANKS; size++) {
+            List<Tensor> tensors = floats(size, 200);
+            float[] serial = tensors.get(0).toFloatArray();
+            for (Tensor next : tensors.subList(1, size)) {
+                for (int i = 0; i < serial.length; i++) {
+                    serial[i] += (float) next.getDouble(i);
+                }
+            }
+            sumInPlace(job(size, true), tactic(algorithm), tensors);
+
+            tensors.forEach(sum -> Model.assertSame(sum, Tensor.wrap(serial)));
+        }
+    }
+
+    @Test
+    void theTacticMayChangeBetweenTransfersAndScratchStaysBounded() {
+        ToyJob job = new ToyJob(new int[] {0, 1, 1, 0, 2, 1, 1}, random, false);
+        List<AlgorithmChoice> choices = job.algorithms(0, tactic(AUTO)).worthTrying();
+        assertThat(choices).containsExactly(AUTO, RING, DOUBLING, HALVING, HIERARCHICAL);
+        for (int round = 0; round < 30; round++) {
+            List<Tensor> tensors = floats(7, 1000);
+            sumInPlace(job, tactic(choices.get(random.nextInt(choices.size()))), tensors);
+            Model.assertReduced(tensors.get(round % 7), floats(7, 1000), ReduceOp.SUM);
+        }
+        assertThat(job.mostScratchBytes())
+                .isLessThanOrEqualTo(
+                        2 * ToyJob.TUNING.data().slots() * ToyJob.TUNING.data().slotBytes());
+    }
+
+    /** That is the least possible: all but its own share of a host's partials out, and as much of the result. */
+    @Test
+    void theHierarchicalAllreduceSendsEachHostsDataAcrossTheNetworkOnce() {
+        int[] hosts = {7, 3, 7, 5, 3, 7, 7, 3, 7, 7};
+        int length = 600;
+        long once = 2L * length * Float.BYTES * 2 / 3;
+        for (AlgorithmChoice algorithm : List.of(HIERARCHICAL, AUTO)) {
+            ToyJob job = new ToyJob(hosts, random, false);
+            sumInPlace(job, new Tactic(algorithm, Tactic.WHOLE_SLOTS), floats(hosts.length, length));
+            assertThat(job.networkBytesByHost()).isEqualTo(Map.of(7, once, 3, once, 5, once));
+        }
+        ToyJob flat = new ToyJob(hosts, random, false);
+        sumInPlace(flat, new Tactic(RING, Tactic.WHOLE_SLOTS), floats(hosts.length, length));
+        assertThat(flat.networkBytesByHost().get(7)).isGreaterThan(3 * once);
+    }
+
+    @Test
+    void broadcastsFromAllRootsShareFewPipes() {
+        int size = 64;
+        ToyJob job = new ToyJob(new int[size], random, false);
+        List<Memory> tensors =
+                floats(size, 1).stream().map(AlgorithmsTest::memory).toList();
+        IntStream.range(0, size)
+                .forEach(root -> job.run(
+                        new Tactic(AUTO, Tactic.WHOLE_SLOTS),
+                        (algorithms, rank) -> algorithms.broadcast(tensors.get(rank), tensors.get(rank), root)));
+
+        assertThat(job.mostPeersOfAnyRank()).isBetween(3, 2 * Broadcasts.levels(size));
+    }
+
+    @Test
+    void aNamedAlgorithmBeatsHorovodsSwitch() {
+        String hierarchical = "HOROVOD_HIERARCHICAL_ALLREDUCE";
+        assertThat(tacticOf(Map.of())).isEqualTo(new Tactic(AUTO, Tactic.WHOLE_SLOTS));
+        assertThat(tacticOf(Map.of(hierarchical, "1", "HOROVOD_BLOCK_BYTES", "4096")))
+                .isEqualTo(new Tactic(HIERARCHICAL, 4096));
+        assertThat(tacticOf(Map.of(hierarchical, "1", "HOROVOD_ALLREDUCE_ALGORITHM", "ring")))
+                .isEqualTo(new Tactic(RING, Tactic.WHOLE_SLOTS));
+    }
+
+    private static Tactic tacticOf(Map<String, String> settings) {
+        return Tactic.of(new Settings(settings, new Properties(), Map.of()));
+    }
+}
