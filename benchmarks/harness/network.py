@@ -3,7 +3,9 @@
 import json
 import os
 import subprocess
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 from . import Failure, tools
 from .processes import Process, run_together
@@ -58,8 +60,12 @@ class Network:
     def lay_delayed_cable(self, port, card, undo):
         """Delays only what the host sends, so that each way between two hosts is delayed once."""
         wirefilter = [tools.from_debian("wirefilter", "vde-wirefilter"), "-d", f"LR{self.delay_millis}"]
-        command = ["ip", "netns", "exec", self.switch, *wirefilter, "-v", f"tap://{card}:tap://{port}"]
-        cable = undo.enter_context(Process(command))
+        # A colon parts the two ends, so each end's address is given in a file.
+        folder = Path(undo.enter_context(tempfile.TemporaryDirectory()))
+        for end in (card, port):
+            (folder / end).write_text(f"tap://{end}\n")
+        command = ["ip", "netns", "exec", self.switch, *wirefilter, "-v", f"{folder / card}:{folder / port}"]
+        cable = undo.enter_context(Process(command, stdin=subprocess.PIPE))  # It quits when its input ends.
         cable.wait_until(lambda: all(end in configure(f"ip -n {self.switch} link") for end in (port, card)))
 
     def tcp_bytes_per_second(self, senders):

@@ -17,14 +17,14 @@ GRACE_SECONDS = 8
 class Process:
     """A program in a process group of its own, which is ended on leaving the `with` block."""
 
-    def __init__(self, command, environment=None):
+    def __init__(self, command, environment=None, stdin=subprocess.DEVNULL):
         self.command = [str(word) for word in command]
         self.log = tempfile.TemporaryFile("a+", errors="replace")
         try:
             self.child = subprocess.Popen(
                 self.command,
                 env=os.environ | {name: str(value) for name, value in (environment or {}).items()},
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=self.log,
                 stderr=subprocess.STDOUT,
                 process_group=0,

@@ -19,7 +19,8 @@ def conditions(baseline, warm_up_seconds, measure_seconds):
     """Returns what two rounds must have in common to be pooled."""
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     java = re.search(r'version "(.*?)"', run([tools.jdk("java"), "-version"]))[1]
-    jars = b"".join(Path(jar).read_bytes() for jar in sorted(tools.class_path().split(":")))
+    distribution = Path(tools.class_path().split(":")[0]).parent.parent
+    jars = b"".join(jar.read_bytes() for jar in sorted(distribution.glob("*/*.jar")))
     settings = {name: value for name, value in tools.settings_in_environment().items() if "SECRET" not in name}
     return {
         "machine": f"{len(os.sched_getaffinity(0))} cores of {processor[1] if processor else platform.machine()}",

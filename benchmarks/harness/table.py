@@ -26,7 +26,10 @@ def line(cells):
 
 def table(title, rows):
     columns = ["Ours", "Theirs", "Ratio"] if rows[0].is_ratio else ["Ours"]
-    lines = [line([title, *columns, "Least to most", "Rounds", "Target"]), "|---|" + "--:|" * (len(columns) + 2) + "---|"]
+    lines = [
+        line([title, *columns, "Least to most", "Rounds", "Target"]),
+        "|---|" + "--:|" * (len(columns) + 2) + "---|",
+    ]
     for row in rows:
         values = [f"{number(median(side))} {row.unit}" for side in zip(*row.rounds)]
         ratio = [number(median(row.figures))] if row.is_ratio else []

@@ -9,7 +9,9 @@
 #include <string.h>
 
 enum operation { ALLREDUCE, BROADCAST, ALLGATHER, REDUCESCATTER, ALLTOALL, SENDRECEIVE, OPERATION_COUNT };
-static const char *const OPERATIONS[] = {"allreduce", "broadcast", "allgather", "reducescatter", "alltoall", "sendreceive"};
+static const char *const OPERATIONS[] = {
+    "allreduce", "broadcast", "allgather", "reducescatter", "alltoall", "sendreceive",
+};
 
 static const int PERIOD = 1021;
 static const double BATCH_SECONDS = 0.02;

@@ -9,6 +9,7 @@ import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntUnaryOperator;
 
 /**
  * An operation on its tensors, called the way a training loop would: one tensor by a blocking call, many by submitting
@@ -17,6 +18,9 @@ import java.util.List;
 final class Workload {
     /** A prime, so that a block that lands in the wrong place shows. */
     private static final int PERIOD = 1021;
+
+    /** Checks go in pieces, so that they do not grow the heap. */
+    private static final int CHUNK_LENGTH = 16_384;
 
     private final Horovod hvd;
     private final Operation operation;
@@ -87,24 +91,41 @@ final class Workload {
     /** Runs once on known values, and compares every element of the result. */
     void check() {
         for (int t = 0; t < inputs.size(); t++) {
-            Tensor output = outputs.get(t);
-            output.copyFrom(Tensor.wrap(new float[(int) output.elementCount()]));
-            float[] values = new float[(int) inputs.get(t).elementCount()];
-            for (int i = 0; i < values.length; i++) {
-                values[i] = value(hvd.rank(), t + i);
-            }
-            inputs.get(t).copyFrom(Tensor.wrap(values));
+            fill(outputs.get(t), t, i -> 0);
+            fill(inputs.get(t), t, i -> value(hvd.rank(), i));
         }
         run();
         for (int t = 0; t < outputs.size(); t++) {
-            float[] values = outputs.get(t).toFloatArray();
+            verify(outputs.get(t), t);
+        }
+    }
+
+    private static void fill(Tensor tensor, int shift, IntUnaryOperator valueAt) {
+        for (int start = 0; start < tensor.elementCount(); start += CHUNK_LENGTH) {
+            Tensor chunk = chunk(tensor, start);
+            float[] values = new float[(int) chunk.elementCount()];
             for (int i = 0; i < values.length; i++) {
-                if (values[i] != expected(t + i)) {
+                values[i] = valueAt.applyAsInt(shift + start + i);
+            }
+            chunk.copyFrom(Tensor.wrap(values));
+        }
+    }
+
+    private void verify(Tensor tensor, int shift) {
+        for (int start = 0; start < tensor.elementCount(); start += CHUNK_LENGTH) {
+            float[] values = chunk(tensor, start).toFloatArray();
+            for (int i = 0; i < values.length; i++) {
+                int expected = expected(shift + start + i);
+                if (values[i] != expected) {
                     throw new IllegalStateException("rank " + hvd.rank() + ": " + operation + " left " + values[i]
-                            + " at " + i + " of tensor " + t + ", not " + expected(t + i));
+                            + " at " + (start + i) + " of " + names.get(shift) + ", not " + expected);
                 }
             }
         }
+    }
+
+    private static Tensor chunk(Tensor tensor, int start) {
+        return tensor.slice(start, Math.min(tensor.elementCount(), (long) start + CHUNK_LENGTH));
     }
 
     private int expected(int i) {
