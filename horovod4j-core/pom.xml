@@ -23,6 +23,12 @@
     </dependency>
     <dependency>
       <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
+      <version>${netty.version}</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
       <artifactId>netty-transport-native-epoll</artifactId>
       <version>${netty.version}</version>
       <classifier>linux-x86_64</classifier>
@@ -102,6 +108,12 @@
                   <includes>
                     <include>io/netty/**</include>
                     <include>META-INF/native/*.so</include>
+                  </includes>
+                </filter>
+                <filter>
+                  <artifact>io.netty:netty-handler</artifact>
+                  <includes>
+                    <include>io/netty/handler/ssl/*</include>
                   </includes>
                 </filter>
               </filters>

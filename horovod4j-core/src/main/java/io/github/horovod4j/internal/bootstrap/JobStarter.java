@@ -18,7 +18,7 @@ public final class JobStarter {
 
     /** A rank and a size in the settings beat a launcher's marks, which may be those of a job around this one. */
     public static Job start(HorovodConfig config) {
-        Settings settings = read(config);
+        Settings settings = keepTlsOffMpi(read(config), config);
         boolean described = settings.find(SettingTable.JOB_RANK).isPresent()
                 || settings.find(SettingTable.JOB_SIZE).isPresent();
         boolean mpiRequired = settings.get(SettingTable.CPU_OPERATIONS) == BackendChoice.MPI;
@@ -47,7 +47,26 @@ public final class JobStarter {
     private static Settings read(HorovodConfig config) {
         Settings settings = Settings.of(config);
         settings.unknownNameWarnings().forEach(Log::warn);
+        if (settings.get(SettingTable.LOG_LEVEL) != Log.level()
+                || settings.get(SettingTable.LOG_HIDE_TIME) != Log.hidesTime()) {
+            Log.warn(Log.LEVEL_SETTING + " and " + Log.HIDE_TIME_SETTING + " hold for the whole process, and are "
+                    + "ignored in code. Set them in the environment, or as " + SettingTable.LOG_LEVEL.propertyName()
+                    + " and " + SettingTable.LOG_HIDE_TIME.propertyName() + ".");
+        }
         return settings;
+    }
+
+    /** MPI would send in the clear. */
+    private static Settings keepTlsOffMpi(Settings settings, HorovodConfig config) {
+        if (!settings.get(SettingTable.TLS)) {
+            return settings;
+        }
+        String backend = SettingTable.CPU_OPERATIONS.name();
+        if (settings.get(SettingTable.CPU_OPERATIONS) == BackendChoice.MPI) {
+            throw new IllegalArgumentException(SettingTable.TLS.name() + " is true, but " + backend
+                    + " is mpi, and MPI's traffic is not encrypted. Choose tcp or auto.");
+        }
+        return Settings.of(config.toBuilder().set(backend, "tcp").build());
     }
 
     private static Job startAsDescribed(Settings settings) {

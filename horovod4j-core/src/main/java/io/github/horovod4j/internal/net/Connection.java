@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.net;
 
-import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import io.netty.buffer.ByteBuf;
@@ -14,29 +13,23 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
-import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A socket that carries a handshake, then whole messages, until it closes or is handed over to carry packets. */
+/** A proven socket that carries whole messages, until it closes or is handed over to carry packets. */
 public final class Connection {
-    private static final int MAX_MESSAGE_BYTES = 32 << 20;
+    /** The longest message is the roster. This holds that of the most ranks, with the longest host names. */
+    static final int MAX_MESSAGE_BYTES = 32 << 20;
 
     private final Channel channel;
-    private final Handshake handshake;
-    private final long handshakeNanos;
     private final Conversation conversation;
     private final Decoder decoder = new Decoder();
-    private IOException endReason = new EOFException("the connection closed");
+    private @Nullable IOException failure;
 
-    Connection(Channel channel, Handshake handshake, long handshakeNanos, Conversation conversation) {
+    Connection(Channel channel, Conversation conversation) {
         this.channel = channel;
-        this.handshake = handshake;
-        this.handshakeNanos = handshakeNanos;
         this.conversation = conversation;
     }
 
@@ -51,7 +44,11 @@ public final class Connection {
 
     public void send(WireWriter message) {
         int length = message.lengthBytes();
-        write(Unpooled.buffer(Integer.BYTES + length).writeInt(length).writeBytes(message.array(), 0, length));
+        if (admits(length)) {
+            Sockets.send(
+                    channel,
+                    Unpooled.buffer(Integer.BYTES + length).writeInt(length).writeBytes(message.array(), 0, length));
+        }
     }
 
     /** Gives the socket, and any bytes after the last message, to a new handler. The conversation hears no more. */
@@ -63,87 +60,51 @@ public final class Connection {
         Sockets.close(channel);
     }
 
-    private void write(ByteBuf bytes) {
-        Sockets.send(channel, bytes);
+    /** Ends the connection if a message is too long for it. */
+    private boolean admits(int lengthBytes) {
+        if (lengthBytes < 0 || lengthBytes > MAX_MESSAGE_BYTES) {
+            fail(new ProtocolException("a message of " + Integer.toUnsignedString(lengthBytes)
+                    + " bytes is over the limit of " + MAX_MESSAGE_BYTES));
+        }
+        return failure == null;
     }
 
     private void fail(IOException reason) {
-        if (channel.isOpen()) {
-            endReason = reason;
+        if (failure == null) {
+            failure = reason;
             close();
         }
     }
 
     private final class Decoder extends ByteToMessageDecoder {
-        private @Nullable Future<?> deadline;
-
         @Override
         public void channelActive(ChannelHandlerContext context) {
-            Runnable giveUp =
-                    () -> fail(new SocketTimeoutException("it did not answer in " + Words.seconds(handshakeNanos)));
-            deadline = context.executor().schedule(giveUp, handshakeNanos, TimeUnit.NANOSECONDS);
-            write(Unpooled.wrappedBuffer(handshake.greeting()));
+            conversation.opened(Connection.this);
         }
 
         @Override
-        protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> unused) throws IOException {
-            if (endReason instanceof ProtocolException) {
-                in.skipBytes(in.readableBytes());
-            } else if (handshake.isComplete()) {
-                decodeMessage(in);
-            } else if (in.readableBytes() >= handshake.expectedBytes()) {
-                decodeHandshake(in);
-            }
-        }
-
-        private void decodeHandshake(ByteBuf in) {
-            try {
-                handshake.receive(take(in, handshake.expectedBytes()), reply -> write(Unpooled.wrappedBuffer(reply)));
-            } catch (ProtocolException e) {
-                endReason = e;
-                close();
-            }
-            if (handshake.isComplete()) {
-                cancelDeadline();
-                conversation.opened(Connection.this);
-            }
-        }
-
-        private void decodeMessage(ByteBuf in) throws ProtocolException {
+        protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> unused) {
             if (in.readableBytes() < Integer.BYTES) {
                 return;
             }
             int length = in.getInt(in.readerIndex());
-            if (length < 0 || length > MAX_MESSAGE_BYTES) {
-                throw new ProtocolException("it sent a message of " + length + " bytes");
-            }
-            if (in.readableBytes() >= Integer.BYTES + length) {
-                byte[] message = take(in.skipBytes(Integer.BYTES), length);
+            if (!admits(length)) {
+                in.skipBytes(in.readableBytes());
+            } else if (in.readableBytes() >= Integer.BYTES + length) {
+                byte[] message = new byte[length];
+                in.skipBytes(Integer.BYTES).readBytes(message);
                 conversation.received(Connection.this, new WireReader(ByteBuffer.wrap(message)));
-            }
-        }
-
-        private byte[] take(ByteBuf in, int length) {
-            byte[] bytes = new byte[length];
-            in.readBytes(bytes);
-            return bytes;
-        }
-
-        private void cancelDeadline() {
-            if (deadline != null) {
-                deadline.cancel(false);
             }
         }
 
         @Override
         public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-            fail(new IOException(Words.reason(error), error));
+            fail(Sockets.asReason(error));
         }
 
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            cancelDeadline();
-            conversation.ended(endReason);
+            conversation.ended(failure == null ? new EOFException("the connection closed") : failure);
         }
     }
 }

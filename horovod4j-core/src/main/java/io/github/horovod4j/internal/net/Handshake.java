@@ -17,14 +17,17 @@ import org.jspecify.annotations.Nullable;
  *
  * <ol>
  *   <li>Each sends a greeting: a magic word, the version, and a fresh random challenge. This never changes.
- *   <li>The dialer sends an HMAC of its role and both greetings. The listener answers with its own if that was right,
- *       and with zeros if not, so a stranger gets nothing to test guesses against.
+ *   <li>The dialer sends a proof: the fingerprint of its {@link Tls} certificate, or zeros for no TLS, and an HMAC of
+ *       its role, both greetings and that fingerprint. The listener answers with its own if that was right, and with
+ *       zeros if not, so a stranger gets nothing to test guesses against.
  * </ol>
  */
 final class Handshake {
     static final int VERSION = 1;
     static final int GREETING_BYTES = 32;
+    static final int PROOF_BYTES = Tls.FINGERPRINT_BYTES + Secret.PROOF_BYTES;
 
+    private static final byte[] NO_TLS = new byte[Tls.FINGERPRINT_BYTES];
     private static final byte[] MAGIC = "horovod4j\r\n\0".getBytes(UTF_8);
     private static final SecureRandom CHALLENGES = new SecureRandom();
 
@@ -35,15 +38,22 @@ final class Handshake {
 
     private final Role role;
     private final Secret secret;
+    private final Tls tls;
     private final byte[] greeting = new byte[GREETING_BYTES];
     private byte @Nullable [] peerGreeting;
+    private byte @Nullable [] peerFingerprint;
     private boolean complete;
 
-    Handshake(Role role, Secret secret) {
+    Handshake(Role role, Secret secret, Tls tls) {
         this.role = role;
         this.secret = secret;
+        this.tls = tls;
         CHALLENGES.nextBytes(greeting);
         ByteBuffer.wrap(greeting).put(MAGIC).putInt(VERSION);
+    }
+
+    Role role() {
+        return role;
     }
 
     byte[] greeting() {
@@ -54,8 +64,13 @@ final class Handshake {
         return complete;
     }
 
+    /** Once complete: returns the certificate that the peer must now show, or null if there is to be no TLS. */
+    byte @Nullable [] peerFingerprint() {
+        return peerFingerprint;
+    }
+
     int expectedBytes() {
-        return peerGreeting == null ? GREETING_BYTES : Secret.PROOF_BYTES;
+        return peerGreeting == null ? GREETING_BYTES : PROOF_BYTES;
     }
 
     /** Takes the peer's next {@link #expectedBytes}, and gives any answer to {@code reply}. */
@@ -65,23 +80,44 @@ final class Handshake {
             checkGreeting(message);
             peerGreeting = message;
             if (role == Role.DIALER) {
-                reply.accept(proof(role, greeting, message));
+                reply.accept(ownProof(message, tls.isRequired()));
             }
-            return;
-        }
-        Role peerRole = role == Role.DIALER ? Role.LISTENER : Role.DIALER;
-        complete = MessageDigest.isEqual(message, proof(peerRole, theirs, greeting));
-        if (role == Role.LISTENER) {
-            reply.accept(complete ? proof(role, greeting, theirs) : new byte[Secret.PROOF_BYTES]);
-        }
-        if (!complete) {
-            throw new ProtocolException(
-                    "it has another secret. Give every rank the same " + SettingTable.SECRET.name());
+        } else {
+            receiveProof(theirs, message, reply);
         }
     }
 
-    private byte[] proof(Role prover, byte[] proversGreeting, byte[] otherGreeting) {
-        return secret.prove(prover.name().getBytes(UTF_8), proversGreeting, otherGreeting);
+    private void receiveProof(byte[] theirGreeting, byte[] message, Consumer<byte[]> reply) throws ProtocolException {
+        Role peerRole = role == Role.DIALER ? Role.LISTENER : Role.DIALER;
+        byte[] fingerprint = Arrays.copyOf(message, Tls.FINGERPRINT_BYTES);
+        boolean proved = MessageDigest.isEqual(message, proof(peerRole, theirGreeting, greeting, fingerprint));
+        boolean peerEncrypts = !Arrays.equals(fingerprint, NO_TLS);
+        boolean encrypts = tls.isRequired() || (role == Role.LISTENER && peerEncrypts);
+        if (role == Role.LISTENER) {
+            reply.accept(proved ? ownProof(theirGreeting, encrypts) : new byte[PROOF_BYTES]);
+        }
+        if (!proved) {
+            throw new ProtocolException(
+                    "it has another secret. Give every rank the same " + SettingTable.SECRET.name());
+        }
+        if (encrypts != peerEncrypts) {
+            throw new ProtocolException(
+                    (encrypts ? "this process uses TLS and it does not" : "it uses TLS and this process does not")
+                            + ". Give every rank the same " + SettingTable.TLS.name());
+        }
+        peerFingerprint = encrypts ? fingerprint : null;
+        complete = true;
+    }
+
+    private byte[] ownProof(byte[] theirGreeting, boolean encrypts) {
+        return proof(role, greeting, theirGreeting, encrypts ? tls.fingerprint() : NO_TLS);
+    }
+
+    private byte[] proof(Role prover, byte[] proversGreeting, byte[] otherGreeting, byte[] fingerprint) {
+        return ByteBuffer.allocate(PROOF_BYTES)
+                .put(fingerprint)
+                .put(secret.prove(prover.name().getBytes(UTF_8), proversGreeting, otherGreeting, fingerprint))
+                .array();
     }
 
     private static void checkGreeting(byte[] message) throws ProtocolException {

@@ -19,7 +19,10 @@ import io.netty.util.internal.logging.InternalLoggerFactory;
 import io.netty.util.internal.logging.JdkLoggerFactory;
 import java.io.IOException;
 import java.net.InetSocketAddress;
+import java.net.ProtocolException;
 import java.time.Duration;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 
 /**
@@ -34,6 +37,8 @@ public final class Network implements AutoCloseable {
 
     private static final boolean EPOLL = mayLoadLibrariesQuietly() && Epoll.isAvailable();
     private static final int BACKLOG = 1024;
+    private static final long FIRST_REDIAL_NANOS = Duration.ofMillis(10).toNanos();
+    private static final long MAX_REDIAL_NANOS = Duration.ofSeconds(1).toNanos();
 
     /** Pools would leave a cache behind in every thread that ever took a turn. */
     private static final UnpooledByteBufAllocator ALLOCATOR = UnpooledByteBufAllocator.DEFAULT;
@@ -41,11 +46,13 @@ public final class Network implements AutoCloseable {
     private final DrivenEventLoop loop =
             new DrivenEventLoop(EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
     private final Secret secret;
+    private final Tls tls;
     private final long handshakeNanos;
 
     /** Gives each connection {@code handshakeTimeout} to open and prove itself. */
-    public Network(Secret secret, Duration handshakeTimeout) {
+    public Network(Secret secret, Tls tls, Duration handshakeTimeout) {
         this.secret = secret;
+        this.tls = tls;
         handshakeNanos = handshakeTimeout.toNanos();
     }
 
@@ -59,16 +66,23 @@ public final class Network implements AutoCloseable {
         }
     }
 
-    /** Listens until the network closes, with a new conversation for each connection. Returns the bound address. */
+    /**
+     * Listens until the network closes, and returns the bound address. Each caller gets a new conversation, which hears
+     * nothing unless that caller proves the secret.
+     */
     public InetSocketAddress listen(InetSocketAddress address, Supplier<Conversation> conversations)
             throws IOException {
         loop.takeOver();
+        Lobby lobby = new Lobby();
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(() -> EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel())
                 .option(ChannelOption.SO_BACKLOG, BACKLOG)
                 .option(ChannelOption.SO_REUSEADDR, true)
-                .childHandler(initializer(Handshake.Role.LISTENER, conversations))
+                .childHandler(initializer(channel -> {
+                    lobby.enter(channel);
+                    prepare(channel, Handshake.Role.LISTENER, lobby, conversations.get());
+                }))
                 .bind(address);
         while (!bound.isDone()) {
             loop.run(0);
@@ -83,35 +97,26 @@ public final class Network implements AutoCloseable {
     /** Starts connecting to a resolved address. The conversation hears how it went. */
     public void dial(InetSocketAddress address, Conversation conversation) {
         loop.takeOver();
-        ChannelFuture connected = new Bootstrap()
-                .group(loop)
-                .channelFactory(() -> EPOLL ? new EpollSocketChannel() : new NioSocketChannel())
-                .disableResolver()
-                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
-                        Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
-                .handler(initializer(Handshake.Role.DIALER, () -> conversation))
-                .connect(address);
-        connected.addListener(done -> {
-            if (!done.isSuccess()) {
-                conversation.ended(new IOException(Words.reason(done.cause()), done.cause()));
-            }
-        });
+        new Dialer(address, conversation).dial();
     }
 
-    private ChannelInitializer<Channel> initializer(Handshake.Role role, Supplier<Conversation> conversations) {
+    private static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
         return new ChannelInitializer<>() {
             @Override
             protected void initChannel(Channel channel) {
-                channel.config()
-                        .setAllocator(ALLOCATOR)
-                        .setRecvByteBufAllocator(new ReadTarget())
-                        .setOption(ChannelOption.TCP_NODELAY, true);
-                channel.pipeline()
-                        .addLast(new Connection(
-                                        channel, new Handshake(role, secret), handshakeNanos, conversations.get())
-                                .handler());
+                setUp.accept(channel);
             }
         };
+    }
+
+    private void prepare(Channel channel, Handshake.Role role, Greeter.Observer observer, Conversation conversation) {
+        channel.config()
+                .setAllocator(ALLOCATOR)
+                .setRecvByteBufAllocator(new ReadTarget())
+                .setOption(ChannelOption.TCP_NODELAY, true);
+        channel.pipeline()
+                .addLast(new Greeter(new Handshake(role, secret, tls), tls, handshakeNanos, observer))
+                .addLast(new Connection(channel, conversation).handler());
     }
 
     public static String describe(InetSocketAddress address) {
@@ -137,5 +142,45 @@ public final class Network implements AutoCloseable {
     @Override
     public void close() {
         loop.shutdown();
+    }
+
+    /** Dials again if the listener hangs up without a reason, as a crowded {@link Lobby} does. */
+    private final class Dialer implements Greeter.Observer {
+        private final InetSocketAddress address;
+        private final Conversation conversation;
+        private final long deadlineNanos = System.nanoTime() + handshakeNanos;
+        private long pauseNanos = FIRST_REDIAL_NANOS;
+
+        Dialer(InetSocketAddress address, Conversation conversation) {
+            this.address = address;
+            this.conversation = conversation;
+        }
+
+        void dial() {
+            ChannelFuture connected = new Bootstrap()
+                    .group(loop)
+                    .channelFactory(() -> EPOLL ? new EpollSocketChannel() : new NioSocketChannel())
+                    .disableResolver()
+                    .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
+                            Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
+                    .handler(initializer(channel -> prepare(channel, Handshake.Role.DIALER, this, conversation)))
+                    .connect(address);
+            connected.addListener(done -> {
+                if (!done.isSuccess()) {
+                    conversation.ended(Sockets.asReason(done.cause()));
+                }
+            });
+        }
+
+        @Override
+        @SuppressWarnings("FutureReturnValueIgnored")
+        public void failed(Channel channel, IOException reason) {
+            if (reason instanceof ProtocolException || System.nanoTime() + pauseNanos - deadlineNanos > 0) {
+                conversation.ended(reason);
+            } else {
+                loop.schedule(this::dial, pauseNanos, TimeUnit.NANOSECONDS);
+                pauseNanos = Math.min(2 * pauseNanos, MAX_REDIAL_NANOS);
+            }
+        }
     }
 }

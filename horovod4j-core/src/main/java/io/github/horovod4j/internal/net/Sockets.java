@@ -1,9 +1,11 @@
 package io.github.horovod4j.internal.net;
 
+import io.github.horovod4j.internal.text.Words;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;
 import io.netty.channel.socket.DuplexChannel;
+import java.io.IOException;
 
 /** Channel operations whose futures nobody needs: a failure reaches the channel's handler, or ends the channel. */
 @SuppressWarnings("FutureReturnValueIgnored")
@@ -26,5 +28,10 @@ public final class Sockets {
 
     public static void close(Channel channel) {
         channel.close();
+    }
+
+    /** Turns what a handler caught into the reason why its socket ends. */
+    static IOException asReason(Throwable error) {
+        return error instanceof IOException reason ? reason : new IOException(Words.reason(error), error);
     }
 }

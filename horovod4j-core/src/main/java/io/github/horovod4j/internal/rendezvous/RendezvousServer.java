@@ -4,6 +4,7 @@ import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.net.Secret;
+import io.github.horovod4j.internal.net.Tls;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.wire.WireReader;
 import java.io.IOException;
@@ -13,7 +14,10 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
-/** The meeting place. It forms one job after another, on a thread of its own, until it is closed. */
+/**
+ * The meeting place. It forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the
+ * ranks that ask for it, so it needs no setting, and can tell them all if they disagree.
+ */
 public final class RendezvousServer implements AutoCloseable {
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(30);
     private static final long MAX_WAIT_NANOS = Duration.ofMinutes(1).toNanos();
@@ -31,7 +35,7 @@ public final class RendezvousServer implements AutoCloseable {
 
     /** Starts listening. With port 0 the system picks a free one. */
     public static RendezvousServer open(InetSocketAddress bindAddress, String secret) throws IOException {
-        Network network = new Network(new Secret(secret), HANDSHAKE_TIMEOUT);
+        Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
         try {
             RendezvousServer server = new RendezvousServer(network, bindAddress);
             server.thread.setDaemon(true);

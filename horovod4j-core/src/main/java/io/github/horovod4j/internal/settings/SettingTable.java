@@ -4,6 +4,8 @@ import static io.github.horovod4j.internal.settings.Setting.Scope.JOB;
 import static io.github.horovod4j.internal.settings.Setting.Scope.LAUNCHER;
 import static io.github.horovod4j.internal.settings.Setting.Scope.RANK;
 
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.log.LogLevel;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -75,6 +77,13 @@ public final class SettingTable {
             "none",
             JOB,
             "Process sets that exist from the start, such as 0,1;2,3.");
+
+    public static final Setting<Boolean> TLS = add(
+            "HOROVOD_TLS",
+            Syntax.SWITCH,
+            "false",
+            JOB,
+            "Encrypts every connection with TLS 1.3. It needs no certificate, and chooses the TCP back end.");
 
     public static final Setting<BackendChoice> CPU_OPERATIONS = add(
             "HOROVOD_CPU_OPERATIONS",
@@ -190,6 +199,22 @@ public final class SettingTable {
 
     public static final Setting<Boolean> JMX =
             add("HOROVOD_JMX", Syntax.SWITCH, "false", RANK, "Shows this rank's counters as a JMX bean.");
+
+    public static final Setting<LogLevel> LOG_LEVEL = add(
+            Log.LEVEL_SETTING,
+            Syntax.oneOf(LogLevel.class, Map.of()),
+            "warning",
+            RANK,
+            "With trace or debug, debug lines that the program's logging would drop go to standard error. With error "
+                    + "or fatal there are no warnings. It holds for the whole process, so it cannot be set in code.");
+
+    public static final Setting<Boolean> LOG_HIDE_TIME = add(
+            Log.HIDE_TIME_SETTING,
+            Syntax.SWITCH,
+            "false",
+            RANK,
+            "Leaves the time off those debug lines. Other lines keep the format of the program's logging. It cannot "
+                    + "be set in code.");
 
     public static final Setting<Integer> JOB_RANK = add(
             "HOROVOD_RANK",

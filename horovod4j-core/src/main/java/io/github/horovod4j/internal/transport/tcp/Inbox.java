@@ -13,42 +13,40 @@ import org.jspecify.annotations.Nullable;
  */
 final class Inbox {
     private final int slotBytes;
-    private ByteBuf bytes;
-    private Packet packet;
+    private final ByteBuf bytes;
+    private final Packet packet;
+
+    /**
+     * What came although there was no room: the rest of one decrypted read, or what the kernel held for a peer that has
+     * closed, which Netty reads even when told not to. It is empty unless the inbox is full.
+     */
+    private final ByteBuf overflow = Unpooled.buffer(0);
 
     Inbox(int slotBytes) {
         this.slotBytes = slotBytes;
         ByteBuffer memory = OffHeap.allocateAligned(2 * Framing.frameBytes(slotBytes));
-        bytes = wrap(memory);
+        bytes = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(memory).clear());
         packet = new Packet(memory);
     }
 
-    private static ByteBuf wrap(ByteBuffer memory) {
-        return Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(memory).clear());
-    }
-
-    /** Returns the buffer for Netty's next read. */
+    /** Returns the buffer for Netty's next read, if there is room. */
+    @Nullable
     ByteBuf readTarget() {
-        return withRoomFor(1);
+        return isFull() ? null : bytes;
     }
 
-    /** Takes bytes that Netty read. Only those that came along with the last set-up message are not here already. */
+    /** Takes bytes that Netty read, unless it read them straight into place. */
     @SuppressWarnings("ReferenceEquality")
     void accept(ByteBuf read) {
         if (read != bytes) {
-            withRoomFor(read.readableBytes()).writeBytes(read);
+            takeWhatFits(read);
+            overflow.writeBytes(read);
             read.release();
         }
     }
 
-    /** Grows only when Netty reads although told not to, as it does to drain a socket whose peer has closed. */
-    private ByteBuf withRoomFor(int neededBytes) {
-        if (bytes.writableBytes() < neededBytes) {
-            ByteBuffer memory = OffHeap.allocateAligned(2 * bytes.capacity() + neededBytes);
-            bytes = wrap(memory).writeBytes(bytes);
-            packet = new Packet(memory);
-        }
-        return bytes;
+    private void takeWhatFits(ByteBuf source) {
+        bytes.writeBytes(source, Math.min(source.readableBytes(), bytes.writableBytes()));
     }
 
     boolean isFull() {
@@ -74,10 +72,15 @@ final class Inbox {
         boolean nextMayNotFit = bytes.capacity() - bytes.readerIndex() < Framing.frameBytes(slotBytes);
         if (!bytes.isReadable() || (nextMayNotFit && peek() == null)) {
             bytes.discardReadBytes();
+            if (overflow.isReadable()) {
+                takeWhatFits(overflow);
+                overflow.discardSomeReadBytes();
+            }
         }
     }
 
     void discardAll() {
         bytes.clear();
+        overflow.clear();
     }
 }

@@ -1,12 +1,14 @@
 package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.net.Sockets;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import java.io.IOException;
+import java.net.ProtocolException;
 
 /** The socket beneath an open pipe. Its closing is how a peer's death is noticed at once. */
 abstract class Wire extends ChannelInboundHandlerAdapter {
@@ -36,7 +38,10 @@ abstract class Wire extends ChannelInboundHandlerAdapter {
 
     @Override
     public final void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-        if (!(error instanceof IOException)) {
+        if (error instanceof ProtocolException) {
+            endReason = Words.reason(error);
+            Sockets.close(channel);
+        } else if (!(error instanceof IOException)) {
             endReason = "its connection failed (" + error + ")";
             Sockets.close(channel);
         }
