@@ -24,6 +24,7 @@ class ArchitectureTest {
             "internal.spi",
             "internal.runtime",
             "internal.recording",
+            "internal.autotune",
             "internal.negotiation",
             "internal.algorithm",
             "internal.transport",

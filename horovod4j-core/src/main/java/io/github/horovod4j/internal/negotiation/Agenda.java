@@ -19,7 +19,7 @@ final class Agenda<C extends Call> {
     /** Elsewhere, by name. Only messages between two ranks can have several of one name pending. */
     private final Map<String, Deque<C>> awaitingOrder = new HashMap<>();
 
-    private final Deque<List<Topic>> orders = new ArrayDeque<>();
+    private final Deque<Batch<Topic>> orders = new ArrayDeque<>();
     private final List<C> gathered = new ArrayList<>();
     private long firstReadyNanos;
 
@@ -46,22 +46,25 @@ final class Agenda<C extends Call> {
     }
 
     /** On rank 0: removes every call, in batches. */
-    List<List<C>> takeAll(long fusionThresholdBytes) {
-        List<List<C>> batches = Fusion.plan(ready, fusionThresholdBytes);
+    List<Batch<C>> takeAll(Policy policy) {
+        List<Batch<C>> batches = Fusion.plan(ready, policy);
         ready.clear();
         return batches;
     }
 
-    void ordered(List<Topic> batch) {
+    void ordered(Batch<Topic> batch) {
         orders.add(batch);
     }
 
     /** Elsewhere: removes the next batch. Rank 0's order can outrun a third rank's vote, and then it has to wait. */
     @Nullable
-    List<C> takeOrdered() {
-        List<Topic> order = orders.peek();
-        while (order != null && gathered.size() < order.size()) {
-            String name = order.get(gathered.size()).name();
+    Batch<C> takeOrdered() {
+        Batch<Topic> order = orders.peek();
+        if (order == null) {
+            return null;
+        }
+        while (gathered.size() < order.calls().size()) {
+            String name = order.calls().get(gathered.size()).name();
             Deque<C> calls = awaitingOrder.get(name);
             if (calls == null) {
                 return null;
@@ -71,10 +74,8 @@ final class Agenda<C extends Call> {
                 awaitingOrder.remove(name);
             }
         }
-        if (orders.poll() == null) {
-            return null;
-        }
-        List<C> batch = List.copyOf(gathered);
+        orders.remove();
+        Batch<C> batch = new Batch<>(List.copyOf(gathered), order.tactic());
         gathered.clear();
         return batch;
     }

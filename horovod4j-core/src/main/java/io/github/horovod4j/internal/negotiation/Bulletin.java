@@ -37,12 +37,13 @@ final class Bulletin {
         }
     }
 
-    void addOrder(List<? extends Call> batch) {
+    void addOrder(Batch<? extends Call> batch) {
         if (readers.length > 0) {
-            message.choice(Entry.ORDER).number(batch.size());
-            for (Call call : batch) {
+            message.choice(Entry.ORDER).number(batch.calls().size());
+            for (Call call : batch.calls()) {
                 topics.write(call.topic(), message);
             }
+            batch.tactic().write(message);
         }
     }
 

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 final class Fusion {
     private Fusion() {}
 
-    private static final class Batch<C extends Call> {
+    private static final class Load<C extends Call> {
         private final List<C> calls = new ArrayList<>();
         private long bytes;
 
@@ -20,30 +20,30 @@ final class Fusion {
     }
 
     /** Keeps the order within each kind. A call larger than the threshold is a batch of its own. */
-    static <C extends Call> List<List<C>> plan(List<C> ready, long thresholdBytes) {
-        List<List<C>> batches = new ArrayList<>();
-        List<Batch<C>> open = new ArrayList<>();
+    static <C extends Call> List<Batch<C>> plan(List<C> ready, Policy policy) {
+        List<Batch<C>> batches = new ArrayList<>();
+        List<Load<C>> open = new ArrayList<>();
         for (C call : ready) {
             long bytes = call.topic().bytes();
-            Batch<C> batch = ofKind(open, call);
-            if (batch == null || batch.bytes + bytes > thresholdBytes) {
-                open.remove(batch);
-                batch = new Batch<>();
-                batches.add(batch.calls);
+            Load<C> load = ofKind(open, call);
+            if (load == null || load.bytes + bytes > policy.fusionThresholdBytes()) {
+                open.remove(load);
+                load = new Load<>();
+                batches.add(new Batch<>(load.calls, policy.tactic()));
                 if (call.signature().isFusable()) {
-                    open.add(batch);
+                    open.add(load);
                 }
             }
-            batch.calls.add(call);
-            batch.bytes += bytes;
+            load.calls.add(call);
+            load.bytes += bytes;
         }
         return batches;
     }
 
-    private static <C extends Call> @Nullable Batch<C> ofKind(List<Batch<C>> open, C call) {
-        for (Batch<C> batch : open) {
-            if (batch.isKindOf(call)) {
-                return batch;
+    private static <C extends Call> @Nullable Load<C> ofKind(List<Load<C>> open, C call) {
+        for (Load<C> load : open) {
+            if (load.isKindOf(call)) {
+                return load;
             }
         }
         return null;

@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.negotiation;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
@@ -46,7 +47,10 @@ public final class Negotiator<C extends Call> {
         void failed(C call, OperationFailedException failure, long nowNanos);
 
         /** The calls are to run as one transfer, after all batches given before. */
-        void run(List<C> batch);
+        void run(Batch<C> batch, long nowNanos);
+
+        /** On rank 0: returns how the calls that are ready now are to run. */
+        Policy policy();
     }
 
     /**
@@ -54,13 +58,7 @@ public final class Negotiator<C extends Call> {
      *
      * @param inlineBytes how much data, over all its copies, one rank may send with a vote
      */
-    public record Rules(
-            long fusionThresholdBytes,
-            long cycleNanos,
-            int cacheCapacity,
-            int inlineBytes,
-            int treeWidth,
-            boolean deterministic) {}
+    public record Rules(long cycleNanos, int cacheCapacity, int inlineBytes, int treeWidth, boolean deterministic) {}
 
     private final Members members;
     private final Rules rules;
@@ -123,7 +121,7 @@ public final class Negotiator<C extends Call> {
                 case ORDER -> {
                     Topic[] batch = new Topic[message.count()];
                     Arrays.setAll(batch, i -> topics.read(message));
-                    agenda.ordered(List.of(batch));
+                    agenda.ordered(new Batch<>(List.of(batch), Tactic.read(message)));
                 }
             }
         }
@@ -232,20 +230,20 @@ public final class Negotiator<C extends Call> {
      */
     public void flush(long nowNanos, boolean idle) {
         if (idle && nanosUntilNextOrder(nowNanos) <= 0) {
-            for (List<C> batch : agenda.takeAll(rules.fusionThresholdBytes)) {
+            for (Batch<C> batch : agenda.takeAll(host.policy())) {
                 outward.addOrder(batch);
-                start(batch);
+                start(batch, nowNanos);
             }
         }
-        for (List<C> batch = agenda.takeOrdered(); batch != null; batch = agenda.takeOrdered()) {
-            start(batch);
+        for (Batch<C> batch = agenda.takeOrdered(); batch != null; batch = agenda.takeOrdered()) {
+            start(batch, nowNanos);
         }
         publish();
     }
 
-    private void start(List<C> batch) {
+    private void start(Batch<C> batch, long nowNanos) {
         downward.addOrder(batch);
-        host.run(batch);
+        host.run(batch, nowNanos);
     }
 
     private void publish() {

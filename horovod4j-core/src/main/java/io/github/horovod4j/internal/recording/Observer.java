@@ -17,6 +17,9 @@ public interface Observer {
     /** The job has failed, and its callers are about to learn of it. */
     default void failed(JobFailedException failure, List<String> lastCalls) {}
 
+    /** Autotune has finished a sample. */
+    default void tuned(String logRow) {}
+
     /** Called a few times a second. */
     default void tick(long nowNanos) {}
 }

@@ -17,7 +17,7 @@ import java.util.Optional;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Where a rank's record goes: the timeline, the log, JFR and JMX. Thread-safe. */
+/** Where a rank's record goes: the timeline, the logs, JFR and JMX. Thread-safe. */
 public final class Outlets implements Observer {
     private static final String RANK_PLACEHOLDER = "{rank}";
 
@@ -35,6 +35,7 @@ public final class Outlets implements Observer {
     private final Settings settings;
     private final Supplier<Statistics> statistics;
     private volatile @Nullable Timeline timeline;
+    private volatile @Nullable AutotuneLog autotuneLog;
     private Runnable removeBean = () -> {};
     private boolean closed;
     private long nextStatisticsNanos = System.nanoTime();
@@ -53,6 +54,11 @@ public final class Outlets implements Observer {
             file.map(Path::of).ifPresent(this::startTimeline);
         } catch (UncheckedIOException | InvalidPathException e) {
             throw new IllegalArgumentException(SettingTable.TIMELINE.name() + " is of no use: " + e.getMessage(), e);
+        }
+        if (rank == 0 && settings.get(SettingTable.AUTOTUNE)) {
+            autotuneLog = settings.find(SettingTable.AUTOTUNE_LOG)
+                    .map(AutotuneLog::new)
+                    .orElse(null);
         }
         if (settings.get(SettingTable.JMX)) {
             removeBean = new JobBean(statistics).register(rank);
@@ -96,6 +102,7 @@ public final class Outlets implements Observer {
         if (!closed) {
             closed = true;
             stopTimeline();
+            Optional.ofNullable(autotuneLog).ifPresent(AutotuneLog::close);
             removeBean.run();
             if (feedsJfr()) {
                 JfrEvents.statistics(rank, statistics.get());
@@ -128,6 +135,12 @@ public final class Outlets implements Observer {
         if (feedsJfr()) {
             JfrEvents.failure(rank, failure);
         }
+    }
+
+    @Override
+    public void tuned(String logRow) {
+        Log.debug("Autotune: " + logRow);
+        Optional.ofNullable(autotuneLog).ifPresent(log -> log.add(logRow));
     }
 
     @Override

@@ -52,6 +52,10 @@ public final class Recorder {
         pending.forEach(span -> ended(span, 0, failure, nowNanos));
     }
 
+    public void tuned(String logRow) {
+        observer.tuned(logRow);
+    }
+
     public void tick(long nowNanos) {
         observer.tick(nowNanos);
     }

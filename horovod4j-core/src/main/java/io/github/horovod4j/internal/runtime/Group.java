@@ -3,9 +3,11 @@ package io.github.horovod4j.internal.runtime;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
-import io.github.horovod4j.internal.algorithm.Tactic;
+import io.github.horovod4j.internal.autotune.Autotuner;
+import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
+import io.github.horovod4j.internal.negotiation.Policy;
 import io.github.horovod4j.internal.negotiation.Poll;
 import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.negotiation.Topic;
@@ -57,6 +59,8 @@ public final class Group {
     private final Negotiator<Request> negotiator;
     private final TransferQueue transfers;
     private final StallWatch stalls;
+    private final Policy policy;
+    private final @Nullable Autotuner autotuner;
 
     private final Names names;
 
@@ -73,7 +77,6 @@ public final class Group {
         rank = members.indexOf(parts.rank());
         Settings settings = parts.settings();
         Negotiator.Rules rules = new Negotiator.Rules(
-                settings.get(SettingTable.FUSION_THRESHOLD),
                 settings.get(SettingTable.CYCLE_TIME).toNanos(),
                 settings.get(SettingTable.CACHE_CAPACITY),
                 parts.transport().tuning().inlineBytes(),
@@ -82,9 +85,20 @@ public final class Group {
         names = new Names(rules.cacheCapacity());
         negotiator = new Negotiator<>(rank, members, rules, parts.reducers(), new NegotiationHost());
         Links links = new Links(parts, members, lane);
+        policy = Policy.of(settings);
+        Algorithms algorithms = new Algorithms(links, parts.reducers(), policy.tactic());
+        boolean tunes = settings.get(SettingTable.AUTOTUNE) && key.scope == Scope.WORLD && !key.isPair() && rank == 0;
+        autotuner = tunes
+                ? new Autotuner(
+                        settings,
+                        policy,
+                        algorithms.worthTrying(),
+                        links.tuning().data().slotBytes(),
+                        parts.recorder()::tuned)
+                : null;
         transfers = new TransferQueue(
                 links,
-                new Planner(new Algorithms(links, parts.reducers(), Tactic.of(settings)), members, rank),
+                new Planner(algorithms, members, rank),
                 parts,
                 (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos));
         // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
@@ -235,8 +249,16 @@ public final class Group {
         }
 
         @Override
-        public void run(List<Request> batch) {
+        public void run(Batch<Request> batch, long nowNanos) {
             transfers.add(batch);
+            for (int i = 0; autotuner != null && i < batch.calls().size(); i++) {
+                autotuner.observe(batch.calls().get(i).topic(), nowNanos);
+            }
+        }
+
+        @Override
+        public Policy policy() {
+            return autotuner == null ? policy : autotuner.policy();
         }
     }
 }

@@ -3,11 +3,11 @@ package io.github.horovod4j.internal.runtime;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.algorithm.Reduce;
-import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.algorithm.Transfer;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Rows;
@@ -32,12 +32,11 @@ final class Planner {
         this.rank = rank;
     }
 
-    /** Plans with the given tactic in place of the settings'. Every rank must give the same for this batch. */
-    Transfer plan(List<Request> batch, Tactic tactic) {
-        return new Planner(algorithms.using(tactic), members, rank).plan(batch);
+    Transfer plan(Batch<Request> batch) {
+        return new Planner(algorithms.using(batch.tactic()), members, rank).plan(batch.calls());
     }
 
-    Transfer plan(List<Request> batch) {
+    private Transfer plan(List<Request> batch) {
         Request first = batch.get(0);
         Signature signature = first.signature();
         if (signature.collective() == Collective.JOIN) {

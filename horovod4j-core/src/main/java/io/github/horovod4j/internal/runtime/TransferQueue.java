@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.algorithm.Transfer;
+import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
 import java.util.ArrayDeque;
@@ -19,7 +20,7 @@ final class TransferQueue {
     private final Planner planner;
     private final Parts parts;
     private final ObjLongConsumer<Request> finished;
-    private final Deque<List<Request>> batches = new ArrayDeque<>();
+    private final Deque<Batch<Request>> batches = new ArrayDeque<>();
     private @Nullable Transfer running;
     private long startedNanos;
     private long lastMovedNanos;
@@ -31,7 +32,7 @@ final class TransferQueue {
         this.finished = finished;
     }
 
-    void add(List<Request> batch) {
+    void add(Batch<Request> batch) {
         batches.add(batch);
     }
 
@@ -47,8 +48,8 @@ final class TransferQueue {
         boolean moved = running == null;
         if (running == null) {
             startedNanos = nowNanos;
-            for (Request request : batches.element()) {
-                request.span().started(batches.element().size(), nowNanos);
+            for (Request request : batches.element().calls()) {
+                request.span().started(batches.element().calls().size(), nowNanos);
             }
             running = planner.plan(batches.element());
         }
@@ -60,7 +61,7 @@ final class TransferQueue {
             running = null;
             long endedNanos = parts.clock().getAsLong();
             parts.recorder().transferred(endedNanos - startedNanos);
-            for (Request request : batches.remove()) {
+            for (Request request : batches.remove().calls()) {
                 finished.accept(request, endedNanos);
             }
         }
@@ -82,6 +83,6 @@ final class TransferQueue {
         links.checkEnds(awaited, nowNanos - lastMovedNanos, nowNanos);
         List<Tree.Run> missing =
                 awaited.stream().mapToObj(peer -> new Tree.Run(peer, peer + 1)).toList();
-        return List.of(new Wait(batches.element().get(0).name(), true, lastMovedNanos, missing));
+        return List.of(new Wait(batches.element().calls().get(0).name(), true, lastMovedNanos, missing));
     }
 }

@@ -71,6 +71,42 @@ public final class SettingTable {
             "Tensors travel in packets of at most this many bytes. 0 is the most that the transport takes: 128 KiB "
                     + "when all ranks share memory, else 512 KiB.");
 
+    public static final Setting<Boolean> AUTOTUNE = add(
+            "HOROVOD_AUTOTUNE",
+            Syntax.SWITCH,
+            "false",
+            RANK,
+            "Rank 0 searches for the fastest algorithm, block size and fusion threshold during training. Those that "
+                    + "are set stay fixed.");
+
+    public static final Setting<String> AUTOTUNE_LOG = add(
+            "HOROVOD_AUTOTUNE_LOG",
+            Syntax.TEXT,
+            "",
+            RANK,
+            "A CSV file for each sample's score. The last row is the winner.");
+
+    public static final Setting<Integer> AUTOTUNE_WARMUP_SAMPLES = add(
+            "HOROVOD_AUTOTUNE_WARMUP_SAMPLES",
+            Syntax.integer(0, 1 << 20),
+            "3",
+            RANK,
+            "How many samples autotune discards at the start.");
+
+    public static final Setting<Integer> AUTOTUNE_STEPS_PER_SAMPLE = add(
+            "HOROVOD_AUTOTUNE_STEPS_PER_SAMPLE",
+            Syntax.integer(1, 1 << 20),
+            "10",
+            RANK,
+            "A sample's score is the median of five windows of this many training steps.");
+
+    public static final Setting<Integer> AUTOTUNE_MAX_SAMPLES = add(
+            "HOROVOD_AUTOTUNE_BAYES_OPT_MAX_SAMPLES",
+            Syntax.integer(1, 1 << 20),
+            "20",
+            RANK,
+            "Autotune stops after this many samples at most.");
+
     public static final Setting<List<List<Integer>>> PROCESS_SETS = add(
             "HOROVOD_PROCESS_SETS",
             Syntax.RANK_LISTS,
