@@ -35,7 +35,7 @@ def parse_arguments():
     add("-r", dest="rounds", type=positive(int), default=5, help="5 by default")
     add("-n", dest="ranks", type=positive(int), help="in place of each comparison's own")
     add("-o", dest="output", type=Path, metavar="FILE", help="adds the samples to this .jsonl file, not a new one")
-    add("--warm-up", type=positive(float), default=1, metavar="SECONDS", help="for each workload; 1 by default")
+    add("--warm-up", type=positive(float), default=1, metavar="SECONDS", help="1 by default; repeated for a busy JIT")
     add("--measure", type=positive(float), default=0.3, metavar="SECONDS", help="for each workload; 0.3 by default")
     add("--baseline", metavar="CLASS_PATH", help="compares with this build of ours, in place of the peers")
     add("--baseline-set", type=setting, action="append", metavar="NAME=VALUE", help="likewise, with this variable set")

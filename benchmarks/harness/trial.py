@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from . import Failure
 from .processes import run_together
 
-# A JVM compiles most of its code during the first workload, so that warms up for longer, in every contender.
-FIRST_WARM_UP_FACTOR = 3
+MAX_WARM_UPS = 8  # As in Stopwatch.java.
 SLACK_SECONDS = 60
 
 
@@ -30,16 +29,11 @@ class Trial:
     def orders(self):
         if any(workload.operation == "train" for workload in self.workloads):
             raise Failure("only the comparisons of the training suite take a batch")
-        # Ranks that outnumber two get that much less of the machine to warm up with.
-        seconds = self.warm_up_seconds * max(1, self.ranks / 2)
-        return [
-            workload.order(seconds * FIRST_WARM_UP_FACTOR if index == 0 else self.warm_up_seconds, self.measure_seconds)
-            for index, workload in enumerate(self.workloads)
-        ]
+        return [workload.order(self.warm_up_seconds, self.measure_seconds) for workload in self.workloads]
 
     def run_drivers(self, *launches):
         """Gives each (command, environment) the orders, and returns the samples by workload."""
-        each_seconds = self.ranks * FIRST_WARM_UP_FACTOR * self.warm_up_seconds + self.measure_seconds + 10
+        each_seconds = MAX_WARM_UPS * self.warm_up_seconds + self.measure_seconds + 10 * self.ranks
         outputs = run_together(
             [([*command, *self.orders()], environment) for command, environment in launches],
             SLACK_SECONDS + each_seconds * len(self.workloads),

@@ -30,7 +30,7 @@ public final class Driver {
             throws IOException, InterruptedException {
         workload.check();
         Stopwatch stopwatch = new Stopwatch(hvd, workload);
-        stopwatch.run(order.warmUpSeconds(), 1);
+        stopwatch.warmUp(order.warmUpSeconds());
         List<Double> samples = switch (order.operation()) {
             case IDLE -> List.of(Footprint.idlePercentOfCore(hvd));
             case GARBAGE -> List.of(Footprint.bytesPerRun(hvd, workload));

@@ -2,12 +2,15 @@ package io.github.horovod4j.benchmarks.driver;
 
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.lang.management.ManagementFactory;
 import java.util.ArrayList;
 import java.util.List;
 
 /** Times a workload in batches. Every decision follows from the slowest rank's time, so all ranks make the same. */
 final class Stopwatch {
     private static final double BATCH_SECONDS = 0.02;
+    private static final int MAX_WARM_UPS = 8;
+    private static final double QUIET_JIT_SHARE = 0.1;
 
     private final Horovod hvd;
     private final Workload workload;
@@ -16,6 +19,21 @@ final class Stopwatch {
     Stopwatch(Horovod hvd, Workload workload) {
         this.hvd = hvd;
         this.workload = workload;
+    }
+
+    /** Warms up again while the JIT is busy: it has no core of its own, and would be timed with the ranks. */
+    void warmUp(double seconds) {
+        for (int i = 0; i < MAX_WARM_UPS; i++) {
+            double before = compilingSeconds();
+            run(seconds, 1);
+            if (hvd.allreduce(compilingSeconds() - before, ReduceOp.MAX) < QUIET_JIT_SHARE * seconds) {
+                return;
+            }
+        }
+    }
+
+    private static double compilingSeconds() {
+        return ManagementFactory.getCompilationMXBean().getTotalCompilationTime() / 1e3;
     }
 
     /** Returns each batch's microseconds for one repetition. */
