@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.algorithm;
 
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
+import io.github.horovod4j.internal.transport.Tuning;
 import java.util.List;
 import java.util.stream.Stream;
 
@@ -12,11 +13,14 @@ import java.util.stream.Stream;
  * floats in deterministic mode, 3+ ranks    the chain, in rank order
  * reduce, scan                              the chain
  * reduce-scatter, allgather                 the ring
- * allreduce                                 ring, doubling, halving, or with hosts to spare the network, hierarchical
+ * allreduce                                 doubling, halving, the ring; hierarchical if hosts are several and shared
  * broadcast                                 the chain with the ring, the tree with doubling and halving
  * </pre>
  */
 final class Selection {
+    /** Moving and adding this much takes about as long as waiting for a peer does. */
+    private static final int BYTES_WORTH_A_STEP = 32 * 1024;
+
     private Selection() {}
 
     /** Tells whether ranks may be added in any order. Two have only one sum, whichever comes first. */
@@ -46,13 +50,19 @@ final class Selection {
         if (asked != AlgorithmChoice.AUTO && (asked != AlgorithmChoice.HIERARCHICAL || hasHierarchy(team))) {
             return asked;
         }
-        if (bytes <= team.tuning().inlineBytes()) {
+        int size = team.size();
+        // Two ranks of one host save only a hop by doubling, which is quicker than the extra additions.
+        if (bytes * Broadcasts.levels(size) <= BYTES_WORTH_A_STEP && (size > 2 || team.layout().hosts() > 1)) {
             return AlgorithmChoice.DOUBLING;
         }
-        if (team.size() > 3 && bytes / team.size() <= team.tuning().data().slotBytes() / 2) {
+        boolean hierarchy = hasHierarchy(team);
+        long chunkBytes = bytes / (hierarchy ? team.layout().hosts() : size);
+        // Halving sends more than a ring if it has guests, or if ranks of one host each use the network.
+        boolean sendsNoMore = Integer.bitCount(size) == 1 && !hierarchy;
+        if (size > 3 && chunkBytes < (sendsNoMore ? team.tuning().data().slotBytes() / 4 : BYTES_WORTH_A_STEP)) {
             return AlgorithmChoice.HALVING;
         }
-        return hasHierarchy(team) ? AlgorithmChoice.HIERARCHICAL : AlgorithmChoice.RING;
+        return hierarchy ? AlgorithmChoice.HIERARCHICAL : AlgorithmChoice.RING;
     }
 
     /** Tells whether a broadcast of so many packets goes down the tree, and not along the chain. */
@@ -60,8 +70,11 @@ final class Selection {
         return switch (asked) {
             case RING -> false;
             case DOUBLING, HALVING -> true;
-            // The time of each, in packets sent one after another.
-            case AUTO, HIERARCHICAL -> packets * Broadcasts.levels(team.size()) < packets + team.size() - 2;
+            case AUTO, HIERARCHICAL -> {
+                // Times are in packets sent. Through shared memory a hop takes two: one copy in, and one out.
+                int hop = team.tuning().equals(Tuning.MEMORY) ? 2 : 1;
+                yield packets * Broadcasts.levels(team.size()) < packets + hop * (team.size() - 2L);
+            }
         };
     }
 }

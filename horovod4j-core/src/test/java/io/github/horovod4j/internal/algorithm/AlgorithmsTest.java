@@ -26,6 +26,7 @@ import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Every algorithm on every small number of ranks, laid out on hosts at random. */
@@ -200,14 +201,33 @@ class AlgorithmsTest {
         int[] hosts = {7, 3, 7, 5, 3, 7, 7, 3, 7, 7};
         int length = 600;
         long once = 2L * length * Float.BYTES * 2 / 3;
-        for (AlgorithmChoice algorithm : List.of(HIERARCHICAL, AUTO)) {
-            ToyJob job = new ToyJob(hosts, random, false);
-            sumInPlace(job, new Tactic(algorithm, Tactic.WHOLE_SLOTS), floats(hosts.length, length));
-            assertThat(job.networkBytesByHost()).isEqualTo(Map.of(7, once, 3, once, 5, once));
-        }
+        ToyJob job = new ToyJob(hosts, random, false);
+        sumInPlace(job, new Tactic(HIERARCHICAL, Tactic.WHOLE_SLOTS), floats(hosts.length, length));
+        assertThat(job.networkBytesByHost()).isEqualTo(Map.of(7, once, 3, once, 5, once));
+
         ToyJob flat = new ToyJob(hosts, random, false);
         sumInPlace(flat, new Tactic(RING, Tactic.WHOLE_SLOTS), floats(hosts.length, length));
         assertThat(flat.networkBytesByHost().get(7)).isGreaterThan(3 * once);
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "00, 4, AUTO, RING",
+        "01, 4, AUTO, DOUBLING",
+        "00000000, 8192, AUTO, DOUBLING",
+        "000000, 65536, AUTO, HALVING",
+        "000000, 1048576, AUTO, RING",
+        "0101, 32768, AUTO, HALVING",
+        "0101, 1048576, AUTO, HIERARCHICAL",
+        "0101, 4, HIERARCHICAL, HIERARCHICAL",
+        "0000, 1048576, HIERARCHICAL, RING",
+        "0123, 4, HIERARCHICAL, DOUBLING"
+    })
+    void theChoiceFollowsSizeAndHosts(String hosts, long bytes, AlgorithmChoice asked, AlgorithmChoice chosen) {
+        ToyJob job = new ToyJob(hosts.chars().toArray(), random, false);
+        for (int rank = 0; rank < hosts.length(); rank++) {
+            assertThat(Selection.allreduce(job.team(rank), asked, bytes)).isEqualTo(chosen);
+        }
     }
 
     @Test

@@ -44,6 +44,10 @@ final class ToyJob {
         ranks = IntStream.range(0, hosts.length).mapToObj(Rank::new).toList();
     }
 
+    Team team(int rank) {
+        return ranks.get(rank);
+    }
+
     Algorithms algorithms(int rank, Tactic tactic) {
         return new Algorithms(ranks.get(rank), reducers, tactic);
     }
