@@ -52,7 +52,8 @@ final class Selection {
         }
         int size = team.size();
         // Two ranks of one host save only a hop by doubling, which is quicker than the extra additions.
-        if (bytes * Broadcasts.levels(size) <= BYTES_WORTH_A_STEP && (size > 2 || team.layout().hosts() > 1)) {
+        if (bytes * Broadcasts.levels(size) <= BYTES_WORTH_A_STEP
+                && (size > 2 || team.layout().hosts() > 1)) {
             return AlgorithmChoice.DOUBLING;
         }
         boolean hierarchy = hasHierarchy(team);

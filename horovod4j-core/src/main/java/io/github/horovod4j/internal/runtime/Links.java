@@ -101,7 +101,7 @@ final class Links implements Team {
     /** Reports those of {@code awaited} whose pipes have ended. */
     void checkEnds(BitSet awaited, long waitedNanos, long nowNanos) {
         awaited.stream().forEach(peer -> {
-            parts.peers().checkStillSending(members.jobRank(peer), waitedNanos);
+            parts.peers().checkStillSending(members.jobRank(peer), waitedNanos, nowNanos);
             String reason = pipeTo(peer).endReason();
             if (reason != null) {
                 parts.peers().suspect(members.jobRank(peer), reason, nowNanos);

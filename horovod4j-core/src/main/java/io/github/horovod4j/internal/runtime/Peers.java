@@ -58,7 +58,7 @@ final class Peers {
     private final WireWriter nothing = new WireWriter();
     private long nextHeartbeatNanos;
 
-    /** Rises whenever any rank ends calls. Heartbeats spread the highest value through the job. */
+    /** Rises whenever any rank ends calls or moves data. Heartbeats spread the highest value through the job. */
     private long progress;
 
     private long lastProgressNanos;
@@ -114,9 +114,15 @@ final class Peers {
         return departed;
     }
 
-    /** A rank that has said goodbye sends no heartbeats, but the last of its data may still be cut off. */
-    void checkStillSending(int rank, long waitedNanos) {
-        if (requireNonNull(byRank[rank]).left && waitedNanos > timeoutNanos) {
+    /**
+     * Checks a rank whose data is awaited but that sends no heartbeats: it has said goodbye, or has never been heard.
+     * One never heard may just be behind, so it is lost only once the whole job has stood still for long enough that
+     * its own watchers would have spoken, had they not finished.
+     */
+    void checkStillSending(int rank, long waitedNanos, long nowNanos) {
+        Peer peer = requireNonNull(byRank[rank]);
+        boolean neverCame = !peer.watched && nowNanos - lastProgressNanos > 2 * timeoutNanos;
+        if ((peer.left || neverCame) && waitedNanos > timeoutNanos) {
             throw Failures.silent(rank, timeoutNanos);
         }
     }

@@ -24,6 +24,7 @@ final class TransferQueue {
     private @Nullable Transfer running;
     private long startedNanos;
     private long lastMovedNanos;
+    private boolean movedSinceTick;
 
     TransferQueue(Links links, Planner planner, Parts parts, ObjLongConsumer<Request> finished) {
         this.parts = parts;
@@ -67,12 +68,17 @@ final class TransferQueue {
         }
         if (moved) {
             lastMovedNanos = nowNanos;
+            movedSinceTick = true;
         }
         return moved;
     }
 
     /** Returns what the running transfer is waiting for, and reports any broken pipe among that. */
     List<Wait> waits(long nowNanos) {
+        if (movedSinceTick) {
+            movedSinceTick = false;
+            parts.peers().noteProgress(nowNanos);
+        }
         BitSet awaited = new BitSet();
         if (running != null) {
             running.findAwaited(awaited);
