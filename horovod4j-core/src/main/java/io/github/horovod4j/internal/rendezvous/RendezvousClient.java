@@ -174,6 +174,7 @@ public final class RendezvousClient implements AutoCloseable {
                 opened.send(new Registration(
                                 invitation.rank(), invitation.size(), member, terms, timeoutNanos, patienceNanos)
                         .write());
+                Log.debug("rank " + invitation.rank() + " has registered at " + invitation + ".");
             } catch (IOException e) {
                 failure = new JobFailedException(
                         invitation.rank(), "rank " + invitation.rank() + " " + e.getMessage(), e);
