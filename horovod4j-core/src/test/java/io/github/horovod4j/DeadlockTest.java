@@ -10,6 +10,7 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
@@ -50,8 +51,9 @@ class DeadlockTest {
                         "Deadlock", "from rank 0 to rank 1 on rank 0", "from rank 1 to rank 0 on rank 1");
     }
 
+    /** The pauses outlast the heartbeat timeout too, which is for processes and not for their steps. */
     @Test
-    void aSlowRankATimedWaitAndAnExpectedThreadAreNoDeadlock() {
+    void aSlowRankATimedWaitAndAnExpectedThreadAreNeitherDeadlockedNorLost() {
         List<InProcessJob.Program> lateRanks = List.of(
                 hvd -> {
                     Thread.sleep(LONG_PAUSE.toMillis());
@@ -73,7 +75,7 @@ class DeadlockTest {
                 });
         List<List<Long>> sums = Fabric.onThreads(
                 lateRanks.size(),
-                index -> InProcessJob.call(2, hvd -> {
+                index -> Fabric.TCP.call(2, Map.of("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "4"), hvd -> {
                     if (hvd.rank() == 1) {
                         lateRanks.get(index).run(hvd);
                         return 0L;

@@ -4,7 +4,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.contract.ContractSuite;
-import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -23,29 +22,10 @@ import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.params.provider.EnumSource;
 
 /** Ranks as real processes, on the jar as it ships. */
 class ProcessesIT {
     private static final Map<String, String> NO_SETTINGS = Map.of();
-
-    /** Reduces until the job fails, then says whom it blames. */
-    static final class Endless {
-        public static void main(String[] arguments) {
-            try (Horovod hvd = Horovod.init()) {
-                float[] values = new float[1 << 20];
-                hvd.allreduce(values);
-                System.out.println("running");
-                while (true) {
-                    hvd.allreduce(values);
-                }
-            } catch (JobFailedException e) {
-                System.out.println("blames " + e.rank() + ": " + e.getMessage());
-            }
-        }
-    }
 
     /** Ends straight after one call, without closing. */
     static final class Careless {
@@ -87,7 +67,7 @@ class ProcessesIT {
 
     @Test
     void aRankThatExitsAfterItsVoteIsNamed() throws Exception {
-        try (ProcessJob job = new ProcessJob(2, NO_SETTINGS, Child.java(Deserter.class))) {
+        try (ProcessJob job = new ProcessJob(2, NO_SETTINGS, Child.briefJava(Deserter.class))) {
             job.rank(0).awaitSuccess();
             job.rank(1).process().getOutputStream().close();
             assertThat(job.rank(1).awaitSuccess().out()).contains("rank 0 left the job while \"grad\"");
@@ -102,16 +82,7 @@ class ProcessesIT {
         }
     }
 
-    @ParameterizedTest(name = "{0}, {1} ranks")
-    @CsvSource({"SHARED_MEMORY, 2", "MIXED, 3"})
-    void theContractHolds(Fabric fabric, int size) throws Exception {
-        try (ProcessJob job = new ProcessJob(size, fabric::settingsOf, Child.java(ContractSuite.class))) {
-            assertThat(job.awaitSuccess().ranks())
-                    .allSatisfy(rank -> assertThat(rank.out()).startsWith(ContractSuite.PASSED));
-            assertThat(job.output()).doesNotContain("WARNING");
-        }
-    }
-
+    /** Two of the ranks share memory, and the third reaches them by TCP. */
     @Test
     void theContractHoldsBesideAnOlderNetty() throws Exception {
         List<String> classPath = new ArrayList<>(
@@ -119,9 +90,11 @@ class ProcessesIT {
         Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
                 .filter(entry -> !entry.contains("netty"))
                 .forEach(classPath::add);
-        List<String> command = Child.java(List.of(), String.join(File.pathSeparator, classPath), BesideNetty.class);
-        try (ProcessJob job = new ProcessJob(2, Fabric.TCP::settingsOf, command)) {
-            assertThat(job.awaitSuccess().rank(1).out()).contains("their Netty is 4.1.", ContractSuite.PASSED);
+        List<String> command = Child.java(Child.BRIEF, String.join(File.pathSeparator, classPath), BesideNetty.class);
+        try (ProcessJob job = new ProcessJob(3, Fabric.MIXED::settingsOf, command)) {
+            assertThat(job.awaitSuccess().ranks())
+                    .allSatisfy(rank -> assertThat(rank.out()).contains("their Netty is 4.1.", ContractSuite.PASSED));
+            assertThat(job.output()).doesNotContain("WARNING");
         }
     }
 
@@ -135,38 +108,9 @@ class ProcessesIT {
         }
     }
 
-    @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "TCP"})
-    void aKilledRankIsNamedByAllAndLeavesNoFile(Fabric fabric) throws Exception {
-        try (ProcessJob job = new ProcessJob(3, fabric::settingsOf, Child.java(Endless.class))) {
-            job.ranks().forEach(rank -> rank.awaitOutput("running"));
-            assertThat(new File("/dev/shm").list((folder, name) -> name.startsWith("horovod4j")))
-                    .isNullOrEmpty();
-            job.rank(1).process().destroyForcibly();
-            for (int survivor : new int[] {0, 2}) {
-                assertThat(job.rank(survivor).awaitSuccess().out()).contains("blames 1: rank 1 was lost");
-            }
-        }
-    }
-
     @Test
-    void aFrozenRankIsNamedAfterTheHeartbeatTimeout() throws Exception {
-        try (ProcessJob job =
-                new ProcessJob(2, Map.of("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "4"), Child.java(Endless.class))) {
-            job.ranks().forEach(rank -> rank.awaitOutput("running"));
-            try (Child freeze = Child.start(
-                    List.of("sh", "-c", "kill -STOP " + job.rank(0).process().pid()), NO_SETTINGS)) {
-                freeze.awaitSuccess();
-            }
-            assertThat(job.rank(1).awaitSuccess().out())
-                    .contains("blames 0: rank 0 was lost: it has been silent for 4 s");
-        }
-    }
-
-    @ParameterizedTest
-    @EnumSource(names = {"SHARED_MEMORY", "TCP"})
-    void aProgramThatNeverClosesStillEndsCleanly(Fabric fabric) throws Exception {
-        try (ProcessJob job = new ProcessJob(3, fabric::settingsOf, Child.java(Careless.class))) {
+    void aProgramThatNeverClosesStillEndsCleanly() throws Exception {
+        try (ProcessJob job = new ProcessJob(3, Fabric.MIXED::settingsOf, Child.briefJava(Careless.class))) {
             assertThat(job.awaitSuccess().output().lines()).containsExactly("got 1.0", "got 1.0", "got 1.0");
         }
     }
@@ -185,7 +129,7 @@ class ProcessesIT {
                 Child.start(Stream.concat(command.stream(), Stream.of("true")).toList(), NO_SETTINGS)) {
             Needs.that(probe.awaitExit() == 0, "permission to make a mount namespace");
         }
-        command.addAll(Child.java(Careless.class));
+        command.addAll(Child.briefJava(Careless.class));
         try (ProcessJob job = new ProcessJob(3, NO_SETTINGS, command)) {
             assertThat(job.awaitSuccess().output().lines().filter(line -> line.contains("WARNING")))
                     .singleElement()

@@ -18,6 +18,9 @@ import org.awaitility.Awaitility;
 public final class Child implements AutoCloseable {
     public static final Duration DEADLINE = Duration.ofMinutes(4);
 
+    /** For a JVM that lives for seconds, and would spend most of them in the optimising compiler. */
+    public static final List<String> BRIEF = List.of("-XX:TieredStopAtLevel=1");
+
     private final Process process;
     private final Path out;
     private final Path err;
@@ -48,6 +51,11 @@ public final class Child implements AutoCloseable {
         return java(List.of(), System.getProperty("java.class.path"), main, arguments);
     }
 
+    /** Returns the same command with the options {@link #BRIEF}. */
+    public static List<String> briefJava(Class<?> main, String... arguments) {
+        return java(BRIEF, System.getProperty("java.class.path"), main, arguments);
+    }
+
     public static List<String> java(List<String> options, String classPath, Class<?> main, String... arguments) {
         List<String> command = new ArrayList<>(
                 List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString()));
@@ -60,6 +68,19 @@ public final class Child implements AutoCloseable {
 
     public Process process() {
         return process;
+    }
+
+    /** Writes a line to its standard input. */
+    public void tell(String line) throws IOException {
+        process.getOutputStream().write((line + "\n").getBytes(UTF_8));
+        process.getOutputStream().flush();
+    }
+
+    /** Sends it a signal, such as STOP. */
+    public void signal(String name) throws IOException, InterruptedException {
+        try (Child kill = start(List.of("sh", "-c", "kill -" + name + " " + process.pid()), Map.of())) {
+            kill.awaitSuccess();
+        }
     }
 
     public String out() {
@@ -76,6 +97,7 @@ public final class Child implements AutoCloseable {
 
     public void awaitOutput(String text) {
         Awaitility.await()
+                .pollDelay(Duration.ZERO)
                 .pollInterval(Duration.ofMillis(10))
                 .atMost(DEADLINE)
                 .until(() -> !process.isAlive() || output().contains(text));

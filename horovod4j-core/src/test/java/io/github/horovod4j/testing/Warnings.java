@@ -1,6 +1,8 @@
 package io.github.horovod4j.testing;
 
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.logging.Handler;
 import java.util.logging.Level;
@@ -11,11 +13,17 @@ import java.util.logging.Logger;
 public final class Warnings extends Handler implements AutoCloseable {
     private final Logger logger = Logger.getLogger("io.github.horovod4j");
     private final List<LogRecord> records = new CopyOnWriteArrayList<>();
+    private final Map<String, Runnable> actions = new ConcurrentHashMap<>();
 
     public Warnings() {
         logger.setLevel(Level.ALL);
         logger.setUseParentHandlers(false);
         logger.addHandler(this);
+    }
+
+    /** Runs {@code action} on the thread that logs, for each later line that holds {@code text}. */
+    public void onEach(String text, Runnable action) {
+        actions.put(text, action);
     }
 
     public List<String> all() {
@@ -36,6 +44,11 @@ public final class Warnings extends Handler implements AutoCloseable {
     @Override
     public void publish(LogRecord entry) {
         records.add(entry);
+        actions.forEach((text, action) -> {
+            if (entry.getMessage().contains(text)) {
+                action.run();
+            }
+        });
     }
 
     @Override

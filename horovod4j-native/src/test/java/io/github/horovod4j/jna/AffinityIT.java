@@ -79,7 +79,7 @@ class AffinityIT {
     @Test
     void onTcpTheOlderSettingPinsAllCoordinatorsToOneCore() throws Exception {
         Map<String, String> settings = Map.of("HOROVOD_CCL_BGT_AFFINITY", Integer.toString(second));
-        try (ProcessJob job = new ProcessJob(2, settings, Child.java(Inspect.class))) {
+        try (ProcessJob job = new ProcessJob(2, settings, Child.briefJava(Inspect.class))) {
             assertThat(job.awaitSuccess().output().lines())
                     .containsExactly("rank 0 on TCP: [" + second + "]", "rank 1 on TCP: [" + second + "]");
         }
@@ -107,7 +107,7 @@ class AffinityIT {
 
     @Test
     void oneRanksBadCoreIsToldToTheOthers() throws Exception {
-        try (ProcessJob job = new ProcessJob(2, Map.of(AFFINITY, first + ",9999"), Child.java(Report.class))) {
+        try (ProcessJob job = new ProcessJob(2, Map.of(AFFINITY, first + ",9999"), Child.briefJava(Report.class))) {
             for (Child rank : job.ranks()) {
                 assertThat(rank.awaitExit()).isEqualTo(1);
                 assertThat(rank.err()).contains(AFFINITY, "on rank 1", "core 9999", "The allowed cores are");

@@ -41,7 +41,7 @@ enum Mpirun {
     Child start(List<String> flags, Map<String, String> settings, Class<?> main, String... arguments) {
         List<String> command = new ArrayList<>(launcher());
         command.addAll(flags);
-        command.addAll(Child.java(List.of(), classPath(), main, arguments));
+        command.addAll(Child.java(Child.BRIEF, classPath(), main, arguments));
         Map<String, String> variables = new HashMap<>(environment);
         variables.put("HOROVOD_START_TIMEOUT", "120");
         variables.putAll(settings);

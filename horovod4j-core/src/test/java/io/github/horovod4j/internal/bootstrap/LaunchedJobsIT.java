@@ -46,7 +46,7 @@ class LaunchedJobsIT {
                 "SLURM_STEP_NUM_TASKS", "2",
                 "SLURM_STEP_NUM_NODES", "2"));
         environment.putAll(settings);
-        return Child.start(Child.java(Count.class), environment);
+        return Child.start(Child.briefJava(Count.class), environment);
     }
 
     private Path awaitInvitation() {
@@ -110,7 +110,7 @@ class LaunchedJobsIT {
 
     @Test
     void requiringMpiWithNoLauncherIsAnError() throws Exception {
-        try (Child alone = Child.start(Child.java(Count.class), Map.of("HOROVOD_CPU_OPERATIONS", "mpi"))) {
+        try (Child alone = Child.start(Child.briefJava(Count.class), Map.of("HOROVOD_CPU_OPERATIONS", "mpi"))) {
             assertThat(alone.awaitExit()).isEqualTo(1);
             assertThat(alone.err()).contains("HOROVOD_CPU_OPERATIONS is mpi, but no MPI launcher");
         }
