@@ -70,13 +70,13 @@ final class Growth {
         return isFlat("A million calls with new names", usages);
     }
 
-    /** A tenth of the calls block, and the others are fused. */
+    /** The first two calls block, and the others are fused. */
     private static void step(Horovod hvd, int step) {
         List<Handle<Tensor>> handles = new ArrayList<>();
         for (int call = 0; call < CALLS_PER_STEP; call++) {
             String name = "step " + step + " call " + call;
             Tensor ones = Tensor.wrap(new int[] {1});
-            if (call < CALLS_PER_STEP / 10) {
+            if (call < 2) {
                 requireSum(hvd.allreduce(name, ones, ReduceOp.SUM));
             } else {
                 handles.add(hvd.allreduceAsync(name, ones, ReduceOp.SUM));

@@ -37,7 +37,7 @@ final class Tally {
         Collections.sort(slowestNanos);
         int rounds = slowestNanos.size();
         Soak.print(
-                "%s: named within %d s in %d of %d rounds. The slowest rank took a median of %.3f s, and at most %.3f s.",
+                "%s: named within %d s in %d of %d. The slowest rank took %.3f s in the median, %.3f s at most.",
                 title,
                 limit.toSeconds(),
                 goodRounds,

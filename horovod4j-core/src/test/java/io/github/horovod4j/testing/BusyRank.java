@@ -20,7 +20,7 @@ import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 
-/** A process that joins each job that it is told to, makes calls of many kinds until that fails, and says how it did. */
+/** A process that joins each job that it is told to, makes calls of many kinds until that fails, and says why. */
 public final class BusyRank implements AutoCloseable {
     /**
      * How a job ended.

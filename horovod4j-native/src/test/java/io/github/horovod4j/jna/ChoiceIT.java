@@ -3,9 +3,13 @@ package io.github.horovod4j.jna;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.Needs;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -39,6 +43,29 @@ class ChoiceIT {
         try (Child job = mpirun.start(2, Map.of(OPERATIONS, "auto", name, value), Report.class)) {
             assertThat(job.awaitSuccess().out()).isEqualTo("job: 2 ranks on TCP\n");
             assertThat(job.err()).containsOnlyOnce("Falling back to TCP").contains(why);
+        }
+    }
+
+    /** The tasks carry the marks of srun, but nothing connects their MPI, and so each is rank 0 of 1 to it. */
+    @Test
+    void anMpiThatSeesEachRankAloneIsPassedOver(@TempDir Path home) throws Exception {
+        Needs.program("mpirun.mpich");
+        IntFunction<Child> task = rank -> Child.start(
+                Child.briefJava(Report.class),
+                Map.of(
+                        "HOME", home.toString(),
+                        "HOROVOD_GLOO_RENDEZVOUS_ADDR", "127.0.0.1",
+                        "HOROVOD_START_TIMEOUT", "120",
+                        "SLURM_JOB_ID", "41",
+                        "SLURM_STEP_NUM_TASKS", "2",
+                        "PMI_SIZE", "2",
+                        "PMI_RANK", Integer.toString(rank),
+                        "UCX_TLS", "self,sm"));
+        try (Child first = task.apply(0);
+                Child second = task.apply(1)) {
+            assertThat(first.awaitSuccess().out()).isEqualTo("job: 2 ranks on TCP\n");
+            assertThat(first.err()).contains("it sees a job of 1 where the launcher started 2 ranks");
+            second.awaitSuccess();
         }
     }
 

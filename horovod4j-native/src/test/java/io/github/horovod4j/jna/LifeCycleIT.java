@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.CountDownLatch;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -43,6 +44,7 @@ class LifeCycleIT {
                 Report.print("beside", beside);
             }
             faultInCompiledCode();
+            dropATensorInFlight(last);
             float[] ones = new float[1 << 20];
             Arrays.fill(ones, 1);
             assertThat(last.allreduce("ones", Tensor.wrap(ones), ReduceOp.SUM).getDouble(ones.length - 1))
@@ -71,6 +73,27 @@ class LifeCycleIT {
             System.gc();
         }
 
+        /** Only the operation keeps rank 0's tensor from being freed, and its memory from being used again. */
+        private static void dropATensorInFlight(Horovod hvd) {
+            int[] expected = IntStream.range(0, 1 << 18).toArray();
+            if (hvd.rank() == 0) {
+                hvd.broadcastAsync(
+                        "dropped",
+                        Tensor.allocate(DataType.INT32, expected.length).copyFrom(Tensor.wrap(expected)),
+                        0);
+                for (int round = 0; round < 3; round++) {
+                    System.gc();
+                    Tensor.allocate(DataType.INT32, expected.length);
+                }
+            }
+            hvd.barrier();
+            if (hvd.rank() == 1) {
+                Tensor received = hvd.broadcast("dropped", Tensor.wrap(new int[expected.length]), 0);
+                assertThat(received.toIntArray()).isEqualTo(expected);
+            }
+            hvd.barrier();
+        }
+
         /** Compiled code checks for null by faulting, so this dies if MPI has taken SIGSEGV. */
         private static void faultInCompiledCode() {
             int[] present = {1};
@@ -89,11 +112,15 @@ class LifeCycleIT {
 
     /** Rank 1 goes wrong as the first argument says, while rank 0 waits in a call, or else is stuck outside one. */
     static final class Mishap {
-        public static void main(String[] arguments) throws InterruptedException {
+        public static void main(String[] arguments) throws IOException, InterruptedException {
             try (Horovod hvd = Horovod.init()) {
                 hvd.barrier();
                 if (hvd.rank() == 1 && arguments[0].equals("exits")) {
                     System.exit(7);
+                }
+                if (hvd.rank() == 1 && arguments[0].equals("is-killed")) {
+                    signalSelf("KILL");
+                    new CountDownLatch(1).await();
                 }
                 if (hvd.rank() == 1) {
                     throw new IllegalStateException("the batch is corrupt");
@@ -113,11 +140,7 @@ class LifeCycleIT {
                 Tensor large = Tensor.allocate(DataType.FLOAT32, 1 << 22);
                 hvd.allreduce("large", large, ReduceOp.SUM);
                 if (hvd.rank() == 1) {
-                    new ProcessBuilder(
-                                    "sh",
-                                    "-c",
-                                    "kill -STOP " + ProcessHandle.current().pid())
-                            .start();
+                    signalSelf("STOP");
                 }
                 while (true) {
                     hvd.allreduce("large", large, ReduceOp.SUM);
@@ -154,6 +177,14 @@ class LifeCycleIT {
         }
     }
 
+    private static void signalSelf(String name) throws IOException {
+        new ProcessBuilder(
+                        "sh",
+                        "-c",
+                        "kill -" + name + " " + ProcessHandle.current().pid())
+                .start();
+    }
+
     private static HorovodConfig configWith(String name, String value) {
         return HorovodConfig.builder().set(name, value).build();
     }
@@ -181,6 +212,14 @@ class LifeCycleIT {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Mishap.class, "exits", "waiting")) {
             assertThat(job.awaitExit()).as(job::output).isEqualTo(7);
             assertThat(job.err()).contains("rank 1 left the job");
+        }
+    }
+
+    @Test
+    void aKilledRankIsNamedByTheLauncherWhichEndsTheRest() throws Exception {
+        try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Mishap.class, "is-killed", "waiting")) {
+            assertThat(job.awaitExit()).as(job::output).isEqualTo(128 + 9);
+            assertThat(job.output()).contains("process rank 1", "signal 9");
         }
     }
 

@@ -22,6 +22,9 @@ enum Mpirun {
     /** Open MPI 4's launcher, and no horovod4j-native on the class path. */
     CORE_ONLY(Map.of());
 
+    /** Settings for ranks that compute so much that the optimising compiler pays. */
+    static final Map<String, String> OPTIMIZED = Map.of("_JAVA_OPTIONS", "-XX:TieredStopAtLevel=4");
+
     private static final Path TOOLS = Path.of(System.getProperty("tests.checkout"), ".ci", "mpi");
 
     private final Map<String, String> environment;
