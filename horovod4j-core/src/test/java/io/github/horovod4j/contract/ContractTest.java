@@ -4,12 +4,15 @@ import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.testing.Fabric;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
-/** The contract suite with ranks as threads, on each transport. */
+/** The contract suite with ranks as threads, on each transport. The small jobs go first, and warm up the JIT. */
+@TestMethodOrder(MethodOrderer.MethodName.class)
 class ContractTest {
     /** The suite's cost grows with the square of the size, so each transport gets an even and an odd one, not all. */
     @ParameterizedTest(name = "{0}, {1} ranks")
