@@ -58,6 +58,9 @@ final class Draft implements Operands {
                 checkSplits(collective, splits, shapeOf(part).rows());
             }
         }
+        if (splits != null && inputs.isEmpty()) {
+            throw new Refusal("it has splits, but no tensor to split");
+        }
         List<Long> sharedSplits = splits != null && collective == Collective.REDUCE_SCATTER
                 ? Arrays.stream(splits).boxed().toList()
                 : List.of();

@@ -17,6 +17,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CyclicBarrier;
 import java.util.stream.Collectors;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
@@ -91,8 +92,10 @@ class StatisticsTest {
         Path file = folder.resolve("job.jfr");
         try (Recording recording = new Recording()) {
             recording.start();
+            CyclicBarrier trained = new CyclicBarrier(2);
             InProcessJob.run(2, hvd -> {
                 trainWithStraggler(hvd, 1);
+                trained.await();
                 if (hvd.rank() == 0) {
                     hvd.abort(new IllegalStateException("out of ideas"));
                 }

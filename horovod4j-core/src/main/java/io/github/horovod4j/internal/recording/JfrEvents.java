@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.recording;
 
 import io.github.horovod4j.diagnostics.Statistics;
+import io.github.horovod4j.diagnostics.Straggler;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.text.Words;
 import jdk.jfr.Category;
@@ -36,17 +37,17 @@ final class JfrEvents {
 
     static void statistics(int rank, Statistics statistics) {
         StatisticsEvent event = new StatisticsEvent();
-        JobMXBean values = new JobBean(() -> statistics);
         event.rank = rank;
-        event.completedOperations = values.getCompletedOperations();
-        event.failedOperations = values.getFailedOperations();
-        event.pendingOperations = values.getPendingOperations();
-        event.tensorBytes = values.getTensorBytes();
-        event.transfers = values.getTransfers();
-        event.negotiationTime = values.getNegotiationNanos();
-        event.transferTime = values.getTransferNanos();
-        event.stragglerRank = values.getStragglerRank();
-        event.stragglerMeanDelay = values.getStragglerMeanDelayNanos();
+        event.completedOperations = statistics.completedOperations();
+        event.failedOperations = statistics.failedOperations();
+        event.pendingOperations = statistics.pendingOperations();
+        event.tensorBytes = statistics.tensorBytes();
+        event.transfers = statistics.transfers();
+        event.negotiationTime = statistics.negotiationTime().toNanos();
+        event.transferTime = statistics.transferTime().toNanos();
+        event.stragglerRank = statistics.straggler().map(Straggler::rank).orElse(-1);
+        event.stragglerMeanDelay =
+                statistics.straggler().map(late -> late.meanDelay().toNanos()).orElse(0L);
         event.commit();
     }
 

@@ -26,7 +26,10 @@ public final class Span {
     long agreedNanos;
     long startedNanos;
     long endedNanos;
-    int lastRank;
+
+    /** Negative if no verdict named one. */
+    int lastRank = -1;
+
     int batchSize;
 
     /** By rank in the job. Known only while a timeline is being written. */

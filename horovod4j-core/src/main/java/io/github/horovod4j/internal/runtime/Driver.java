@@ -93,7 +93,7 @@ final class Driver {
 
     /** Drives the request for as long as that is worth it, and leaves what remains to the coordinator. */
     void help(Request request, long startNanos, long timeoutNanos) {
-        if (callersMayDrive && wheelTaken.compareAndSet(false, true)) {
+        if (callersMayDrive && !mustWatch.getAsBoolean() && wheelTaken.compareAndSet(false, true)) {
             drive(request, startNanos, timeoutNanos);
         } else {
             summon();

@@ -17,6 +17,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
+import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,7 @@ final class Engine implements Peers.Listener {
     private final Groups registry;
     private final List<Group> groups;
     private final Submissions submissions = new Submissions();
+    private final ObjLongConsumer<Request> taker = this::take;
     private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
     private final Scope world;
     private final DeadlockWatch deadlocks;
@@ -97,7 +99,7 @@ final class Engine implements Peers.Listener {
         // The job may have ended just before, with nobody left to take the request.
         Outcome ended = outcome;
         if (ended != null) {
-            failSubmissions(ended.failure);
+            submissions.failUnclaimed(ended.failure);
         }
     }
 
@@ -133,7 +135,7 @@ final class Engine implements Peers.Listener {
     }
 
     boolean hasQueuedWork() {
-        return !submissions.isEmpty() || !commands.isEmpty();
+        return submissions.hasUnclaimed() || !commands.isEmpty();
     }
 
     /** Tells whether a call of this rank is under way, or a message is waiting for room. */
@@ -182,7 +184,7 @@ final class Engine implements Peers.Listener {
     }
 
     private boolean advance(long nowNanos) {
-        boolean moved = takeSubmissions(nowNanos);
+        boolean moved = submissions.drain(taker, nowNanos);
         moved |= peers.exchange(nowNanos);
         for (int i = 0; i < groups.size(); i++) {
             moved |= groups.get(i).advance(nowNanos);
@@ -208,7 +210,7 @@ final class Engine implements Peers.Listener {
         LongConsumer command = commands.poll();
         if (command != null) {
             // Calls made before the command come first: a refusal must be sent before the goodbye that follows it.
-            if (takeSubmissions(nowNanos)) {
+            if (submissions.drain(taker, nowNanos)) {
                 groups.forEach(group -> group.advance(nowNanos));
             }
             command.accept(nowNanos);
@@ -216,13 +218,9 @@ final class Engine implements Peers.Listener {
         return moved || command != null;
     }
 
-    private boolean takeSubmissions(long nowNanos) {
-        Request oldest = submissions.takeAll();
-        for (Request request = oldest; request != null; request = Submissions.after(request)) {
-            registry.attach(request.group(), nowNanos);
-            request.group().submit(request, nowNanos);
-        }
-        return oldest != null;
+    private void take(Request request, long nowNanos) {
+        registry.attach(request.group(), nowNanos);
+        request.group().submit(request, nowNanos);
     }
 
     @Override
@@ -264,18 +262,13 @@ final class Engine implements Peers.Listener {
         } finally {
             outcome = how;
             pending().forEach(request -> request.endUnlessDone(how.failure));
-            failSubmissions(how.failure);
+            submissions.drain((request, unused) -> request.endUnlessDone(how.failure), 0);
+            submissions.failUnclaimed(how.failure);
         }
     }
 
     private Stream<Request> pending() {
         return groups.stream().flatMap(group -> group.pending().stream());
-    }
-
-    private void failSubmissions(JobFailedException cause) {
-        for (Request request = submissions.takeAll(); request != null; request = Submissions.after(request)) {
-            request.endUnlessDone(cause);
-        }
     }
 
     /** Once the job has ended: sends on the last words, and returns whether any moved. */

@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.negotiation.Topic;
+import java.util.Collections;
+import java.util.Iterator;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
@@ -13,6 +15,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class Names {
     private static final int MIN_CAPACITY = 64;
+    private static final int LOOKS_PER_NEW_NAME = 2;
 
     /** Takes a seat that is on its way out of the map, so that no call can. */
     private static final Object EVICTED = new Object();
@@ -35,11 +38,10 @@ final class Names {
 
     private final Map<String, Seat> seats = new ConcurrentHashMap<>();
     private final int capacity;
-    private volatile int sweepAtSize;
+    private Iterator<Seat> hand = Collections.emptyIterator();
 
     Names(int capacity) {
         this.capacity = Math.max(MIN_CAPACITY, capacity);
-        sweepAtSize = this.capacity;
     }
 
     @Nullable
@@ -84,10 +86,20 @@ final class Names {
         if (seat != null) {
             return seat;
         }
-        if (seats.size() >= sweepAtSize) {
-            seats.values().removeIf(idle -> idle.occupant.compareAndSet(null, EVICTED));
-            sweepAtSize = Math.max(capacity, 2 * seats.size());
+        if (seats.size() >= capacity) {
+            evictSome();
         }
         return seats.computeIfAbsent(topic.name(), name -> new Seat(topic));
+    }
+
+    /** Goes round the seats, a few for each new name, so that the map stays level and no call pays for many. */
+    private synchronized void evictSome() {
+        for (int looks = 0; looks < LOOKS_PER_NEW_NAME && seats.size() >= capacity; looks++) {
+            hand = hand.hasNext() ? hand : seats.values().iterator();
+            Seat seat = hand.hasNext() ? hand.next() : null;
+            if (seat != null && seat.occupant.compareAndSet(null, EVICTED)) {
+                seats.remove(seat.topic.name(), seat);
+            }
+        }
     }
 }

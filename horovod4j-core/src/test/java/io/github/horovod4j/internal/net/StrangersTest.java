@@ -142,8 +142,8 @@ class StrangersTest {
     void aSilentCallerIsHungUpOnInTime() throws IOException {
         try (Detour detour = new Detour(Relay.Fault.NONE)) {
             Fabric.onThreads(2, rank -> {
-                // Rank 0 dials nobody, and a rank that it hangs up on tries again.
-                Map<String, String> impatience = Map.of("HOROVOD_GLOO_TIMEOUT_SECONDS", rank == 0 ? "0.5" : "");
+                // A rank that rank 0 hangs up on tries again.
+                Map<String, String> impatience = Map.of("HOROVOD_GLOO_TIMEOUT_SECONDS", rank == 0 ? "2" : "");
                 try (Horovod hvd = Horovod.init(Fabric.with(detour.config(rank, 2, false), impatience))) {
                     if (rank == 0) {
                         assertThat(rest(call(detour.portOf(0)))).hasSize(Handshake.GREETING_BYTES);

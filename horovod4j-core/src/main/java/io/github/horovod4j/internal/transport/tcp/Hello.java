@@ -10,20 +10,26 @@ import org.jspecify.annotations.Nullable;
  * What the higher rank of a pair says when it dials. The lower answers with one flag: whether it mapped the segment.
  * From a lower rank, it is a request to be dialled.
  *
+ * @param callee the rank that was dialled, since every rank of the job could prove the secret
  * @param segment the shared memory on offer, if any
  */
-record Hello(long jobId, int rank, int lane, SharedSegment.@Nullable Ticket segment) {
+record Hello(long jobId, int rank, int callee, int lane, SharedSegment.@Nullable Ticket segment) {
     static Hello read(WireReader in) {
         return new Hello(
                 in.number(),
+                in.number(SettingTable.MAX_RANKS),
                 in.number(SettingTable.MAX_RANKS),
                 in.number(Integer.MAX_VALUE),
                 in.flag() ? new SharedSegment.Ticket(in.number(), in.number(Integer.MAX_VALUE), in.number()) : null);
     }
 
     WireWriter write() {
-        WireWriter out =
-                new WireWriter().number(jobId).number(rank).number(lane).flag(segment != null);
+        WireWriter out = new WireWriter()
+                .number(jobId)
+                .number(rank)
+                .number(callee)
+                .number(lane)
+                .flag(segment != null);
         return segment == null
                 ? out
                 : out.number(segment.processId()).number(segment.descriptor()).number(segment.token());

@@ -92,6 +92,7 @@ public final class TcpTransport implements Transport {
     private void answer(Hello hello, Connection connection) {
         Route route = new Route(hello.rank(), hello.lane());
         boolean expected = hello.jobId() == roster.jobId()
+                && hello.callee() == rank
                 && hello.rank() != rank
                 && hello.rank() < roster.members().size();
         if (expected && hello.rank() < rank) {
@@ -201,7 +202,8 @@ public final class TcpTransport implements Transport {
         public void opened(Connection connection) {
             offered = sharedMemory.offer(route.peer, route.lane);
             connection.send(
-                    new Hello(roster.jobId(), rank, route.lane, offered == null ? null : offered.ticket()).write());
+                    new Hello(roster.jobId(), rank, route.peer, route.lane, offered == null ? null : offered.ticket())
+                            .write());
         }
 
         @Override
@@ -234,7 +236,7 @@ public final class TcpTransport implements Transport {
 
         @Override
         public void opened(Connection connection) {
-            connection.send(new Hello(roster.jobId(), rank, route.lane, null).write());
+            connection.send(new Hello(roster.jobId(), rank, route.peer, route.lane, null).write());
         }
 
         @Override
