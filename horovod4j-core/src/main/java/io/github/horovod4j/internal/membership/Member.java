@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.membership;
 
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.net.InetAddress;
@@ -26,7 +27,7 @@ public record Member(String host, InetSocketAddress address, long sharedMemoryBy
             return new Member(
                     host, new InetSocketAddress(InetAddress.getByAddress(address), in.number(65_535)), in.number());
         } catch (UnknownHostException e) {
-            throw new IllegalArgumentException("malformed message: an address of " + address.length + " bytes", e);
+            throw new MalformedMessageException("an address of " + address.length + " bytes");
         }
     }
 

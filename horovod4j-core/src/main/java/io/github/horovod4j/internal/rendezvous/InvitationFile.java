@@ -58,11 +58,16 @@ public final class InvitationFile {
             LockSupport.parkNanos(RETRY_NANOS);
         }
         requirePrivate();
-        List<String> lines = Files.readAllLines(path());
-        if (lines.size() != 3 || !lines.get(1).matches("\\d{1,5}")) {
+        List<String> lines =
+                new String(Files.readAllBytes(path()), UTF_8).lines().toList();
+        if (lines.size() != 3 || lines.contains("") || !isPort(lines.get(1))) {
             throw new IOException("it holds no invitation");
         }
         return Optional.of(new Invitation(rank, size, lines.get(0), Integer.parseInt(lines.get(1)), lines.get(2)));
+    }
+
+    private static boolean isPort(String text) {
+        return text.matches("[1-9]\\d{0,4}") && Integer.parseInt(text) <= 65_535;
     }
 
     public void delete() throws IOException {

@@ -32,14 +32,14 @@ public final class WireReader {
                 return value;
             }
         }
-        throw malformed("a number never ends");
+        throw new MalformedMessageException("a number never ends");
     }
 
     /** Reads a number from 0 to {@code max}. */
     public int number(int max) {
         long value = number();
         if (value < 0 || value > max) {
-            throw malformed(value + " is not between 0 and " + max);
+            throw new MalformedMessageException(value + " is not between 0 and " + max);
         }
         return (int) value;
     }
@@ -93,12 +93,8 @@ public final class WireReader {
 
     private ByteBuffer expect(int bytes) {
         if (buffer.remaining() < bytes) {
-            throw malformed("it ends early");
+            throw new MalformedMessageException("it ends early");
         }
         return buffer;
-    }
-
-    private static IllegalArgumentException malformed(String why) {
-        return new IllegalArgumentException("malformed message: " + why);
     }
 }
