@@ -31,4 +31,9 @@ public interface Pipe {
     /** Says why no more will arrive, or returns null while more may. What came before the end can still be read. */
     @Nullable
     String endReason();
+
+    /** Returns the end reason of a pipe whose peer gave a length that no packet has. */
+    static String malformed(int lengthBytes, int slotBytes) {
+        return "it sent a malformed packet, of " + lengthBytes + " bytes where at most " + slotBytes + " fit";
+    }
 }

@@ -58,6 +58,11 @@ public final class SlotPipe implements Pipe {
      * @param doorbell wakes the peer
      */
     public SlotPipe(ByteBuffer region, PipeShape shape, boolean firstSide, Runnable doorbell) {
+        this(region, shape, firstSide, doorbell, 0);
+    }
+
+    /** Counts packets from {@code firstCount}, so that a test can reach the wrap-around. The peer must do the same. */
+    SlotPipe(ByteBuffer region, PipeShape shape, boolean firstSide, Runnable doorbell, int firstCount) {
         this.region = region;
         this.shape = shape;
         this.doorbell = doorbell;
@@ -66,6 +71,15 @@ public final class SlotPipe implements Pipe {
         peerHalf = halfBytes - ownHalf;
         outgoing = new Packet(region);
         incoming = new Packet(region);
+        committed = firstCount;
+        released = firstCount;
+        knownReleasedByPeer = firstCount;
+        if (firstCount != 0) {
+            INT.set(region, ownHalf + RELEASED, firstCount);
+            for (int slot = 0; slot < shape.slots(); slot++) {
+                INT.set(region, ownHalf + slotOffset(shape, slot) + STAMP, firstCount);
+            }
+        }
     }
 
     public static int regionBytes(PipeShape shape) {
@@ -111,7 +125,12 @@ public final class SlotPipe implements Pipe {
         if ((int) INT.getVolatile(region, slot + STAMP) != released + 1) {
             return null;
         }
-        return incoming.moveTo(slot + PAYLOAD, (int) INT.get(region, slot + LENGTH));
+        int lengthBytes = (int) INT.get(region, slot + LENGTH);
+        if (lengthBytes < 0 || lengthBytes > shape.slotBytes()) {
+            end(Pipe.malformed(lengthBytes, shape.slotBytes()));
+            return null;
+        }
+        return incoming.moveTo(slot + PAYLOAD, lengthBytes);
     }
 
     @Override

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.transport.Pipe;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import java.nio.ByteBuffer;
@@ -21,6 +22,8 @@ final class Inbox {
      * closed, which Netty reads even when told not to. It is empty unless the inbox is full.
      */
     private final ByteBuf overflow = Unpooled.buffer(0);
+
+    private @Nullable String fault;
 
     Inbox(int slotBytes) {
         this.slotBytes = slotBytes;
@@ -60,11 +63,17 @@ final class Inbox {
         }
         int length = bytes.getIntLE(bytes.readerIndex());
         if (length < 0 || length > slotBytes) {
-            throw new IllegalArgumentException(
-                    "malformed packet: " + length + " bytes where at most " + slotBytes + " fit");
+            fault = Pipe.malformed(length, slotBytes);
+            return null;
         }
         boolean whole = bytes.readableBytes() >= Framing.frameBytes(length);
         return whole ? packet.moveTo(bytes.readerIndex() + Framing.HEADER_BYTES, length) : null;
+    }
+
+    /** Says why the stream can be read no further, if {@link #peek} has met a length that no packet has. */
+    @Nullable
+    String fault() {
+        return fault;
     }
 
     void release() {

@@ -147,6 +147,6 @@ final class SocketPipe extends Wire implements Pipe {
 
     @Override
     public @Nullable String endReason() {
-        return endReason;
+        return inbox.fault() == null ? endReason : inbox.fault();
     }
 }
