@@ -41,6 +41,10 @@ final class Dissent {
         });
     }
 
+    boolean isAmong(Tree.Run voters) {
+        return ranksByCall.size() > 1 && ranksByCall.values().stream().allMatch(voters::holds);
+    }
+
     void addAll(Dissent other) {
         other.ranksByCall.forEach((signature, ranks) ->
                 ranksByCall.computeIfAbsent(signature, unused -> new BitSet()).or(ranks));

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.kernel.Reducers;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.ArrayList;
@@ -66,6 +67,7 @@ public final class Negotiator<C extends Call> {
     private final Tree tree;
     private final Electorate electorate;
     private final Payloads payloads;
+    private final Scrutineer scrutineer;
     private final BallotBox<C> ballots;
     private final Agenda<C> agenda;
     private final Bulletin outward;
@@ -83,6 +85,7 @@ public final class Negotiator<C extends Call> {
         tree = Tree.of(rank, members.size(), rules.treeWidth);
         electorate = new Electorate(tree);
         payloads = new Payloads(tree, reducers, rules);
+        scrutineer = new Scrutineer(tree, payloads);
         ballots = new BallotBox<>(electorate);
         agenda = new Agenda<>(rank == 0);
         outward = new Bulletin(tree.outward(), rules.cacheCapacity);
@@ -111,13 +114,17 @@ public final class Negotiator<C extends Call> {
     }
 
     public void receive(int peer, WireReader message, long nowNanos) {
-        TopicCache.Reader topics = requireNonNull(topicsByPeer.get(peer), "a message from no neighbour");
+        TopicCache.Reader topics = topicsByPeer.get(peer);
+        if (topics == null) {
+            throw new MalformedMessageException("it is no neighbour in that communicator");
+        }
         while (message.hasMore()) {
-            switch (message.choice(Bulletin.Entry.ALL)) {
+            switch (scrutineer.from(peer, message.choice(Bulletin.Entry.ALL))) {
                 case VOTE -> receiveVote(topics.read(message), electorate.voterOf(peer), message, nowNanos);
-                case JOINED -> joined(electorate.voterOf(peer), Electorate.Joiner.read(message), nowNanos);
+                case JOINED ->
+                    joined(electorate.voterOf(peer), scrutineer.checked(Electorate.Joiner.read(message)), nowNanos);
                 case VERDICT -> receiveVerdict(topics.read(message), message, nowNanos);
-                case ALL_JOINED -> allJoined(Electorate.Joiner.read(message), nowNanos);
+                case ALL_JOINED -> receiveAllJoined(scrutineer.checked(Electorate.Joiner.read(message)), nowNanos);
                 case ORDER -> {
                     Topic[] batch = new Topic[message.count()];
                     Arrays.setAll(batch, i -> topics.read(message));
@@ -129,7 +136,7 @@ public final class Negotiator<C extends Call> {
 
     private void receiveVote(Topic topic, int voter, WireReader message, long nowNanos) {
         Ballot<C> ballot = ballots.awaiting(topic, voter, nowNanos);
-        ballot.voteOf(voter).read(topic, message, payloads, members.size());
+        scrutineer.checked(ballot.voteOf(voter).read(topic, message, payloads, members.size()), electorate.run(voter));
         ballot.cast(voter, nowNanos);
         count(ballot, nowNanos);
     }
@@ -138,7 +145,16 @@ public final class Negotiator<C extends Call> {
         if (verdictFromAbove == null) {
             verdictFromAbove = new Vote(topic);
         }
-        decide(verdictFromAbove.read(topic, message, payloads, members.size()), nowNanos);
+        decide(scrutineer.checkedVerdict(verdictFromAbove.read(topic, message, payloads, members.size())), nowNanos);
+    }
+
+    private void receiveAllJoined(Electorate.Joiner last, long nowNanos) {
+        MalformedMessageException.require(
+                electorate
+                        .lastToJoin(ballots.currentRound(), Electorate.SELF, electorate.firstOfCrown)
+                        .isPresent(),
+                "not all have joined");
+        allJoined(last, nowNanos);
     }
 
     /** Passes on the vote of this rank's run once it is complete, and in the crown decides once all runs' are. */
@@ -191,6 +207,9 @@ public final class Negotiator<C extends Call> {
         downward.add(Bulletin.Entry.VERDICT, verdict);
         Ballot<C> ballot = ballots.close(verdict.topic().name());
         C call = ballot == null ? null : ballot.call;
+        if (!tree.inCrown()) {
+            scrutineer.checkAnswers(verdict, call, join != null);
+        }
         if (ballot != null && call != null) {
             ballot.decided(verdict);
             host.decided(call, ballot, nowNanos);
@@ -236,6 +255,7 @@ public final class Negotiator<C extends Call> {
             }
         }
         for (Batch<C> batch = agenda.takeOrdered(); batch != null; batch = agenda.takeOrdered()) {
+            Scrutineer.checkBatch(batch.calls());
             start(batch, nowNanos);
         }
         publish();
@@ -254,6 +274,11 @@ public final class Negotiator<C extends Call> {
     /** Returns how long the calls that are ready will wait for company, or {@code Long.MAX_VALUE} if there are none. */
     public long nanosUntilNextOrder(long nowNanos) {
         return agenda.nanosUntilDue(rules.cycleNanos, nowNanos);
+    }
+
+    /** Returns the rank whose orders {@link #flush} carries out. */
+    public int orderer() {
+        return tree.orderer();
     }
 
     public boolean hasAgreedCalls() {
@@ -289,6 +314,6 @@ public final class Negotiator<C extends Call> {
                 .filter(wait -> peer == tree.parent() || wait.missing().stream().anyMatch(run -> run.speaker() == peer))
                 .map(Wait::name)
                 .findFirst()
-                .or(() -> peer == (tree.inCrown() ? 0 : tree.parent()) ? agenda.anyUnordered() : Optional.empty());
+                .or(() -> peer == tree.orderer() ? agenda.anyUnordered() : Optional.empty());
     }
 }

@@ -44,6 +44,20 @@ final class Payloads {
         }
     }
 
+    /** Tells whether a vote carries just what its call would, given whether its voters have data to give. */
+    boolean isSound(Vote vote, boolean gives) {
+        Signature signature = vote.topic().signature();
+        Packet payload = vote.payload;
+        if (signature.collective() == Collective.BARRIER) {
+            return vote.inline && payload == null;
+        }
+        if (!vote.inline) {
+            return payload == null;
+        }
+        return fits(signature)
+                && (payload == null ? !gives : gives && payload.lengthBytes() == payloadBytes(signature));
+    }
+
     private boolean fits(Signature signature) {
         boolean eligible = signature.isFusable()
                 && signature.parts().size() == 1

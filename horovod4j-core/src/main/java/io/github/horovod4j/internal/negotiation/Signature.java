@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.negotiation;
 
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import io.github.horovod4j.tensor.DataType;
@@ -34,7 +35,7 @@ public record Signature(
     static Signature read(WireReader in) {
         Collective collective = in.choice(COLLECTIVES);
         Part[] parts = new Part[in.count()];
-        Arrays.setAll(parts, i -> new Part(in.choice(TYPES), Shape.of(in.numbers())));
+        Arrays.setAll(parts, i -> new Part(in.choice(TYPES), readShape(in)));
         return new Signature(
                 collective,
                 List.of(parts),
@@ -42,6 +43,15 @@ public record Signature(
                 in.number(Integer.MAX_VALUE),
                 Arrays.stream(in.numbers()).boxed().toList(),
                 in.text());
+    }
+
+    private static Shape readShape(WireReader in) {
+        long[] dimensions = in.numbers();
+        try {
+            return Shape.of(dimensions);
+        } catch (IllegalArgumentException e) {
+            throw new MalformedMessageException("no tensor can have its shape");
+        }
     }
 
     void write(WireWriter out) {

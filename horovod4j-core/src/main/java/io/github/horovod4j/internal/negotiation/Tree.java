@@ -28,6 +28,15 @@ public record Tree(int size, Run own, int parent, List<Run> children, List<Run> 
             return end - speaker;
         }
 
+        boolean holds(int rank) {
+            return rank >= speaker && rank < end;
+        }
+
+        /** Tells whether there are some ranks, and all are of this run. */
+        boolean holds(BitSet ranks) {
+            return holds(ranks.nextSetBit(0)) && ranks.length() <= end;
+        }
+
         BitSet ranks() {
             BitSet ranks = new BitSet();
             ranks.set(speaker, end);
@@ -65,6 +74,11 @@ public record Tree(int size, Run own, int parent, List<Run> children, List<Run> 
 
     boolean inCrown() {
         return parent == NO_PARENT;
+    }
+
+    /** Returns the rank from which rank 0's orders reach this one. */
+    int orderer() {
+        return inCrown() ? 0 : parent;
     }
 
     /** Returns the ranks that hear this one's votes: its parent, or the rest of the crown. */

@@ -15,6 +15,7 @@ import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.Arrays;
@@ -159,12 +160,20 @@ public final class Group {
 
     void receive(int jobRank, WireReader message, long nowNanos) {
         parts.tally().messages++;
-        negotiator.receive(members.indexOf(jobRank), message, nowNanos);
+        try {
+            negotiator.receive(members.indexOf(jobRank), message, nowNanos);
+        } catch (MalformedMessageException e) {
+            throw e.sentBy(jobRank);
+        }
     }
 
     /** Returns whether any data moved. */
     boolean advance(long nowNanos) {
-        negotiator.flush(nowNanos, transfers.isEmpty());
+        try {
+            negotiator.flush(nowNanos, transfers.isEmpty());
+        } catch (MalformedMessageException e) {
+            throw e.sentBy(members.jobRank(negotiator.orderer()));
+        }
         return transfers.advance(nowNanos);
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.nio.ByteBuffer;
@@ -87,6 +88,7 @@ final class Mailbox {
     void receive(Consumer<WireReader> handler) {
         Packet packet = requireNonNull(pipe.peek());
         ByteBuffer bytes = packet.bytes();
+        MalformedMessageException.require(bytes.hasRemaining(), "a packet is empty");
         boolean last = bytes.get() == LAST;
         if (last && partial.lengthBytes() == 0) {
             handler.accept(reader.reset(bytes));

@@ -5,11 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -239,6 +241,7 @@ final class Peers {
         private boolean exiting;
         private boolean left;
         private long lastHeardNanos;
+        private OptionalLong endedNanos = OptionalLong.empty();
 
         Peer(int rank, Mailbox mailbox) {
             this.rank = rank;
@@ -265,7 +268,11 @@ final class Peers {
             int packets = 0;
             while (packets < MAX_PACKETS_PER_TURN && mailbox.hasPacket()) {
                 heard(nowNanos);
-                mailbox.receive(this);
+                try {
+                    mailbox.receive(this);
+                } catch (MalformedMessageException e) {
+                    throw e.sentBy(rank);
+                }
                 packets++;
             }
             if (packets == 0 && endReason != null && !left) {
@@ -273,7 +280,11 @@ final class Peers {
                 if (watched && !exiting) {
                     throw Failures.lost(rank, endReason);
                 }
-                leave();
+                // It may as well have gone for another's fault, which then gets time to come by way of others.
+                endedNanos = OptionalLong.of(endedNanos.orElse(nowNanos));
+                if (exiting || nowNanos - endedNanos.getAsLong() >= BLAME_DELAY_NANOS) {
+                    leave();
+                }
             }
             return mailbox.flush() || packets > 0;
         }
