@@ -146,4 +146,19 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- For scripts/fuzz. The tests replay their inputs without Jazzer, whose agent would rewrite every class. -->
+    <profile>
+      <id>fuzz</id>
+      <dependencies>
+        <dependency>
+          <groupId>com.code-intelligence</groupId>
+          <artifactId>jazzer</artifactId>
+          <version>0.30.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 </project>
