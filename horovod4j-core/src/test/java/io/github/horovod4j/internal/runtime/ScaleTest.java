@@ -2,10 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.horovod4j.internal.membership.Placement;
-import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.settings.Settings;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
@@ -42,20 +39,19 @@ class ScaleTest {
     private static Cost cost(String algorithm, int logSize) {
         int size = 1 << logSize;
         Random random = new Random(1);
-        SimulatedNetwork network = new SimulatedNetwork(random);
-        Settings settings = new Settings(Map.of("HOROVOD_ALLREDUCE_ALGORITHM", algorithm), new Properties(), Map.of());
-        List<SimulatedRank.Operation> script =
-                List.of(new SimulatedRank.Operation(0, "gradient", Collective.ALLREDUCE, ELEMENTS, 0, -1));
-        int[] callsByRank = new int[size];
-        Arrays.fill(callsByRank, 1);
+        SimulatedNetwork network = new SimulatedNetwork(random, false);
+
         List<String> hosts = IntStream.range(0, size)
                 .mapToObj(rank -> "host " + rank / RANKS_PER_HOST)
                 .toList();
+        Scenario scenario = Scenario.ofOneAllreduce(hosts, algorithm, ELEMENTS);
+        Settings settings = new Settings(scenario.settings(), new Properties(), Map.of());
         List<SimulatedRank> ranks = IntStream.range(0, size)
-                .mapToObj(rank -> new SimulatedRank(Placement.of(rank, hosts), script, callsByRank, settings, network))
+                .mapToObj(rank -> new SimulatedRank(rank, scenario, settings, network))
                 .toList();
-        ranks.forEach(rank -> rank.act(random));
+
         while (ranks.stream().anyMatch(rank -> rank.engine.endedCalls() == 0)) {
+            ranks.stream().filter(rank -> rank.engine.endedCalls() == 0).forEach(rank -> rank.act(random));
             ranks.forEach(rank -> rank.engine.step(network.nowNanos()));
             network.pass(ROUND_NANOS);
         }

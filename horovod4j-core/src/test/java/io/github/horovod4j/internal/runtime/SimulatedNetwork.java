@@ -1,21 +1,23 @@
 package io.github.horovod4j.internal.runtime;
 
-import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.tcp.EmbeddedSocket;
+import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Random;
-import java.util.Set;
-import java.util.function.BooleanSupplier;
 
 /** Pipes with tiny slots and random delays, on a clock that the test turns. Ranks can crash or be cut off. */
 final class SimulatedNetwork {
@@ -23,21 +25,25 @@ final class SimulatedNetwork {
     private static final Tuning TUNING = new Tuning(new PipeShape(2, 48), new PipeShape(3, 32), 2, 112);
 
     private static final long MILLISECOND = 1_000_000;
+    private static final long CONNECT_TIMEOUT_NANOS = 15_000 * MILLISECOND;
 
     private record Route(int from, int to, int lane) {}
 
-    private record InFlight(Packet packet, long dueNanos) {}
+    private record InFlight(ByteBuffer bytes, long dueNanos) {}
 
     private final Random random;
-    private final Map<Route, Deque<InFlight>> queues = new HashMap<>();
-    private final Map<Integer, Long> closedNanos = new HashMap<>();
+    private final boolean streams;
+    private final Map<Route, Deque<InFlight>> queues = new LinkedHashMap<>();
+    private final BitSet closed = new BitSet();
     private final BitSet cutOff = new BitSet();
-    private final Map<Integer, Set<Route>> pipesByRank = new HashMap<>();
+    private final Map<Integer, Integer> pipesByRank = new HashMap<>();
     private final Map<Integer, Long> controlBytesByRank = new HashMap<>();
-    private long nowNanos = Long.MAX_VALUE - 3_000 * MILLISECOND;
+    private long nowNanos = Long.MAX_VALUE - 30 * MILLISECOND;
+    private long digest;
 
-    SimulatedNetwork(Random random) {
+    SimulatedNetwork(Random random, boolean streams) {
         this.random = random;
+        this.streams = streams;
     }
 
     /** The clock starts just short of overflowing, as {@code System.nanoTime} may. */
@@ -49,26 +55,32 @@ final class SimulatedNetwork {
         nowNanos += nanos;
     }
 
-    /** Ends a rank's pipes. If it crashed, the last packets that it sent may be lost. */
-    void close(int rank, boolean crashed) {
-        closedNanos.put(rank, nowNanos);
+    /** Sums up every byte that has been sent, with its route and time. */
+    long digest() {
+        return digest;
+    }
+
+    void close(int rank) {
+        closed.set(rank);
+    }
+
+    /** Ends a rank's pipes, and may lose the last that it sent, even from the middle of a packet. */
+    void crash(int rank) {
+        close(rank);
         queues.forEach((route, queue) -> {
-            while (crashed
-                    && route.from == rank
-                    && !queue.isEmpty()
-                    && queue.getLast().dueNanos - nowNanos > 0
-                    && random.nextBoolean()) {
+            while (route.from == rank && !queue.isEmpty() && !isDue(queue.getLast()) && random.nextBoolean()) {
                 queue.removeLast();
             }
         });
     }
 
+    /** Moves a rank to the far side of a partition, across which nothing arrives any more. */
     void cutOff(int rank) {
         cutOff.set(rank);
     }
 
     int mostPipesOfAnyRank() {
-        return pipesByRank.values().stream().mapToInt(Set::size).max().orElse(0);
+        return Collections.max(pipesByRank.values());
     }
 
     /** Counts both what a rank sent and what it was sent. */
@@ -76,59 +88,94 @@ final class SimulatedNetwork {
         return Collections.max(controlBytesByRank.values());
     }
 
+    private boolean isDue(InFlight sent) {
+        return nowNanos - sent.dueNanos >= 0;
+    }
+
     Transport transport(int rank) {
-        return new Transport() {
-            @Override
-            public Backend backend() {
-                return Backend.IN_PROCESS;
-            }
-
-            @Override
-            public Tuning tuning() {
-                return TUNING;
-            }
-
+        Map<Route, Pipe> pipes = new HashMap<>();
+        List<StreamPipe> sockets = new ArrayList<>();
+        return new SteppedTransport(TUNING) {
             @Override
             public Pipe open(int peer, int lane) {
-                pipesByRank.computeIfAbsent(rank, unused -> new HashSet<>()).add(new Route(rank, peer, lane));
-                return new SimulatedPipe(new Route(rank, peer, lane));
+
+                return pipes.computeIfAbsent(
+                        new Route(rank, peer, lane), route -> streams ? socket(route) : new PacketPipe(route));
+            }
+
+            private Pipe socket(Route route) {
+                StreamPipe socket = new StreamPipe(route);
+                sockets.add(socket);
+                return socket;
             }
 
             @Override
-            public void poll() {}
-
-            @Override
-            public void sleep(long maxNanos, BooleanSupplier lastLook) {
-                throw new AssertionError("An engine never sleeps.");
-            }
-
-            @Override
-            public void wakeUp() {}
-
-            @Override
-            public boolean allowsAnyThread() {
-                return true;
-            }
-
-            @Override
-            public void close(long lingerNanos) {
-                SimulatedNetwork.this.close(rank, false);
+            public void poll() {
+                sockets.forEach(StreamPipe::poll);
             }
         };
     }
 
-    private final class SimulatedPipe implements Pipe {
+    /** One end of a link, which keeps what is sent in order and delays each piece. */
+    private abstract class End implements Pipe {
+        final PipeShape shape;
+        final Deque<InFlight> out;
+        final Deque<InFlight> in;
         private final Route route;
-        private final PipeShape shape;
-        private final Deque<InFlight> out;
-        private final Deque<InFlight> in;
-        private Packet claimed;
+        private final long openedNanos = nowNanos;
+        private boolean connected;
 
-        SimulatedPipe(Route route) {
+        End(Route route) {
             this.route = route;
+            pipesByRank.merge(route.from, 1, Integer::sum);
             shape = TUNING.shapeOf(route.lane);
             out = queues.computeIfAbsent(route, unused -> new ArrayDeque<>());
             in = queues.computeIfAbsent(new Route(route.to, route.from, route.lane), unused -> new ArrayDeque<>());
+        }
+
+        void send(ByteBuffer bytes) {
+            long delayNanos = random.nextLong(random.nextInt(25) == 0 ? 12 * MILLISECOND : MILLISECOND);
+            out.add(new InFlight(bytes, nowNanos + delayNanos));
+            digest = 31 * digest + Objects.hash(route.from, route.to, route.lane, bytes, nowNanos);
+            if (route.lane == Transport.CONTROL_LANE) {
+                controlBytesByRank.merge(route.from, (long) bytes.remaining(), Long::sum);
+                controlBytesByRank.merge(route.to, (long) bytes.remaining(), Long::sum);
+            }
+        }
+
+        /** Returns the oldest piece, if it has arrived. */
+        ByteBuffer arrived() {
+            if (in.isEmpty() || isCut() || !isDue(in.element())) {
+                return null;
+            }
+            connected = true;
+            return in.element().bytes;
+        }
+
+        /** A pipe counts as connected once it has brought something. Until then a partition fails it, like a dial. */
+        String endReasonIf(boolean allHasArrived) {
+            if (isCut()) {
+                return !connected && nowNanos - openedNanos > CONNECT_TIMEOUT_NANOS ? "it cannot be reached" : null;
+            }
+            return allHasArrived ? "its connection closed" : null;
+        }
+
+        boolean peerHasClosed() {
+            return closed.get(route.to);
+        }
+
+        private boolean isCut() {
+            return cutOff.get(route.from) != cutOff.get(route.to);
+        }
+    }
+
+    /** Whole packets, as in shared memory. */
+    private final class PacketPipe extends End {
+        private Packet claimed;
+        private Packet shown;
+
+        PacketPipe(Route route) {
+            super(route);
         }
 
         @Override
@@ -139,14 +186,9 @@ final class SimulatedNetwork {
 
         @Override
         public void commit(int lengthBytes) {
-            long delayNanos =
-                    random.nextInt(20) == 0 ? random.nextLong(20 * MILLISECOND) : random.nextLong(MILLISECOND);
-            out.add(new InFlight(claimed.moveTo(0, lengthBytes), nowNanos + delayNanos));
-            claimed = null;
-            if (route.lane == Transport.CONTROL_LANE) {
-                controlBytesByRank.merge(route.from, (long) lengthBytes, Long::sum);
-                controlBytesByRank.merge(route.to, (long) lengthBytes, Long::sum);
-            }
+            send(ByteBuffer.allocate(lengthBytes)
+                    .put(claimed.bytes().limit(lengthBytes))
+                    .flip());
         }
 
         @Override
@@ -156,7 +198,13 @@ final class SimulatedNetwork {
 
         @Override
         public Packet peek() {
-            return in.isEmpty() || isCut() || in.element().dueNanos - nowNanos > 0 ? null : in.element().packet;
+            ByteBuffer bytes = arrived();
+            if (bytes == null) {
+                return null;
+            }
+            shown = shown == null ? Packet.onHeap(shape.slotBytes()) : shown;
+            shown.moveTo(0, bytes.limit()).bytes().put(bytes.array());
+            return shown;
         }
 
         @Override
@@ -166,14 +214,70 @@ final class SimulatedNetwork {
 
         @Override
         public String endReason() {
-            Long closed = closedNanos.get(route.to);
-            return closed != null && !isCut() && in.stream().allMatch(packet -> nowNanos - packet.dueNanos >= 0)
-                    ? "its connection closed"
-                    : null;
+            return endReasonIf(peerHasClosed() && in.stream().allMatch(SimulatedNetwork.this::isDue));
+        }
+    }
+
+    /** The production pipe of a socket, whose bytes arrive cut at random places. */
+    private final class StreamPipe extends End {
+        private static final int KERNEL_PIECES = 6;
+
+        private final EmbeddedSocket socket;
+
+        StreamPipe(Route route) {
+            super(route);
+            socket = EmbeddedSocket.open(shape);
         }
 
-        private boolean isCut() {
-            return cutOff.get(route.from) || cutOff.get(route.to);
+        void poll() {
+            write();
+            for (ByteBuffer bytes; socket.isReading() && (bytes = arrived()) != null; ) {
+                socket.read(bytes);
+                if (!bytes.hasRemaining()) {
+                    in.remove();
+                }
+            }
+        }
+
+        private void write() {
+            for (byte[] frame; out.size() < KERNEL_PIECES && (frame = socket.takeWritten()) != null; ) {
+                for (int start = 0, length; start < frame.length; start += length) {
+                    length = Math.min(frame.length - start, 1 + random.nextInt(frame.length));
+                    send(ByteBuffer.wrap(frame, start, length));
+                }
+            }
+        }
+
+        @Override
+        public Packet claim() {
+            return socket.pipe().claim();
+        }
+
+        @Override
+        public void commit(int lengthBytes) {
+            socket.pipe().commit(lengthBytes);
+            write();
+        }
+
+        @Override
+        public boolean isFlushed() {
+            // A socket whose peer has gone fails its writes, and so holds none.
+            return socket.pipe().isFlushed() || endReason() != null;
+        }
+
+        @Override
+        public Packet peek() {
+            return socket.pipe().peek();
+        }
+
+        @Override
+        public void release() {
+            socket.pipe().release();
+        }
+
+        @Override
+        public String endReason() {
+            return endReasonIf(peerHasClosed() && in.isEmpty());
         }
     }
 }

@@ -1,144 +1,155 @@
 package io.github.horovod4j.internal.runtime;
 
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
-import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.negotiation.Collective;
+import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.tensor.DataType;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.TreeMap;
 import java.util.function.IntPredicate;
-import java.util.stream.IntStream;
 
-/** One rank of a simulation: the production engine, and a script of calls whose right outcomes it can work out. */
+/** One rank of a simulation: the production engine, and a caller that works through the scenario. */
 final class SimulatedRank {
-    /**
-     * One operation of the script that all ranks share. The rank {@code odd}, if there is one, gets the shape wrong.
-     */
-    record Operation(int index, String name, Collective collective, int length, int root, int odd) {
-        long valueOf(int rank, int element) {
-            return (rank + 1L) * 1_000_003 * (index + 1) + (long) element * (rank + 7);
-        }
-    }
-
-    private record Made(Operation operation, Request request, long[] values, AtomicInteger ends) {}
+    /** How far ahead of its turn a call may be made. */
+    private static final int LOOK_AHEAD = 3;
 
     final Engine engine;
     private final int rank;
-    private final List<Operation> script;
-    private final int[] callsByRank;
-    private final Group world;
-    private final List<Made> made = new ArrayList<>();
-    private Request join;
-    private boolean closing;
+    private final Scenario scenario;
+    private final Map<Integer, Group> groupsByScope = new TreeMap<>();
+    private final Deque<Runnable> errands = new ArrayDeque<>();
+    private final List<Operation> toCall = new ArrayList<>();
+    private final List<SimulatedCall> calls = new ArrayList<>();
+    private final List<Request> joins = new ArrayList<>();
+    private int unended;
+    private int epochsBegun;
+    private boolean joinIsDue;
+    private boolean stopped;
 
-    /** Rank r makes the first {@code callsByRank[r]} calls of the script, joins, and closes. */
-    SimulatedRank(
-            Placement placement,
-            List<Operation> script,
-            int[] callsByRank,
-            Settings settings,
-            SimulatedNetwork network) {
-        rank = placement.rank();
-        this.script = script;
-        this.callsByRank = callsByRank;
-        engine = new Engine(placement, settings, network.transport(rank), Runnable::run, network::nowNanos);
-        world = engine.world().group(Job.UNNAMED);
+    SimulatedRank(int rank, Scenario scenario, Settings settings, SimulatedNetwork network) {
+        this.rank = rank;
+        this.scenario = scenario;
+        engine = new Engine(
+                Placement.of(rank, scenario.hosts()),
+                settings,
+                network.transport(rank),
+                errands::add,
+                network::nowNanos);
     }
 
-    /** Makes the next call, unless its name is still in use. */
+    /** Does the caller's next thing, if it can. */
     void act(Random random) {
-        if (made.size() < callsByRank[rank]) {
-            Operation next = script.get(made.size());
-            long[] values = IntStream.range(0, next.length + (next.odd == rank ? 1 : 0))
-                    .mapToLong(i -> next.valueOf(rank, i))
-                    .toArray();
-            Signature signature = new Signature(
-                    next.collective,
-                    List.of(new Signature.Part(DataType.INT64, Shape.of(values.length))),
-                    Formula.NONE,
-                    next.root,
-                    List.of(),
-                    "");
-            Request request = new Request(
-                    world,
-                    next.name,
-                    signature,
-                    Operands.inPlace(List.of(BufferMemory.of(values))),
-                    random.nextBoolean());
-            if (world.claimName(request)) {
-                Made call = new Made(next, request, values, new AtomicInteger());
-                request.whenDone(call.ends::incrementAndGet);
-                made.add(call);
-                engine.submit(request);
-            }
-        } else if (join == null) {
-            join = new Request(
-                    world,
-                    Job.JOIN,
-                    Signature.bare(Collective.JOIN, ""),
-                    Operands.inPlace(List.of(BufferMemory.of(new long[1]))),
-                    false);
-            world.claimName(join);
-            engine.submit(join);
-        } else if (join.isDone() && !closing) {
-            closing = true;
-            engine.close();
+        if (!errands.isEmpty()) {
+            errands.remove().run();
+        } else if (stopped) {
+            return;
+        } else if (groupsByScope.isEmpty()) {
+            addScopes();
+        } else if (!toCall.isEmpty()) {
+            call(random.nextInt(Math.min(LOOK_AHEAD, toCall.size())), random.nextBoolean());
+        } else if (joinIsDue) {
+            joinIsDue = false;
+            groupsByScope.values().forEach(this::join);
+        } else if (unended == 0 && epochsBegun < scenario.epochs().size()) {
+            Scenario.Epoch epoch = scenario.epochs().get(epochsBegun++);
+            epoch.operations().stream()
+                    .filter(operation -> operation.callers().contains(rank))
+                    .forEach(toCall::add);
+            joinIsDue = epoch.joins();
+        } else if (unended == 0) {
+            close();
         }
     }
 
-    /** Checks that every call ended once: rightly, or with a failure of the job that names one of {@code suspects}. */
+    private void addScopes() {
+        groupsByScope.put(Scope.WORLD, engine.world().group(Job.UNNAMED));
+        for (int number = 1; number < scenario.scopes().size(); number++) {
+            int[] members = scenario.scopes().get(number).stream()
+                    .mapToInt(Integer::intValue)
+                    .toArray();
+            Scope scope = new Scope(number, number, new Members(members), engine.parts());
+            scope.ownGroup().ifPresent(group -> {
+                groupsByScope.put(scope.number(), group);
+                engine.attach(group);
+            });
+        }
+    }
+
+    /** Makes a call, unless one of its name has to be made or to end first. Messages need not wait for an end. */
+    private void call(int position, boolean urgent) {
+        Operation next = toCall.get(position);
+        boolean isMessage = next.scope() == Operation.MESSAGE;
+        if (toCall.subList(0, position).stream().anyMatch(next::sharesNameWith)
+                || (!isMessage
+                        && calls.stream()
+                                .anyMatch(call -> !call.request.isDone() && next.sharesNameWith(call.operation)))) {
+            return;
+        }
+        Group group = isMessage
+                ? engine.world().pairWith(next.members().get(1 - next.members().indexOf(rank)))
+                : groupsByScope.get(next.scope());
+        SimulatedCall call = new SimulatedCall(toCall.remove(position), rank, group, urgent);
+        calls.add(call);
+        submit(call.request);
+    }
+
+    private void join(Group group) {
+        Operands operands = Operands.inPlace(List.of(BufferMemory.of(new long[1])));
+        Request join = new Request(group, Job.JOIN, Signature.bare(Collective.JOIN, ""), operands, false);
+        joins.add(join);
+        submit(join);
+    }
+
+    private void submit(Request request) {
+        if (!request.group().claimName(request)) {
+            throw new AssertionError("The name of an ended call is still taken: " + request.name());
+        }
+        unended++;
+        request.whenDone(() -> unended--);
+        engine.submit(request);
+    }
+
+    void close() {
+        stopped = true;
+        engine.close();
+    }
+
+    void abort() {
+        stopped = true;
+        engine.abort(Failures.aborted(rank, new IllegalStateException("simulated")));
+    }
+
+    /** Checks every call, and that a failure of the job names one of the {@code suspects}. */
     void check(IntPredicate suspects) {
-        assertThat(engine.outcome().orderly()
-                        || suspects.test(engine.outcome().failure().rank()))
-                .as(engine.outcome().failure().getMessage())
-                .isTrue();
-        assertThat(!engine.outcome().orderly() || made.size() == callsByRank[rank])
-                .isTrue();
-        for (Made call : made) {
-            Operation operation = call.operation;
-            int[] active = IntStream.range(0, callsByRank.length)
-                    .filter(other -> operation.index < callsByRank[other])
-                    .toArray();
-            boolean mismatched = active.length > 1 && IntStream.of(active).anyMatch(other -> other == operation.odd);
-            boolean rootless = operation.collective.hasRoot() && operation.index >= callsByRank[operation.root];
-            Throwable failure = catchThrowable(call.request::throwIfFailed);
-            assertThat(call.ends)
-                    .as("how often %s ended on rank %d", operation, rank)
-                    .hasValue(1);
-            if (failure instanceof JobFailedException) {
-                assertThat(engine.outcome().orderly()).isFalse();
-                continue;
-            }
-            assertThat(failure != null)
-                    .as("%s on rank %d ended with %s", operation, rank, failure)
-                    .isEqualTo(mismatched || rootless);
-            int[] sources = failure != null ? new int[] {rank} : sourcesOf(operation, active);
-            long[] expected = IntStream.range(0, call.values.length)
-                    .mapToLong(i -> IntStream.of(sources)
-                            .mapToLong(source -> operation.valueOf(source, i))
-                            .sum())
-                    .toArray();
-            assertThat(call.values).as("%s on rank %d", operation, rank).isEqualTo(expected);
+        Engine.Outcome outcome = engine.outcome();
+        boolean crashed = outcome == null;
+        JobFailedException failure = crashed || outcome.orderly() ? null : outcome.failure();
+        if (failure != null
+                && (!suspects.test(failure.rank()) || failure.getMessage().contains("inside horovod4j"))) {
+            throw new AssertionError("rank " + rank + " names the wrong cause: " + failure.getMessage(), failure);
         }
-    }
-
-    private int[] sourcesOf(Operation operation, int[] active) {
-        return switch (operation.collective) {
-            case BROADCAST -> new int[] {operation.root};
-            case REDUCE -> rank == operation.root ? active : new int[] {rank};
-            case EXCLUSIVE_SCAN ->
-                IntStream.of(active).filter(other -> other < rank).toArray();
-            default -> active;
-        };
+        calls.stream().filter(call -> !crashed || call.request.isDone()).forEach(call -> call.check(failure));
+        if (!crashed) {
+            assertThat(unended)
+                    .as("the calls and joins of rank %d that never ended", rank)
+                    .isZero();
+        }
+        if (!crashed && failure == null) {
+            joins.forEach(Request::throwIfFailed);
+            // A second end wakes nobody, but it is counted.
+            assertThat(engine.endedCalls())
+                    .as("the ends on rank %d", rank)
+                    .isEqualTo(engine.parts().tally().started);
+        }
     }
 }
