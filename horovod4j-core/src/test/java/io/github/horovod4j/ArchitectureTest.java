@@ -37,6 +37,7 @@ class ArchitectureTest {
             "codec",
             "tensor",
             "config",
+            "internal.jit",
             "internal.wire",
             "internal.memory",
             "internal.text",

@@ -20,11 +20,19 @@ import java.util.stream.IntStream;
  */
 record Cores(BitSet allowed, List<Integer> physical, int onlineCount) {
     private static final Pattern ENTRY = Pattern.compile("(\\d{1,4})(?:-(\\d{1,4}))?");
+    private static final Path STATUS = Path.of("/proc/self/status");
     private static final String ALLOWED_LABEL = "Cpus_allowed_list:";
 
     /** Returns nothing on a system other than Linux. */
     static Optional<Cores> ofThisProcess() {
-        return read(Path.of("/proc/self/status"), Path.of("/sys/devices/system/cpu"));
+        return read(STATUS, Path.of("/sys/devices/system/cpu"));
+    }
+
+    /** Counts the cores that this process may run on. A launcher may have told the JVM only of its share. */
+    static int count() {
+        return readList(STATUS, ALLOWED_LABEL)
+                .map(List::size)
+                .orElse(Runtime.getRuntime().availableProcessors());
     }
 
     static Optional<Cores> read(Path status, Path cpus) {

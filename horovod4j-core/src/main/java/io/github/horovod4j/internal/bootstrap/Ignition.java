@@ -24,11 +24,11 @@ record Ignition(Settings settings, boolean launcherBinds) {
             pinning = pinning(placement);
         } catch (IllegalArgumentException badSetting) {
             // The other ranks are running by now, and only a job can tell them why this one is not.
-            Job doomed = Job.start(placement, settings, transport, Pinning.NONE);
+            Job doomed = Job.start(placement, settings, transport, Pinning.NONE, Cores.count());
             doomed.abort(badSetting);
             doomed.close();
             throw badSetting;
         }
-        return Job.start(placement, settings, transport, pinning);
+        return Job.start(placement, settings, transport, pinning, Cores.count());
     }
 }

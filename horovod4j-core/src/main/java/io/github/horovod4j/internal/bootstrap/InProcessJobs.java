@@ -27,7 +27,8 @@ final class InProcessJobs {
                         Placement.onOneHost(rank, size),
                         ignition.settings(),
                         network.transport(rank),
-                        pinnings.get(rank)))
+                        pinnings.get(rank),
+                        Cores.count()))
                 .toList();
     }
 }

@@ -47,8 +47,12 @@ final class Bulletin {
         }
     }
 
+    boolean isEmpty() {
+        return message.lengthBytes() == 0;
+    }
+
     void publish(Negotiator.Host<?> host) {
-        if (message.lengthBytes() > 0) {
+        if (!isEmpty()) {
             for (int reader : readers) {
                 host.send(reader, message);
             }

@@ -242,6 +242,11 @@ public final class Negotiator<C extends Call> {
         host.completed(call, nowNanos);
     }
 
+    /** Tells whether {@link #flush} could have anything to do. */
+    public boolean mayFlush() {
+        return hasAgreedCalls() || !outward.isEmpty() || !downward.isEmpty();
+    }
+
     /**
      * Starts what is ready to start, and sends what has gathered.
      *

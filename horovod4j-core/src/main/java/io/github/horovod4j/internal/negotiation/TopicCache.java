@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.negotiation;
 
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.ArrayList;
@@ -38,7 +39,7 @@ final class TopicCache {
             if (known != null) {
                 out.number(2L * known + 2);
             } else {
-                topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1));
+                Seam.cross(() -> topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1)));
             }
         }
 
@@ -66,14 +67,16 @@ final class TopicCache {
 
         Topic read(WireReader in) {
             int code = in.number(2 * topics.size() + 1);
-            if (code == UNCACHED) {
-                return Topic.read(in);
+            if (code != UNCACHED && code % 2 == 0) {
+                return topics.get((code - 1) / 2);
             }
-            int number = (code - 1) / 2;
-            if (code % 2 == 0) {
-                return topics.get(number);
-            }
-            Topic topic = interner.apply(Topic.read(in));
+            Topic[] whole = new Topic[1];
+            Seam.cross(() -> whole[0] = code == UNCACHED ? Topic.read(in) : keep(Topic.read(in), (code - 1) / 2));
+            return whole[0];
+        }
+
+        private Topic keep(Topic read, int number) {
+            Topic topic = interner.apply(read);
             if (number == topics.size()) {
                 topics.add(topic);
             } else {

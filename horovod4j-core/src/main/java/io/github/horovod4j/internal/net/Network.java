@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.net;
 
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.text.Words;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
@@ -131,7 +132,13 @@ public final class Network implements AutoCloseable {
 
     /** Handles what has happened, first waiting up to {@code maxWaitNanos} if nothing has. */
     public void run(long maxWaitNanos) {
-        loop.run(maxWaitNanos);
+        Seam.cross(
+                (events, nanos) -> {
+                    events.run(nanos);
+                    return true;
+                },
+                loop,
+                maxWaitNanos);
     }
 
     /** Ends the current wait, or else the next one. Any thread may call this. */

@@ -6,7 +6,8 @@ package io.github.horovod4j.internal.runtime;
  *
  * <p>It is spent yielding, since ranks often outnumber cores and the peer may need this very one. But a yield to a
  * thread that computes, such as a framework's or the JIT's, loses a whole time slice, where a sleeper would have been
- * let back in at once. So after one such yield, waits for a while are a short spin and then sleep.
+ * let back in at once. So after one such yield, waits for a while are a short spin and then sleep. That does
+ * not hold on a crowded host, where it is other ranks that take the time, and spinning would only keep them from it.
  */
 final class Backoff {
     private static final long SPIN_BEFORE_YIELD_NANOS = 2_000;
@@ -19,17 +20,23 @@ final class Backoff {
     private static final long LOST_SLICE_NANOS = 1_000_000;
     private static final long NO_YIELD_NANOS = 50_000_000;
 
+    private final boolean crowded;
     private long yieldAgainNanos = System.nanoTime();
+
+    /** A host is {@code crowded} if it has more ranks than cores. */
+    Backoff(boolean crowded) {
+        this.crowded = crowded;
+    }
 
     /** Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep. */
     @SuppressWarnings("ThreadPriorityCheck")
     boolean pause(long nowNanos, long idleNanos, boolean inTransfer) {
-        long yieldNanos = inTransfer ? YIELD_IN_TRANSFER_NANOS : YIELD_BEFORE_SLEEP_NANOS;
-        boolean mayYield = nowNanos - yieldAgainNanos >= 0;
+        long yieldNanos = inTransfer || crowded ? YIELD_IN_TRANSFER_NANOS : YIELD_BEFORE_SLEEP_NANOS;
+        boolean mayYield = crowded || nowNanos - yieldAgainNanos >= 0;
         if (idleNanos >= (mayYield ? yieldNanos : SPIN_BEFORE_SLEEP_NANOS)) {
             return false;
         }
-        if (!mayYield || idleNanos < SPIN_BEFORE_YIELD_NANOS) {
+        if (!mayYield || (!crowded && idleNanos < SPIN_BEFORE_YIELD_NANOS)) {
             Thread.onSpinWait();
             return true;
         }

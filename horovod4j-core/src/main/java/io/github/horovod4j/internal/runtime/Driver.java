@@ -34,7 +34,7 @@ final class Driver {
     private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
     private final AtomicBoolean wheelTaken = new AtomicBoolean();
     private final AtomicInteger callerTurns = new AtomicInteger();
-    private final Backoff backoff = new Backoff();
+    private final Backoff backoff;
     private volatile boolean summoned;
     private volatile boolean nudged;
     private volatile boolean standingBy;
@@ -42,7 +42,14 @@ final class Driver {
     private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
 
     /** While it {@code mustWatch}, the coordinator keeps the wheel, and so sees each vote as it comes. */
-    Driver(Engine engine, BooleanSupplier mustWatch, Transport transport, Pinning pinning, Duration closeLinger) {
+    Driver(
+            Engine engine,
+            BooleanSupplier mustWatch,
+            Transport transport,
+            Pinning pinning,
+            Backoff backoff,
+            Duration closeLinger) {
+        this.backoff = backoff;
         this.mustWatch = mustWatch;
         this.pinning = pinning;
         this.engine = engine;

@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.negotiation.Members;
@@ -158,8 +159,7 @@ final class Engine implements Peers.Listener {
             return false;
         }
         try {
-            transport.poll();
-            return advance(nowNanos);
+            return Seam.cross(Engine::advance, this, nowNanos);
         } catch (JobFailedException failure) {
             end(new Outcome(failure, false));
         } catch (RuntimeException | Error fault) {
@@ -184,18 +184,27 @@ final class Engine implements Peers.Listener {
     }
 
     private boolean advance(long nowNanos) {
-        boolean moved = submissions.drain(taker, nowNanos);
+        transport.poll();
+        boolean moved = submissions.hasUnclaimed() && Seam.cross(Engine::takeSubmissions, this, nowNanos);
         moved |= peers.exchange(nowNanos);
         for (int i = 0; i < groups.size(); i++) {
             moved |= groups.get(i).advance(nowNanos);
         }
+        boolean choresDue = nowNanos - nextTickNanos >= 0
+                || peers.departed().size() > departuresSeen
+                || whenFlushed != null
+                || !commands.isEmpty();
+        return (choresDue && Seam.cross(Engine::doChores, this, nowNanos)) || moved;
+    }
+
+    /** Does all that is rare: deadlines, departures and commands. */
+    private boolean doChores(long nowNanos) {
         boolean tickDue = nowNanos - nextTickNanos >= 0;
         if (tickDue || peers.departed().size() > departuresSeen) {
             departuresSeen = peers.departed().size();
             peers.departed().forEach(departed -> groups.forEach(group -> group.checkNotStrandedBy(departed)));
         }
         if (tickDue) {
-
             peers.tick(nowNanos, endedCalls());
             groups.forEach(group -> group.tick(nowNanos));
             deadlocks.tick(groups, nowNanos);
@@ -210,12 +219,16 @@ final class Engine implements Peers.Listener {
         LongConsumer command = commands.poll();
         if (command != null) {
             // Calls made before the command come first: a refusal must be sent before the goodbye that follows it.
-            if (submissions.drain(taker, nowNanos)) {
+            if (takeSubmissions(nowNanos)) {
                 groups.forEach(group -> group.advance(nowNanos));
             }
             command.accept(nowNanos);
         }
-        return moved || command != null;
+        return command != null;
+    }
+
+    private boolean takeSubmissions(long nowNanos) {
+        return submissions.drain(taker, nowNanos);
     }
 
     private void take(Request request, long nowNanos) {

@@ -4,6 +4,7 @@ import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.autotune.Autotuner;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
@@ -169,12 +170,19 @@ public final class Group {
 
     /** Returns whether any data moved. */
     boolean advance(long nowNanos) {
+        boolean started = negotiator.mayFlush() && Seam.cross(Group::flush, this, nowNanos);
+        return (!transfers.isEmpty() && Seam.cross(TransferQueue::advance, transfers, nowNanos)) || started;
+    }
+
+    /** Returns whether that gave idle pipes something to do. */
+    private boolean flush(long nowNanos) {
+        boolean idle = transfers.isEmpty();
         try {
-            negotiator.flush(nowNanos, transfers.isEmpty());
+            negotiator.flush(nowNanos, idle);
         } catch (MalformedMessageException e) {
             throw e.sentBy(members.jobRank(negotiator.orderer()));
         }
-        return transfers.advance(nowNanos);
+        return idle && !transfers.isEmpty();
     }
 
     boolean hasDataToMove() {

@@ -42,7 +42,7 @@ public final class Job {
     private final Callers callers;
     private volatile boolean closed;
 
-    private Job(Placement placement, Settings settings, Transport transport, Pinning pinning) {
+    private Job(Placement placement, Settings settings, Transport transport, Pinning pinning, int cores) {
         this.placement = placement;
         backend = transport.backend();
         maxPendingCalls = settings.get(SettingTable.MAX_PENDING_CALLS);
@@ -56,15 +56,23 @@ public final class Job {
         outlets = new Outlets(placement.rank(), backend, settings, this::statistics);
         engine.parts().recorder().reportTo(outlets);
         driver = new Driver(
-                engine, outlets::wantsArrivals, transport, pinning, settings.get(SettingTable.HEARTBEAT_TIMEOUT));
+                engine,
+                outlets::wantsArrivals,
+                transport,
+                pinning,
+                new Backoff(placement.localSize() > cores),
+                settings.get(SettingTable.HEARTBEAT_TIMEOUT));
         exitNotice = new ExitNotice(engine, driver, outlets::flush);
         scopes = new Scopes(this, engine);
         callers = engine.parts().callers();
     }
 
-    /** Starts the coordinator on a transport that can reach every rank. The job closes the transport. */
-    public static Job start(Placement placement, Settings settings, Transport transport, Pinning pinning) {
-        Job job = new Job(placement, settings, transport, pinning);
+    /** Starts the coordinator on a transport that can reach every rank. The job closes the transport.
+     *
+     * @param cores how many this process may run on
+     */
+    public static Job start(Placement placement, Settings settings, Transport transport, Pinning pinning, int cores) {
+        Job job = new Job(placement, settings, transport, pinning, cores);
         job.driver.start();
         job.exitNotice.arm();
         try {

@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.wire.MalformedMessageException;
@@ -265,17 +266,8 @@ final class Peers {
         boolean exchange(long nowNanos) {
             // Read before the packets, so that none can slip in between the last of them and the end.
             String endReason = mailbox.endReason();
-            int packets = 0;
-            while (packets < MAX_PACKETS_PER_TURN && mailbox.hasPacket()) {
-                heard(nowNanos);
-                try {
-                    mailbox.receive(this);
-                } catch (MalformedMessageException e) {
-                    throw e.sentBy(rank);
-                }
-                packets++;
-            }
-            if (packets == 0 && endReason != null && !left) {
+            boolean received = mailbox.hasPacket() && Seam.cross(Peer::receive, this, nowNanos);
+            if (!received && endReason != null && !left) {
                 // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
                 if (watched && !exiting) {
                     throw Failures.lost(rank, endReason);
@@ -286,7 +278,19 @@ final class Peers {
                     leave();
                 }
             }
-            return mailbox.flush() || packets > 0;
+            return mailbox.flush() || received;
+        }
+
+        private boolean receive(long nowNanos) {
+            heard(nowNanos);
+            try {
+                for (int packets = 0; packets < MAX_PACKETS_PER_TURN && mailbox.hasPacket(); packets++) {
+                    mailbox.receive(this);
+                }
+            } catch (MalformedMessageException e) {
+                throw e.sentBy(rank);
+            }
+            return true;
         }
 
         @Override

@@ -1,6 +1,9 @@
 package io.github.horovod4j.internal.runtime;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.algorithm.Transfer;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
@@ -41,36 +44,40 @@ final class TransferQueue {
         return batches.isEmpty();
     }
 
-    /** Returns whether anything moved. */
+    /** Moves the first batch on, and returns whether anything moved. */
     boolean advance(long nowNanos) {
-        if (batches.isEmpty()) {
-            return false;
-        }
-        boolean moved = running == null;
-        if (running == null) {
-            startedNanos = nowNanos;
-            for (Request request : batches.element().calls()) {
-                request.span().started(batches.element().calls().size(), nowNanos);
-            }
-            running = planner.plan(batches.element());
-        }
-        for (int turns = 0; turns < MAX_ADVANCES_PER_TURN && running.advance(); turns++) {
+        boolean moved = running == null && Seam.cross(TransferQueue::start, this, nowNanos);
+        Transfer transfer = requireNonNull(running);
+        for (int turns = 0; turns < MAX_ADVANCES_PER_TURN && transfer.advance(); turns++) {
             moved = true;
         }
-        if (running.isDone() && links.isFlushed()) {
-            moved = true;
-            running = null;
-            long endedNanos = parts.clock().getAsLong();
-            parts.recorder().transferred(endedNanos - startedNanos);
-            for (Request request : batches.remove().calls()) {
-                finished.accept(request, endedNanos);
-            }
+        if (transfer.isDone() && links.isFlushed()) {
+            moved = Seam.cross(TransferQueue::finish, this, parts.clock().getAsLong());
         }
         if (moved) {
             lastMovedNanos = nowNanos;
             movedSinceTick = true;
         }
         return moved;
+    }
+
+    private boolean start(long nowNanos) {
+        startedNanos = nowNanos;
+        List<Request> calls = batches.element().calls();
+        for (Request request : calls) {
+            request.span().started(calls.size(), nowNanos);
+        }
+        running = planner.plan(batches.element());
+        return true;
+    }
+
+    private boolean finish(long nowNanos) {
+        running = null;
+        parts.recorder().transferred(nowNanos - startedNanos);
+        for (Request request : batches.remove().calls()) {
+            finished.accept(request, nowNanos);
+        }
+        return true;
     }
 
     /** Returns what the running transfer is waiting for, and reports any broken pipe among that. */

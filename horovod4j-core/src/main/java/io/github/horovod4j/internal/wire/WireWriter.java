@@ -6,20 +6,22 @@ import java.util.Arrays;
 
 /** Builds a message in a buffer that grows as needed and is used again. */
 public final class WireWriter {
-    private ByteBuffer buffer = ByteBuffer.allocate(256).order(Packet.ORDER);
+    // A plain array, which costs the JIT far less than a buffer at each of the many places where this is inlined.
+    private byte[] bytes = new byte[256];
+    private int length;
 
     public WireWriter clear() {
-        buffer.clear();
+        length = 0;
         return this;
     }
 
     public int lengthBytes() {
-        return buffer.position();
+        return length;
     }
 
     /** Returns the array whose first {@link #lengthBytes} bytes are the message. */
     public byte[] array() {
-        return buffer.array();
+        return bytes;
     }
 
     public byte[] toArray() {
@@ -28,13 +30,13 @@ public final class WireWriter {
 
     /** Writes a number that is not negative, seven bits to a byte, so that small ones are short. */
     public WireWriter number(long value) {
-        ByteBuffer out = reserve(10);
+        reserve(10);
         long rest = value;
         while ((rest & ~0x7fL) != 0) {
-            out.put((byte) (rest | 0x80));
+            bytes[length++] = (byte) (rest | 0x80);
             rest >>>= 7;
         }
-        out.put((byte) rest);
+        bytes[length++] = (byte) rest;
         return this;
     }
 
@@ -49,8 +51,7 @@ public final class WireWriter {
     }
 
     public WireWriter real(double value) {
-        reserve(Double.BYTES).putDouble(value);
-        return this;
+        return raw(ByteBuffer.allocate(Double.BYTES).order(Packet.ORDER).putDouble(0, value));
     }
 
     /** Writes each char as it is. Encoding to UTF-8 would turn different broken strings into the same one. */
@@ -70,22 +71,23 @@ public final class WireWriter {
         return this;
     }
 
-    /** Writes the length and contents of what remains in {@code bytes}. */
-    public WireWriter bytes(ByteBuffer bytes) {
-        return number(bytes.remaining()).raw(bytes);
+    /** Writes the length and contents of what remains in {@code source}. */
+    public WireWriter bytes(ByteBuffer source) {
+        return number(source.remaining()).raw(source);
     }
 
-    /** Appends what remains in {@code bytes}, with no length. */
-    public WireWriter raw(ByteBuffer bytes) {
-        reserve(bytes.remaining()).put(bytes);
+    /** Appends what remains in {@code source}, with no length. */
+    public WireWriter raw(ByteBuffer source) {
+        int count = source.remaining();
+        reserve(count);
+        source.get(bytes, length, count);
+        length += count;
         return this;
     }
 
-    private ByteBuffer reserve(int bytes) {
-        if (buffer.remaining() < bytes) {
-            int capacity = Math.max(2 * buffer.capacity(), buffer.position() + bytes);
-            buffer = ByteBuffer.allocate(capacity).order(Packet.ORDER).put(buffer.flip());
+    private void reserve(int count) {
+        if (bytes.length - length < count) {
+            bytes = Arrays.copyOf(bytes, Math.max(2 * bytes.length, length + count));
         }
-        return buffer;
     }
 }

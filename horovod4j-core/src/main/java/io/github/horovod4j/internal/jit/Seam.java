@@ -1,0 +1,54 @@
+package io.github.horovod4j.internal.jit;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+
+/**
+ * A call that the JIT does not inline, which sets a hot path apart from work that is large or seldom needed.
+ *
+ * <p>The engine's loop gets hot first, and the JIT would compile all that it can reach into it: half a second's work,
+ * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. With seams
+ * each piece is compiled once and alone, for a few nanoseconds a call.
+ */
+public final class Seam {
+    /** Not final, since the JIT sees through a constant handle. */
+    @SuppressWarnings("FieldCanBeFinal")
+    private static MethodHandle run = findRun();
+
+    /** A piece of work, which returns whether anything moved. */
+    public interface Work<T> {
+        boolean run(T owner, long nanos);
+    }
+
+    private Seam() {}
+
+    private static MethodHandle findRun() {
+        try {
+            return MethodHandles.lookup()
+                    .findVirtual(Work.class, "run", MethodType.methodType(boolean.class, Object.class, long.class));
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(e.getMessage(), e);
+        }
+    }
+
+    public static void cross(Runnable work) {
+        cross(
+                (runnable, unused) -> {
+                    runnable.run();
+                    return true;
+                },
+                work,
+                0);
+    }
+
+    public static <T> boolean cross(Work<T> work, T owner, long nanos) {
+        try {
+            return (boolean) run.invokeExact(work, owner, nanos);
+        } catch (RuntimeException | Error unchecked) {
+            throw unchecked;
+        } catch (Throwable checked) {
+            throw new IllegalStateException(checked);
+        }
+    }
+}
