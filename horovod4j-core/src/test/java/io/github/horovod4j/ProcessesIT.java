@@ -94,7 +94,8 @@ class ProcessesIT {
         try (ProcessJob job = new ProcessJob(3, Fabric.MIXED::settingsOf, command)) {
             assertThat(job.awaitSuccess().ranks())
                     .allSatisfy(rank -> assertThat(rank.out()).contains("their Netty is 4.1.", ContractSuite.PASSED));
-            assertThat(job.output()).doesNotContain("WARNING");
+            // From Java 24 the JVM warns of their Netty. A warning from this library, or of its Netty, has our name.
+            assertThat(job.output()).doesNotContain("io.github.horovod4j");
         }
     }
 

@@ -25,7 +25,6 @@ final class SimulatedNetwork {
     private static final Tuning TUNING = new Tuning(new PipeShape(2, 48), new PipeShape(3, 32), 2, 112);
 
     private static final long MILLISECOND = 1_000_000;
-    private static final long CONNECT_TIMEOUT_NANOS = 15_000 * MILLISECOND;
 
     private record Route(int from, int to, int lane) {}
 
@@ -122,8 +121,6 @@ final class SimulatedNetwork {
         final Deque<InFlight> out;
         final Deque<InFlight> in;
         private final Route route;
-        private final long openedNanos = nowNanos;
-        private boolean connected;
 
         End(Route route) {
             this.route = route;
@@ -148,16 +145,13 @@ final class SimulatedNetwork {
             if (in.isEmpty() || isCut() || !isDue(in.element())) {
                 return null;
             }
-            connected = true;
+
             return in.element().bytes;
         }
 
-        /** A pipe counts as connected once it has brought something. Until then a partition fails it, like a dial. */
+        /** A pipe that is cut never ends: it is only silent. */
         String endReasonIf(boolean allHasArrived) {
-            if (isCut()) {
-                return !connected && nowNanos - openedNanos > CONNECT_TIMEOUT_NANOS ? "it cannot be reached" : null;
-            }
-            return allHasArrived ? "its connection closed" : null;
+            return allHasArrived && !isCut() ? "its connection closed" : null;
         }
 
         boolean peerHasClosed() {
