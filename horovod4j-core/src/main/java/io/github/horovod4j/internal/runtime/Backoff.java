@@ -6,21 +6,23 @@ package io.github.horovod4j.internal.runtime;
  *
  * <p>It is spent yielding, since ranks often outnumber cores and the peer may need this very one. But a yield to a
  * thread that computes, such as a framework's or the JIT's, loses a whole time slice, where a sleeper would have been
- * let back in at once. So after one such yield, waits for a while are a short spin and then sleep. That does
+ * let back in at once. So after a few such yields running, waits for a while are a short spin and then sleep. That does
  * not hold on a crowded host, where it is other ranks that take the time, and spinning would only keep them from it.
  */
 final class Backoff {
     private static final long SPIN_BEFORE_YIELD_NANOS = 2_000;
     private static final long YIELD_BEFORE_SLEEP_NANOS = 300_000;
 
-    /** In a transfer the peer is known to be at work, and a large packet takes it longer than that. */
-    private static final long YIELD_IN_TRANSFER_NANOS = 3_000_000;
+    /** Covers a large packet, and the usual difference between two ranks' training steps. */
+    private static final long PATIENT_YIELD_NANOS = 5_000_000;
 
     private static final long SPIN_BEFORE_SLEEP_NANOS = 40_000;
     private static final long LOST_SLICE_NANOS = 1_000_000;
+    private static final int LOST_SLICES_TO_STOP = 4;
     private static final long NO_YIELD_NANOS = 50_000_000;
 
     private final boolean crowded;
+    private int lostSlices;
     private long yieldAgainNanos = System.nanoTime();
 
     /** A host is {@code crowded} if it has more ranks than cores. */
@@ -28,10 +30,14 @@ final class Backoff {
         this.crowded = crowded;
     }
 
-    /** Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep. */
+    /**
+     * Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep.
+     *
+     * @param patient whether an answer is expected soon, or the core has no other use
+     */
     @SuppressWarnings("ThreadPriorityCheck")
-    boolean pause(long nowNanos, long idleNanos, boolean inTransfer) {
-        long yieldNanos = inTransfer || crowded ? YIELD_IN_TRANSFER_NANOS : YIELD_BEFORE_SLEEP_NANOS;
+    boolean pause(long nowNanos, long idleNanos, boolean patient) {
+        long yieldNanos = patient || crowded ? PATIENT_YIELD_NANOS : YIELD_BEFORE_SLEEP_NANOS;
         boolean mayYield = crowded || nowNanos - yieldAgainNanos >= 0;
         if (idleNanos >= (mayYield ? yieldNanos : SPIN_BEFORE_SLEEP_NANOS)) {
             return false;
@@ -42,7 +48,8 @@ final class Backoff {
         }
         Thread.yield();
         long backNanos = System.nanoTime();
-        if (backNanos - nowNanos > LOST_SLICE_NANOS) {
+        lostSlices = backNanos - nowNanos > LOST_SLICE_NANOS ? Math.min(lostSlices + 1, LOST_SLICES_TO_STOP) : 0;
+        if (lostSlices == LOST_SLICES_TO_STOP) {
             yieldAgainNanos = backNanos + NO_YIELD_NANOS;
         }
         return true;

@@ -121,7 +121,7 @@ final class Driver {
                 lastMovedNanos = moved ? nowNanos : lastMovedNanos;
                 if (nowNanos - startNanos >= timeoutNanos
                         || Thread.currentThread().isInterrupted()
-                        || !(moved || backoff.pause(nowNanos, nowNanos - lastMovedNanos, engine.hasDataToMove()))) {
+                        || !(moved || backoff.pause(nowNanos, nowNanos - lastMovedNanos, true))) {
                     break;
                 }
             }
