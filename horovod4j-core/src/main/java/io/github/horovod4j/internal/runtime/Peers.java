@@ -11,7 +11,9 @@ import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -147,17 +149,22 @@ final class Peers {
         if (suspicion != null && nowNanos - suspectedNanos >= BLAME_DELAY_NANOS) {
             throw suspicion;
         }
+        // Where every rank greets whoever calls it, a peer that has never spoken is not just busy with other things.
+        Optional<int[]> callers = transport.callers();
+        callers.ifPresent(ranks -> Arrays.stream(ranks).forEach(this::meet));
         boolean heartbeatDue = nowNanos - nextHeartbeatNanos >= 0;
         if (heartbeatDue) {
             nextHeartbeatNanos = nowNanos + heartbeatIntervalNanos();
         }
         for (Peer peer : open) {
-            if (peer.watched && !peer.left && nowNanos - peer.lastHeardNanos > timeoutNanos) {
+            if (peer.isOverdue(callers.isPresent(), nowNanos)) {
                 throw Failures.silent(peer.rank, timeoutNanos);
             }
             // A rank that has not answered may not be reading yet, and one greeting is enough to wait there.
-            if (heartbeatDue && !peer.left && !peer.mailbox.hasUnsent() && (peer.watched || !peer.greeted)) {
-                peer.greeted = true;
+            if (heartbeatDue
+                    && !peer.left
+                    && (peer.watched ? !peer.mailbox.hasUnsent() : peer.greetedNanos.isEmpty())) {
+                peer.greetedNanos = OptionalLong.of(peer.greetedNanos.orElse(nowNanos));
                 peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT).number(progress), nothing);
             }
         }
@@ -238,7 +245,7 @@ final class Peers {
         private final int rank;
         private final Mailbox mailbox;
         private boolean watched;
-        private boolean greeted;
+        private OptionalLong greetedNanos = OptionalLong.empty();
         private boolean exiting;
         private boolean left;
         private long lastHeardNanos;
@@ -252,6 +259,14 @@ final class Peers {
         void heard(long nowNanos) {
             watched = true;
             lastHeardNanos = nowNanos;
+        }
+
+        /** A first answer gets twice the time, since it takes a new connection too. */
+        boolean isOverdue(boolean mustAnswer, long nowNanos) {
+            return !left
+                    && (watched
+                            ? nowNanos - lastHeardNanos > timeoutNanos
+                            : mustAnswer && nowNanos - greetedNanos.orElse(nowNanos) > 2 * timeoutNanos);
         }
 
         boolean isOwed() {

@@ -23,6 +23,14 @@ public interface Transport {
      */
     Pipe open(int peer, int lane);
 
+    /**
+     * Returns the peers that have opened a control pipe to this rank, which it may not have opened yet. It is asked a
+     * few times a second. A transport that cannot tell returns nothing.
+     */
+    default Optional<int[]> callers() {
+        return Optional.empty();
+    }
+
     /** Moves what can be moved now. */
     void poll();
 

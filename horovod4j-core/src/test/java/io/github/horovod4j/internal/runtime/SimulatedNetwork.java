@@ -17,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Random;
 
 /** Pipes with tiny slots and random delays, on a clock that the test turns. Ranks can crash or be cut off. */
@@ -30,6 +31,7 @@ final class SimulatedNetwork {
 
     private record InFlight(ByteBuffer bytes, long dueNanos) {}
 
+    private final Map<Integer, BitSet> callersByRank = new HashMap<>();
     private final Random random;
     private final boolean streams;
     private final Map<Route, Deque<InFlight>> queues = new LinkedHashMap<>();
@@ -96,7 +98,16 @@ final class SimulatedNetwork {
         List<StreamPipe> sockets = new ArrayList<>();
         return new SteppedTransport(TUNING) {
             @Override
+            public Optional<int[]> callers() {
+                return Optional.of(
+                        callersByRank.getOrDefault(rank, new BitSet()).stream().toArray());
+            }
+
+            @Override
             public Pipe open(int peer, int lane) {
+                if (lane == CONTROL_LANE && cutOff.get(rank) == cutOff.get(peer)) {
+                    callersByRank.computeIfAbsent(peer, unused -> new BitSet()).set(rank);
+                }
 
                 return pipes.computeIfAbsent(
                         new Route(rank, peer, lane), route -> streams ? socket(route) : new PacketPipe(route));

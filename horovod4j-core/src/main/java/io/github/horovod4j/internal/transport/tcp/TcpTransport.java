@@ -24,6 +24,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
@@ -125,6 +126,16 @@ public final class TcpTransport implements Transport {
         });
         Log.debug("rank " + rank + " reaches rank " + route.peer + " on lane " + route.lane + " through "
                 + (region == null ? "TCP" : "shared memory"));
+    }
+
+    @Override
+    public Optional<int[]> callers() {
+        // A higher rank learns of this one's call only by a reminder, which a rank that never sleeps must send too.
+        remindLateDialers();
+        return Optional.of(pipes.keySet().stream()
+                .filter(route -> route.lane == CONTROL_LANE)
+                .mapToInt(Route::peer)
+                .toArray());
     }
 
     @Override
