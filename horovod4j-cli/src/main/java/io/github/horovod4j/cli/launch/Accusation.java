@@ -12,8 +12,8 @@ import java.util.regex.Pattern;
  */
 final class Accusation {
     /** A stack trace, or just the exception's message. */
-    private static final Pattern JOB_FAILURE = Pattern.compile(
-            "JobFailedException: rank (\\d{1,5})\\D|rank (\\d{1,5}) (?:was lost|left the job|aborted the job|sent a malformed)");
+    private static final Pattern JOB_FAILURE = Pattern.compile("JobFailedException: rank (\\d{1,5})\\D"
+            + "|rank (\\d{1,5}) (?:was lost|left the job|aborted the job|sent a malformed)");
 
     private static final int OVERLAP_CHARS = 64;
 
