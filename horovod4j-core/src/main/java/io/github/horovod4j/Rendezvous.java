@@ -1,12 +1,19 @@
 package io.github.horovod4j;
 
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.membership.Interfaces;
+import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.settings.PortRange;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.util.List;
 
 /**
  * A meeting place for the ranks of a job, for programs that start ranks themselves. It is listening by the time it is
@@ -24,10 +31,12 @@ import java.net.InetSocketAddress;
  */
 public final class Rendezvous implements AutoCloseable {
     private final RendezvousServer server;
+    private final List<String> hosts;
     private final String secret;
 
-    private Rendezvous(RendezvousServer server, String secret) {
+    private Rendezvous(RendezvousServer server, List<String> hosts, String secret) {
         this.server = server;
+        this.hosts = hosts;
         this.secret = secret;
     }
 
@@ -36,21 +45,44 @@ public final class Rendezvous implements AutoCloseable {
         return open(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0));
     }
 
-    /**
-     * Opens on an address that all ranks can reach, with a new random secret. Port 0 picks a free port.
-     *
-     * @throws UncheckedIOException if the address is not this host's, or the port is taken
-     */
+    /** Opens as {@link #open(InetSocketAddress, HorovodConfig)} does, with no settings in code. */
     public static Rendezvous open(InetSocketAddress address) {
+        return open(address, HorovodConfig.defaults());
+    }
+
+    /**
+     * Opens on an address that all ranks can reach, with a new random secret. Port 0 picks a free port, within
+     * {@code HOROVOD_PORT_RANGE}.
+     *
+     * <p>On the wildcard address, as in {@code new InetSocketAddress(0)}, {@link #config} lists this host's addresses,
+     * and each rank finds one that it can reach. {@code HOROVOD_ADVERTISED_ADDRESS} then heads the list, and
+     * {@code HOROVOD_GLOO_IFACE} narrows it if this host has such an interface.
+     *
+     * @param config where those three settings are read, before system properties and the environment. It is not
+     *     passed on to the ranks.
+     * @throws UncheckedIOException if the address is not this host's, or the port is taken
+     * @throws IllegalArgumentException if a setting's value is wrong
+     */
+    public static Rendezvous open(InetSocketAddress address, HorovodConfig config) {
+        Settings settings = Settings.of(config);
         String secret = Secret.generate();
         try {
-            return new Rendezvous(RendezvousServer.open(address, secret), secret);
+            if (address.isUnresolved()) {
+                throw new UnknownHostException(
+                        "cannot listen on " + Network.describe(address) + ": its name does not resolve");
+            }
+            InetAddress own = address.getAddress();
+            List<String> hosts =
+                    own.isAnyLocalAddress() ? Interfaces.candidates(settings) : List.of(own.getHostAddress());
+            PortRange ports =
+                    address.getPort() == 0 ? settings.get(SettingTable.PORT_RANGE) : PortRange.only(address.getPort());
+            return new Rendezvous(RendezvousServer.open(own, ports, secret), hosts, secret);
         } catch (IOException e) {
             throw new UncheckedIOException("The rendezvous " + e.getMessage(), e);
         }
     }
 
-    /** Returns the address that it listens on, with the real port. */
+    /** Returns the address that it listens on, with the real port. For the wildcard, use {@link #config}. */
     public InetSocketAddress address() {
         return server.address();
     }
@@ -64,6 +96,7 @@ public final class Rendezvous implements AutoCloseable {
     public HorovodConfig config(int rank, int size) {
         return HorovodConfig.builder()
                 .rendezvous(address())
+                .set(SettingTable.RENDEZVOUS_HOST.name(), String.join(",", hosts))
                 .secret(secret)
                 .rank(rank)
                 .size(size)

@@ -147,6 +147,25 @@ class RendezvousTest {
     }
 
     @Test
+    void aRankThatComesAfterAFailedStartHearsWhyAndANewAttemptSucceeds() {
+        try (Rendezvous rendezvous = Rendezvous.open()) {
+            JobFailedException first =
+                    failureOfInit(rendezvous.config(0, 2).toBuilder().set("HOROVOD_START_TIMEOUT", "1"));
+            assertThat(failureOfInit(rendezvous.config(1, 2).toBuilder().set("HOROVOD_START_TIMEOUT", "3600")))
+                    .hasMessage(first.getMessage());
+            assertThat(Fabric.onThreads(2, rank -> sumOfRanks(rendezvous.config(rank, 2))))
+                    .containsOnly(1L);
+        }
+    }
+
+    @Test
+    void aJobOnLoopbackStaysThereWhateverTheSettingsSay() {
+        Map<String, String> elsewhere = Map.of("HOROVOD_GLOO_IFACE", "none0", "HOROVOD_ADVERTISED_ADDRESS", "0.0.0.0");
+        assertThat(Fabric.TCP.call(2, elsewhere, hvd -> hvd.allreduce(1L, ReduceOp.SUM)))
+                .containsOnly(2L);
+    }
+
+    @Test
     void ranksMustAgreeOnJobWideSettings() {
         try (Rendezvous rendezvous = Rendezvous.open()) {
             assertThat(Fabric.onThreads(

@@ -37,7 +37,7 @@ class SecretsIT {
                         config.toBuilder(),
                         Settings.of(config),
                         new Secret(secret),
-                        new Invitation(1, 2, "localhost", 1, secret)));
+                        new Invitation(1, 2, List.of("localhost"), 1, secret)));
                 Fabric.onThreads(2, rank -> abortedJob(rendezvous.config(rank, 2)))
                         .forEach(Throwable::printStackTrace);
                 List.of(

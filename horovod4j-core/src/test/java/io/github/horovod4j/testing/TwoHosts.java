@@ -2,10 +2,12 @@ package io.github.horovod4j.testing;
 
 import io.github.horovod4j.config.HorovodConfig;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.awaitility.Awaitility;
 
 /**
  * Two network namespaces with one link between them, and no way out. Like real hosts they name their interfaces
@@ -47,6 +49,18 @@ public final class TwoHosts implements AutoCloseable {
                     "address add " + IPV6.get(host) + "/64 nodad dev " + device,
                     "link set " + device + " up");
         }
+        for (int host = 0; host < 2; host++) {
+            awaitLink(host);
+        }
+    }
+
+    /** The kernel takes up to a second to call a new link up, and until then programs pass it over. */
+    private void awaitLink(int host) {
+        Awaitility.await().pollDelay(Duration.ZERO).atMost(Child.DEADLINE).until(() -> {
+            try (Child show = Child.start(on(host, List.of(ip, "link", "show", DEVICES.get(host))), Map.of())) {
+                return show.awaitSuccess().out().contains("state UP");
+            }
+        });
     }
 
     /** Returns the configuration of a rank on host 0 or 1. Rank 0 must be on host 0, where it opens the rendezvous. */
@@ -83,6 +97,11 @@ public final class TwoHosts implements AutoCloseable {
     /** From now on packets between the hosts vanish, and no connection is told. */
     public void cut() throws IOException, InterruptedException {
         configure(1, "link set " + DEVICES.get(1) + " down");
+    }
+
+    /** From now on packets from host 1 to an unused address of the link vanish, as at a firewall. */
+    public void swallow(String address) throws IOException, InterruptedException {
+        configure(1, "neighbour add " + address + " lladdr 02:00:00:00:00:77 dev " + DEVICES.get(1));
     }
 
     private void configure(int host, String... commands) throws IOException, InterruptedException {

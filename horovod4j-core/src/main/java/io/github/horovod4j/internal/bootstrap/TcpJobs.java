@@ -36,13 +36,14 @@ final class TcpJobs {
         try (RendezvousClient rendezvous = new RendezvousClient(
                 network, invitation, new Terms(settings.jobWide()), settings.get(SettingTable.START_TIMEOUT))) {
             Switchboard switchboard = new Switchboard(network);
-            roster = rendezvous.register(address -> new Member(host, switchboard.listen(address), sharedMemoryBytes));
+            roster = rendezvous.register(
+                    route -> new Member(host, Reception.open(switchboard, route, settings), sharedMemoryBytes));
             transport = new TcpTransport(network, switchboard, roster, rank);
             for (int neighbour :
                     Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
-            rendezvous.awaitStart(transport::isConnected);
+            rendezvous.awaitStart(transport::isConnected, transport::firstUnreachable);
         } catch (RuntimeException | Error e) {
             network.close();
             throw e;

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.bootstrap;
 
+import static io.github.horovod4j.internal.settings.SettingTable.PORT_RANGE;
 import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_HOST;
 import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_PORT;
 import static io.github.horovod4j.internal.settings.SettingTable.SECRET;
@@ -7,21 +8,22 @@ import static io.github.horovod4j.internal.settings.SettingTable.START_TIMEOUT;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.Interfaces;
 import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.rendezvous.InvitationFile;
 import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.rendezvous.Venue;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.atomic.AtomicInteger;
 
@@ -69,10 +71,12 @@ final class TcpMeeting {
 
     private Job host(InvitationFile file) throws IOException {
         String secret = Secret.generate();
-        try (RendezvousServer server = RendezvousServer.open(new InetSocketAddress(ownAddress(), 0), secret)) {
-            InetSocketAddress address = server.address();
-            file.write(address, secret);
-            return join(address.getAddress().getHostAddress(), address.getPort(), secret);
+        List<String> hosts = ownHosts();
+        InetAddress address = Venue.resolve(hosts).listeningAddress().orElse(Interfaces.WILDCARD);
+        try (RendezvousServer server = RendezvousServer.open(address, settings.get(PORT_RANGE), secret)) {
+            int port = server.address().getPort();
+            file.write(hosts, port, secret);
+            return join(hosts, port, secret);
         } catch (JobFailedException e) {
             throw launcher.oneHost() ? e : new JobFailedException(e.rank(), Words.reason(e) + ADVICE, e.getCause());
         } finally {
@@ -84,12 +88,14 @@ final class TcpMeeting {
         }
     }
 
-    private InetAddress ownAddress() throws IOException {
-        Optional<String> given = settings.find(RENDEZVOUS_HOST);
+    private List<String> ownHosts() throws IOException {
+        Optional<List<String>> given = settings.find(RENDEZVOUS_HOST);
         if (given.isPresent()) {
-            return InetAddress.getByName(given.get());
+            return given.get();
         }
-        return launcher.oneHost() ? InetAddress.getLoopbackAddress() : Hosts.ownAddress(settings);
+        return launcher.oneHost()
+                ? List.of(InetAddress.getLoopbackAddress().getHostAddress())
+                : Interfaces.candidates(settings);
     }
 
     private Job attend(InvitationFile file) throws IOException {
@@ -107,8 +113,8 @@ final class TcpMeeting {
                                 + ". If rank 0 is only slow, raise " + START_TIMEOUT.name())));
     }
 
-    private Job join(String host, int port, String secret) {
-        return TcpJobs.start(ignition, new Invitation(launcher.rank(), launcher.size(), host, port, secret));
+    private Job join(List<String> hosts, int port, String secret) {
+        return TcpJobs.start(ignition, new Invitation(launcher.rank(), launcher.size(), hosts, port, secret));
     }
 
     private <T> T require(Setting<T> setting) {

@@ -12,7 +12,7 @@ import java.nio.ByteBuffer;
  * What the others need to know of a rank on the TCP back end.
  *
  * @param host equal for ranks that may be able to share memory
- * @param address where it accepts connections
+ * @param address where it accepts connections, or the wildcard for any address of the rendezvous's host
  * @param sharedMemoryBytes the free shared memory that it sees, or {@link #NO_SHARED_MEMORY}
  */
 public record Member(String host, InetSocketAddress address, long sharedMemoryBytes) {
@@ -29,6 +29,12 @@ public record Member(String host, InetSocketAddress address, long sharedMemoryBy
         } catch (UnknownHostException e) {
             throw new MalformedMessageException("an address of " + address.length + " bytes");
         }
+    }
+
+    Member seenFrom(InetAddress rendezvous) {
+        return address.getAddress().isAnyLocalAddress()
+                ? new Member(host, new InetSocketAddress(rendezvous, address.getPort()), sharedMemoryBytes)
+                : this;
     }
 
     public void write(WireWriter out) {

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.membership;
 
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
+import java.net.InetAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -25,6 +26,13 @@ public record Roster(long jobId, List<Member> members) {
     public void write(WireWriter out) {
         out.number(jobId).number(members.size());
         members.forEach(member -> member.write(out));
+    }
+
+    /** Ranks on the rendezvous's host are reached at the address where this rank has reached the {@code rendezvous}. */
+    public Roster seenFrom(InetAddress rendezvous) {
+        return new Roster(
+                jobId,
+                members.stream().map(member -> member.seenFrom(rendezvous)).toList());
     }
 
     public Placement place(int rank) {

@@ -42,6 +42,10 @@ public final class Connection {
         return ((InetSocketAddress) channel.localAddress()).getAddress();
     }
 
+    public InetAddress remoteAddress() {
+        return ((InetSocketAddress) channel.remoteAddress()).getAddress();
+    }
+
     public void send(WireWriter message) {
         int length = message.lengthBytes();
         if (admits(length)) {

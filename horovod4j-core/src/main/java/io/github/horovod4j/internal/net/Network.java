@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.net;
 
 import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.settings.PortRange;
+import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
@@ -19,12 +21,15 @@ import io.netty.channel.socket.nio.NioSocketChannel;
 import io.netty.util.internal.logging.InternalLoggerFactory;
 import io.netty.util.internal.logging.JdkLoggerFactory;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Listens and dials, and hands over a connection only once the other end has proved the job's secret. It has no thread:
@@ -95,10 +100,33 @@ public final class Network implements AutoCloseable {
         return (InetSocketAddress) bound.channel().localAddress();
     }
 
-    /** Starts connecting to a resolved address. The conversation hears how it went. */
-    public void dial(InetSocketAddress address, Conversation conversation) {
+    /** Listens on the first free port of a range, counting from a random one so that a host's ranks seldom collide. */
+    public InetSocketAddress listen(InetAddress address, PortRange ports, Supplier<Conversation> conversations)
+            throws IOException {
+        int first = ThreadLocalRandom.current().nextInt(ports.count());
+        for (int tried = 1; ; tried++) {
+            try {
+                int port = ports.low() + (first + tried) % ports.count();
+                return listen(new InetSocketAddress(address, port), conversations);
+            } catch (IOException e) {
+                if (tried == ports.count()) {
+                    throw tried == 1
+                            ? e
+                            : new IOException(
+                                    e.getMessage() + ", nor on any other port of " + ports + ". Widen "
+                                            + SettingTable.PORT_RANGE.name() + ".",
+                                    e);
+                }
+            }
+        }
+    }
+
+    /** Starts connecting to a resolved address, and returns the way to hang up. The conversation hears how it went. */
+    public Runnable dial(InetSocketAddress address, Conversation conversation) {
         loop.takeOver();
-        new Dialer(address, conversation).dial();
+        Dialer dialer = new Dialer(address, conversation);
+        dialer.dial();
+        return dialer::hangUp;
     }
 
     private static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
@@ -157,13 +185,25 @@ public final class Network implements AutoCloseable {
         private final Conversation conversation;
         private final long deadlineNanos = System.nanoTime() + handshakeNanos;
         private long pauseNanos = FIRST_REDIAL_NANOS;
+        private @Nullable Channel latest;
+        private boolean hungUp;
 
         Dialer(InetSocketAddress address, Conversation conversation) {
             this.address = address;
             this.conversation = conversation;
         }
 
+        void hangUp() {
+            hungUp = true;
+            if (latest != null && latest.isOpen()) {
+                Sockets.close(latest);
+            }
+        }
+
         void dial() {
+            if (hungUp) {
+                return;
+            }
             ChannelFuture connected = new Bootstrap()
                     .group(loop)
                     .channelFactory(() -> EPOLL ? new EpollSocketChannel() : new NioSocketChannel())
@@ -172,6 +212,7 @@ public final class Network implements AutoCloseable {
                             Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
                     .handler(initializer(channel -> prepare(channel, Handshake.Role.DIALER, this, conversation)))
                     .connect(address);
+            latest = connected.channel();
             connected.addListener(done -> {
                 if (!done.isSuccess()) {
                     conversation.ended(Sockets.asReason(done.cause()));
@@ -182,7 +223,7 @@ public final class Network implements AutoCloseable {
         @Override
         @SuppressWarnings("FutureReturnValueIgnored")
         public void failed(Channel channel, IOException reason) {
-            if (reason instanceof ProtocolException || System.nanoTime() + pauseNanos - deadlineNanos > 0) {
+            if (hungUp || reason instanceof ProtocolException || System.nanoTime() + pauseNanos - deadlineNanos > 0) {
                 conversation.ended(reason);
             } else {
                 loop.schedule(this::dial, pauseNanos, TimeUnit.NANOSECONDS);

@@ -3,7 +3,6 @@ package io.github.horovod4j.internal.rendezvous;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.net.InetSocketAddress;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.LinkOption;
@@ -37,11 +36,10 @@ public final class InvitationFile {
     }
 
     /** The file appears whole or not at all. */
-    public void write(InetSocketAddress address, String secret) throws IOException {
+    public void write(List<String> hosts, int port, String secret) throws IOException {
         Path draft = createPrivateFile();
         try {
-            Files.write(
-                    draft, List.of(address.getAddress().getHostAddress(), Integer.toString(address.getPort()), secret));
+            Files.write(draft, List.of(String.join(",", hosts), Integer.toString(port), secret));
             Files.move(draft, path(), StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(draft);
@@ -60,10 +58,14 @@ public final class InvitationFile {
         requirePrivate();
         List<String> lines =
                 new String(Files.readAllBytes(path()), UTF_8).lines().toList();
-        if (lines.size() != 3 || lines.contains("") || !isPort(lines.get(1))) {
+        if (lines.size() != 3
+                || lines.contains("")
+                || !lines.get(0).matches("[^,]+(,[^,]+)*+")
+                || !isPort(lines.get(1))) {
             throw new IOException("it holds no invitation");
         }
-        return Optional.of(new Invitation(rank, size, lines.get(0), Integer.parseInt(lines.get(1)), lines.get(2)));
+        List<String> hosts = List.of(lines.get(0).split(",", -1));
+        return Optional.of(new Invitation(rank, size, hosts, Integer.parseInt(lines.get(1)), lines.get(2)));
     }
 
     private static boolean isPort(String text) {

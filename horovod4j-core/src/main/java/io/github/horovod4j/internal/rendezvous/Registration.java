@@ -11,17 +11,20 @@ import io.github.horovod4j.internal.wire.WireWriter;
  *
  * @param timeoutNanos the rank's whole start timeout, for the error
  * @param patienceNanos how much of it is left
+ * @param processAgeNanos how long its process has been running
  */
-record Registration(int rank, int size, Member member, Terms terms, long timeoutNanos, long patienceNanos) {
+record Registration(
+        int rank, int size, Member member, Terms terms, long timeoutNanos, long patienceNanos, long processAgeNanos) {
     static Registration read(WireReader in) {
         int size = in.number(SettingTable.MAX_RANKS);
-        return new Registration(in.number(size - 1), size, Member.read(in), Terms.read(in), in.number(), in.number());
+        return new Registration(
+                in.number(size - 1), size, Member.read(in), Terms.read(in), in.number(), in.number(), in.number());
     }
 
     WireWriter write() {
         WireWriter out = new WireWriter().number(size).number(rank);
         member.write(out);
         terms.write(out);
-        return out.number(timeoutNanos).number(patienceNanos);
+        return out.number(timeoutNanos).number(patienceNanos).number(processAgeNanos);
     }
 }

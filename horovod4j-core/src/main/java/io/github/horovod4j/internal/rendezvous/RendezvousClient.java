@@ -4,26 +4,29 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.membership.Interfaces;
 import io.github.horovod4j.internal.membership.Member;
 import io.github.horovod4j.internal.membership.Roster;
 import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.Unreachable;
 import io.github.horovod4j.internal.net.Connection;
-import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.time.Duration;
-import java.util.List;
+import java.time.Instant;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -37,9 +40,15 @@ public final class RendezvousClient implements AutoCloseable {
     /** The server knows who is missing, so its verdict at the deadline is worth a short wait. */
     private static final long VERDICT_GRACE_NANOS = Duration.ofSeconds(2).toNanos();
 
-    /** Starts listening for peers on the address that routes to the rendezvous, and describes this rank. */
+    /** Starts listening for peers, and describes this rank. */
     public interface Introduction {
-        Member introduce(InetAddress ownAddress) throws IOException;
+        /**
+         * Takes this end's address on the route to the rendezvous. It is the wildcard on the rendezvous's own host, if
+         * the route says nothing of how other hosts come, and loopback only in a job that is meant to stay there.
+         *
+         * @throws UnknownHostException to be asked again
+         */
+        Member introduce(InetAddress route) throws IOException;
     }
 
     private final Network network;
@@ -49,6 +58,7 @@ public final class RendezvousClient implements AutoCloseable {
     private final long deadlineNanos;
     private @Nullable RendezvousServer ownServer;
     private @Nullable Visit visit;
+    private Venue venue = new Venue(Map.of());
 
     public RendezvousClient(Network network, Invitation invitation, Terms terms, Duration timeout) {
         this.network = network;
@@ -61,51 +71,100 @@ public final class RendezvousClient implements AutoCloseable {
     /** Registers, and waits until every rank has. */
     public Roster register(Introduction introduction) {
         while (true) {
-            Visit attempt = new Visit(introduction);
-            visit = attempt;
-            InetSocketAddress address = new InetSocketAddress(invitation.host(), invitation.port());
-            if (address.isUnresolved()) {
-                attempt.ended(new UnknownHostException("its name does not resolve"));
-            } else {
-                network.dial(address, attempt);
+            Visit current = findRendezvous();
+            visit = current;
+            Member member = introduce(introduction, current.connection());
+            long patienceNanos = Math.max(0, deadlineNanos - System.nanoTime());
+            current.connection()
+                    .send(new Registration(
+                                    invitation.rank(),
+                                    invitation.size(),
+                                    member,
+                                    terms,
+                                    timeoutNanos,
+                                    patienceNanos,
+                                    processAgeNanos())
+                            .write());
+            Log.debug("rank " + invitation.rank() + " has registered at " + invitation + ".");
+            await(current, () -> current.roster != null || current.hasEnded());
+            if (current.roster != null) {
+                return current.roster;
             }
-            await(attempt, () -> attempt.roster != null || attempt.endReason != null);
-            if (attempt.roster != null) {
-                return attempt.roster;
+            if (current.metStranger() || isLate()) {
+                throw unreachable(requireNonNull(current.endReason));
             }
-            IOException reason = requireNonNull(attempt.endReason);
-            if (reason instanceof ProtocolException || System.nanoTime() - deadlineNanos > 0) {
-                throw unreachable(reason);
-            }
-            if (invitation.rank() != 0 || !tryToHost(address)) {
-                LockSupport.parkNanos(RETRY_NANOS);
+            LockSupport.parkNanos(RETRY_NANOS);
+        }
+    }
+
+    private Visit findRendezvous() {
+        try (Search search = new Search(network, invitation.port())) {
+            while (true) {
+                venue = Venue.resolve(invitation.hosts());
+                Optional<Visit> found = search.sweep(venue);
+                requireNoInterrupt();
+                if (found.isPresent()) {
+                    return found.get();
+                }
+                if (search.isHopeless(venue) || (search.isIdle() ? isLate() : isOverdue())) {
+                    throw unreachable(search.outcome(venue));
+                }
+                if (invitation.rank() != 0 || !search.isIdle() || !tryToHost()) {
+                    search.pause(RETRY_NANOS);
+                }
             }
         }
     }
 
+    private Member introduce(Introduction introduction, Connection connection) {
+        boolean anyRoute = venue.hasManyWaysIn() && Interfaces.isOwn(connection.remoteAddress());
+        InetAddress route = anyRoute ? Interfaces.WILDCARD : connection.localAddress();
+        while (true) {
+            try {
+                return introduction.introduce(route);
+            } catch (IOException e) {
+                if (!(e instanceof UnknownHostException) || isLate()) {
+                    throw new JobFailedException(
+                            invitation.rank(), "rank " + invitation.rank() + " " + e.getMessage(), e);
+                }
+            }
+            requireNoInterrupt();
+            LockSupport.parkNanos(RETRY_NANOS);
+        }
+    }
+
+    private static long processAgeNanos() {
+        return ProcessHandle.current()
+                .info()
+                .startInstant()
+                .map(start -> Math.max(0, Duration.between(start, Instant.now()).toNanos()))
+                .orElse(0L);
+    }
+
     /**
      * Waits until this rank is {@code connected} to its neighbours, then until every rank is. Until then only the
-     * rendezvous can tell everyone of a death.
+     * rendezvous can tell everyone of a death, or of a neighbour that is {@code unreachable}.
      */
-    public void awaitStart(BooleanSupplier connected) {
+    public void awaitStart(BooleanSupplier connected, Supplier<Optional<Unreachable>> unreachable) {
         Visit current = requireNonNull(visit);
-        await(current, () -> connected.getAsBoolean() || current.endReason != null);
-        requireNonNull(current.connection).send(new WireWriter());
-        await(current, () -> current.started || current.endReason != null);
+        await(current, () -> connected.getAsBoolean() || unreachable.get().isPresent() || current.hasEnded());
+        current.connection().send(unreachable.get().map(Unreachable::write).orElseGet(WireWriter::new));
+        await(current, () -> current.started || current.hasEnded());
         if (!current.started) {
             throw unreachable(requireNonNull(current.endReason));
         }
     }
 
-    private boolean tryToHost(InetSocketAddress address) {
-        if (ownServer != null || address.isUnresolved()) {
+    private boolean tryToHost() {
+        Optional<InetAddress> address = venue.listeningAddress();
+        if (ownServer != null || address.isEmpty()) {
             return false;
         }
         try {
-            ownServer = RendezvousServer.open(address, invitation.secret());
+            ownServer = RendezvousServer.open(address.get(), PortRange.only(invitation.port()), invitation.secret());
             return true;
-        } catch (IOException notOurAddress) {
-            Log.debug("rank 0 does not host the rendezvous: " + notOurAddress.getMessage());
+        } catch (IOException taken) {
+            Log.debug("rank 0 does not host the rendezvous: " + taken.getMessage());
             return false;
         }
     }
@@ -116,18 +175,30 @@ public final class RendezvousClient implements AutoCloseable {
                 throw new JobFailedException(
                         current.failure.rank(), Words.reason(current.failure), current.failure.getCause());
             }
-            if (Thread.currentThread().isInterrupted()) {
-                throw new JobFailedException(
-                        invitation.rank(), "rank " + invitation.rank() + " was interrupted in init.", null);
-            }
+            requireNoInterrupt();
             if (condition.getAsBoolean()) {
                 return;
             }
-            if (System.nanoTime() - deadlineNanos > VERDICT_GRACE_NANOS) {
+            if (isOverdue()) {
                 throw unreachable(new SocketTimeoutException("it does not answer"));
             }
             network.run(RETRY_NANOS);
         }
+    }
+
+    private void requireNoInterrupt() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new JobFailedException(
+                    invitation.rank(), "rank " + invitation.rank() + " was interrupted in init.", null);
+        }
+    }
+
+    private boolean isLate() {
+        return System.nanoTime() - deadlineNanos > 0;
+    }
+
+    private boolean isOverdue() {
+        return System.nanoTime() - deadlineNanos > VERDICT_GRACE_NANOS;
     }
 
     private JobFailedException unreachable(IOException reason) {
@@ -145,54 +216,11 @@ public final class RendezvousClient implements AutoCloseable {
 
     @Override
     public void close() {
-        if (visit != null && visit.connection != null) {
-            visit.connection.close();
+        if (visit != null) {
+            visit.hangUp();
         }
         if (ownServer != null) {
             ownServer.close();
-        }
-    }
-
-    private final class Visit implements Conversation {
-        private final Introduction introduction;
-        private @Nullable Connection connection;
-        private @Nullable Roster roster;
-        private @Nullable JobFailedException failure;
-        private @Nullable IOException endReason;
-        private boolean started;
-
-        Visit(Introduction introduction) {
-            this.introduction = introduction;
-        }
-
-        @Override
-        public void opened(Connection opened) {
-            connection = opened;
-            try {
-                Member member = introduction.introduce(opened.localAddress());
-                long patienceNanos = Math.max(0, deadlineNanos - System.nanoTime());
-                opened.send(new Registration(
-                                invitation.rank(), invitation.size(), member, terms, timeoutNanos, patienceNanos)
-                        .write());
-                Log.debug("rank " + invitation.rank() + " has registered at " + invitation + ".");
-            } catch (IOException e) {
-                failure = new JobFailedException(
-                        invitation.rank(), "rank " + invitation.rank() + " " + e.getMessage(), e);
-            }
-        }
-
-        @Override
-        public void received(Connection from, WireReader message) {
-            switch (message.choice(List.of(Reply.values()))) {
-                case ROSTER -> roster = Roster.read(message);
-                case STARTED -> started = true;
-                case FAILED -> failure = Reply.readFailure(message);
-            }
-        }
-
-        @Override
-        public void ended(IOException reason) {
-            endReason = reason;
         }
     }
 }

@@ -1,13 +1,16 @@
 package io.github.horovod4j.internal.rendezvous;
 
+import io.github.horovod4j.internal.membership.Unreachable;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.net.Tls;
+import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.wire.WireReader;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
@@ -26,18 +29,19 @@ public final class RendezvousServer implements AutoCloseable {
     private final InetSocketAddress address;
     private final Thread thread = new Thread(this::serve, "hvd-rendezvous");
     private final Deque<Round> rounds = new ArrayDeque<>();
+    private @Nullable Round newest;
     private volatile boolean closing;
 
-    private RendezvousServer(Network network, InetSocketAddress bindAddress) throws IOException {
+    private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports) throws IOException {
         this.network = network;
-        address = network.listen(bindAddress, Guest::new);
+        address = network.listen(bindAddress, ports, Guest::new);
     }
 
-    /** Starts listening. With port 0 the system picks a free one. */
-    public static RendezvousServer open(InetSocketAddress bindAddress, String secret) throws IOException {
+    /** Starts listening on a free one of the ports. */
+    public static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret) throws IOException {
         Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
         try {
-            RendezvousServer server = new RendezvousServer(network, bindAddress);
+            RendezvousServer server = new RendezvousServer(network, bindAddress, ports);
             server.thread.setDaemon(true);
             server.thread.start();
             return server;
@@ -85,17 +89,24 @@ public final class RendezvousServer implements AutoCloseable {
 
         @Override
         public void received(Connection connection, WireReader message) {
-            if (round != null) {
+            if (round == null) {
+                register(connection, Registration.read(message));
+            } else if (message.hasMore()) {
+                Unreachable peer = Unreachable.read(message);
+                round.lost(peer.rank(), peer.reason(), System.nanoTime());
+            } else {
                 round.connected(rank);
-                return;
             }
-            Registration registration = Registration.read(message);
+        }
+
+        private void register(Connection connection, Registration registration) {
             long nowNanos = System.nanoTime();
-            if (rounds.isEmpty() || !rounds.getLast().takesRegistrations()) {
-                rounds.add(new Round(registration, nowNanos));
+            if (newest == null || !newest.takesRegistrations()) {
+                newest = new Round(registration, newest == null ? null : newest.setback(), nowNanos);
+                rounds.add(newest);
             }
-            if (rounds.getLast().register(registration, connection, nowNanos)) {
-                round = rounds.getLast();
+            if (newest.register(registration, connection, nowNanos)) {
+                round = newest;
                 rank = registration.rank();
             }
         }
@@ -103,7 +114,7 @@ public final class RendezvousServer implements AutoCloseable {
         @Override
         public void ended(IOException reason) {
             if (round != null && !closing) {
-                round.lost(rank, Words.reason(reason));
+                round.lost(rank, Words.reason(reason), System.nanoTime());
             }
         }
     }

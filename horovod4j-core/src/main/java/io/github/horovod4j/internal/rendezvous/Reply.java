@@ -8,7 +8,7 @@ import io.github.horovod4j.internal.wire.WireWriter;
 
 /** What the rendezvous tells a rank. */
 enum Reply {
-    /** Everyone has registered. The rank connects to its neighbours, then sends an empty message to say so. */
+    /** Everyone has registered. The rank dials its neighbours, and sends an empty message, or one that it missed. */
     ROSTER,
     /** Everyone has connected. */
     STARTED,

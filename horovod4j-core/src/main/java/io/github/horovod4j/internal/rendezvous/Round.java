@@ -9,32 +9,50 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.security.SecureRandom;
+import java.time.Duration;
 import java.util.BitSet;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** The forming of one job, from its first registration until every rank has connected or all are told why not. */
 final class Round {
+    /** How long ranks that missed a failed start wait for a sign that the others are trying again. */
+    private static final long LATECOMER_GRACE_NANOS = Duration.ofSeconds(3).toNanos();
+
     private record Seat(Registration registration, Connection connection) {}
 
     private final SortedMap<Integer, Seat> seats = new TreeMap<>();
     private final BitSet connected = new BitSet();
     private final Registration first;
+    private final long graceEndNanos;
     private long deadlineNanos;
     private long timeoutNanos;
     private boolean over;
 
-    Round(Registration first, long nowNanos) {
+    /** The failure that everyone here has missed, if there is one. Once the round is over, its own. */
+    private @Nullable Setback setback;
+
+    Round(Registration first, @Nullable Setback earlier, long nowNanos) {
         this.first = first;
+        setback = earlier;
+        graceEndNanos = nowNanos + LATECOMER_GRACE_NANOS;
         deadlineNanos = nowNanos + first.patienceNanos();
         timeoutNanos = first.timeoutNanos();
     }
 
     boolean isOver() {
         return over;
+    }
+
+    @Nullable
+    Setback setback() {
+        return setback;
     }
 
     boolean takesRegistrations() {
@@ -50,17 +68,20 @@ final class Round {
             connection.send(Reply.writeFailure(new JobFailedException(rank, message, null)));
             return false;
         }
+        if (setback != null && (seats.size() == first.size() || !setback.wasMissedBy(registration, nowNanos))) {
+            setback = null;
+        }
         if (nowNanos + registration.patienceNanos() - deadlineNanos < 0) {
             deadlineNanos = nowNanos + registration.patienceNanos();
             timeoutNanos = registration.timeoutNanos();
         }
         if (registration.size() != first.size() || seats.size() == first.size()) {
-            announceRoster();
+            announceRoster(nowNanos);
         }
         return true;
     }
 
-    private void announceRoster() {
+    private void announceRoster(long nowNanos) {
         SortedMap<Integer, Terms> terms = new TreeMap<>();
         seats.forEach((rank, seat) -> {
             Map<String, String> values = new TreeMap<>(seat.registration.terms().values());
@@ -70,7 +91,7 @@ final class Round {
         try {
             Terms.requireAgreement(terms);
         } catch (JobFailedException disagreement) {
-            end(Reply.writeFailure(disagreement));
+            fail(disagreement, nowNanos);
             return;
         }
         WireWriter roster = Reply.ROSTER.write();
@@ -87,31 +108,45 @@ final class Round {
         }
     }
 
-    void lost(int rank, String reason) {
-        fail(rank, "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.");
+    void lost(int rank, String reason, long nowNanos) {
+        String message = "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.";
+        fail(new JobFailedException(rank, message, null), nowNanos);
     }
 
     /** Fails the round if its time is up, and returns how long it has left. */
     long checkDeadline(long nowNanos) {
-        if (nowNanos - deadlineNanos >= 0) {
-            boolean registering = takesRegistrations();
-            BitSet missing = new BitSet();
-            IntStream.range(0, first.size())
-                    .filter(rank -> registering ? !seats.containsKey(rank) : !connected.get(rank))
-                    .forEach(missing::set);
-            String what =
-                    registering ? " did not reach the rendezvous in " : " could not connect to the other ranks in ";
-            fail(
-                    missing.nextSetBit(0),
-                    Words.ranks(missing) + what + Words.seconds(timeoutNanos)
-                            + ". Check that every rank is running and reachable, or raise "
-                            + SettingTable.START_TIMEOUT.name() + ".");
+        long leftNanos =
+                Math.min(deadlineNanos - nowNanos, setback == null ? Long.MAX_VALUE : graceEndNanos - nowNanos);
+        if (leftNanos <= 0) {
+            fail(setback == null ? timeout() : setback.failure(), nowNanos);
         }
-        return deadlineNanos - nowNanos;
+        return leftNanos;
     }
 
-    private void fail(int rank, String message) {
-        end(Reply.writeFailure(new JobFailedException(rank, message, null)));
+    private JobFailedException timeout() {
+        boolean registering = takesRegistrations();
+        BitSet missing = new BitSet();
+        IntStream.range(0, first.size())
+                .filter(rank -> registering ? !seats.containsKey(rank) : !connected.get(rank))
+                .forEach(missing::set);
+        String what = registering ? " did not reach the rendezvous in " : " could not connect to the other ranks in ";
+        return new JobFailedException(
+                missing.nextSetBit(0),
+                Words.ranks(missing) + what + Words.seconds(timeoutNanos)
+                        + ". Check that every rank is running and reachable, or raise "
+                        + SettingTable.START_TIMEOUT.name() + ".",
+                null);
+    }
+
+    private void fail(JobFailedException failure, long nowNanos) {
+        if (takesRegistrations()) {
+            Set<Integer> told = new HashSet<>(seats.keySet());
+            if (setback != null) {
+                told.addAll(setback.told());
+            }
+            setback = new Setback(failure, told, setback == null ? nowNanos : setback.atNanos());
+        }
+        end(Reply.writeFailure(failure));
     }
 
     private void end(WireWriter outcome) {

@@ -167,6 +167,27 @@ public final class SettingTable {
             RANK,
             "On the TCP back end, ranks on one host exchange data through shared memory.");
 
+    public static final Setting<List<InterfaceChoice>> INTERFACES = add(
+            "HOROVOD_GLOO_IFACE",
+            Syntax.INTERFACES,
+            "",
+            RANK,
+            "Where a rank listens for its peers. By default it is the interface of its route to the rendezvous.");
+
+    public static final Setting<PortRange> PORT_RANGE = add(
+            "HOROVOD_PORT_RANGE",
+            Syntax.PORTS,
+            "any",
+            RANK,
+            "The ports to listen on: one for each rank of a host, and one for a rendezvous that has no fixed port.");
+
+    public static final Setting<String> ADVERTISED_ADDRESS = add(
+            "HOROVOD_ADVERTISED_ADDRESS",
+            Syntax.HOST,
+            "",
+            RANK,
+            "Where peers call this rank, if that is not where it listens, as behind NAT. The port stays the same.");
+
     public static final Setting<Duration> START_TIMEOUT = add(
             "HOROVOD_START_TIMEOUT",
             Syntax.POSITIVE_SECONDS,
@@ -266,12 +287,13 @@ public final class SettingTable {
             LAUNCHER,
             "The number of ranks. With neither this nor a launcher, the job has one.");
 
-    public static final Setting<String> RENDEZVOUS_HOST = add(
+    public static final Setting<List<String>> RENDEZVOUS_HOST = add(
             "HOROVOD_GLOO_RENDEZVOUS_ADDR",
-            Syntax.TEXT,
+            Syntax.HOSTS,
             "",
             LAUNCHER,
-            "The host where ranks meet. If nothing listens there and the address is rank 0's, rank 0 does.");
+            "The host where ranks meet, or several of its addresses to try. If nothing listens there and the host is "
+                    + "rank 0's, rank 0 does.");
 
     public static final Setting<Integer> RENDEZVOUS_PORT =
             add("HOROVOD_GLOO_RENDEZVOUS_PORT", Syntax.integer(1, 65_535), "", LAUNCHER, "The port where ranks meet.");

@@ -45,6 +45,44 @@ public record Syntax<T>(String expected, Function<String, T> parser) {
                     ? List.of()
                     : Stream.of(text.split(";")).map(Syntax::ranks).toList());
 
+    static final Syntax<String> HOST = new Syntax<>("one host's name or address, without a port", Syntax::host);
+
+    static final Syntax<List<String>> HOSTS =
+            new Syntax<>("names or addresses without a port, separated by commas", text -> list(text, Syntax::host));
+
+    static final Syntax<List<InterfaceChoice>> INTERFACES =
+            new Syntax<>("interfaces or subnets, such as eth0,10.1.0.0/16", text -> list(text, InterfaceChoice::parse));
+
+    static final Syntax<PortRange> PORTS = new Syntax<>("a range of ports such as 29500-29599, or any", Syntax::ports);
+
+    private static <T> List<T> list(String text, Function<String, T> parser) {
+        return Stream.of(text.split(",", -1))
+                .map(item -> parser.apply(matching(item.strip(), "\\S+")))
+                .toList();
+    }
+
+    /** An IPv6 address has at least two colons, and may be in brackets. A single colon would start a port. */
+    private static String host(String text) {
+        return matching(
+                text.replaceFirst("^\\[(.*)]$", "$1"), "[\\w.-]+|(\\p{XDigit}*:){2}[\\p{XDigit}:.]*(%[\\w.-]+)?");
+    }
+
+    private static PortRange ports(String text) {
+        if (text.equalsIgnoreCase("any")) {
+            return PortRange.ANY;
+        }
+        String[] ends = text.split("-", 2);
+        int low = (int) inRange(Long.parseLong(ends[0].strip()), 1, 65_535);
+        return new PortRange(low, (int) inRange(Long.parseLong(ends[ends.length - 1].strip()), low, 65_535));
+    }
+
+    private static String matching(String text, String pattern) {
+        if (!text.matches(pattern)) {
+            throw new IllegalArgumentException();
+        }
+        return text;
+    }
+
     private static List<Integer> ranks(String text) {
         return Stream.of(text.split(",", -1))
                 .map(rank -> Integer.valueOf(rank.strip()))

@@ -52,8 +52,8 @@ class CrowdTest {
         @Override
         public void opened(Connection connection) {
             Member member = new Member("host", new InetSocketAddress(connection.localAddress(), 0), 0);
-            connection.send(
-                    new Registration(rank, SIZE, member, new Terms(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS).write());
+            connection.send(new Registration(rank, SIZE, member, new Terms(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS, 0)
+                    .write());
         }
 
         @Override

@@ -96,9 +96,10 @@ public final class Detour implements AutoCloseable {
             relays.put(asked.rank(), relay);
             Member relayed = new Member(member.host(), relay.address(), member.sharedMemoryBytes());
             if (round == null) {
-                round = new Round(asked, 0);
+                round = new Round(asked, null, 0);
             }
-            round.register(new Registration(asked.rank(), asked.size(), relayed, asked.terms(), 0, 0), connection, 0);
+            round.register(
+                    new Registration(asked.rank(), asked.size(), relayed, asked.terms(), 0, 0, 0), connection, 0);
         }
 
         @Override

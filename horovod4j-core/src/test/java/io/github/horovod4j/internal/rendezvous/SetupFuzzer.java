@@ -66,7 +66,7 @@ public final class SetupFuzzer {
             Registration registration = Registration.read(reader(input.chunk()));
             assertThat(Registration.read(reader(registration.write().toArray())))
                     .isEqualTo(registration);
-            round = round == null ? new Round(registration, 0) : round;
+            round = round == null ? new Round(registration, null, 0) : round;
             round.register(registration, connection, 0);
         } while (input.hasMore() && round.takesRegistrations());
         round.checkDeadline(round.checkDeadline(0));
@@ -90,12 +90,12 @@ public final class SetupFuzzer {
     private static void invite(byte[] contents) throws IOException {
         InvitationFile file =
                 new InvitationFile(FOLDER, "process " + ProcessHandle.current().pid());
-        file.write(new InetSocketAddress(InetAddress.getLoopbackAddress(), 1), "to be replaced");
+        file.write(List.of("localhost"), 1, "to be replaced");
         try {
             Files.write(file.path(), contents);
             Invitation invitation = file.await(1, 2, Duration.ZERO).orElseThrow();
             assertThat(invitation.port()).isBetween(1, 65_535);
-            assertThat(invitation.host()).isNotEmpty();
+            assertThat(invitation.hosts()).isNotEmpty().doesNotContain("");
             assertThat(invitation.secret()).isNotEmpty();
         } finally {
             file.delete();
@@ -112,7 +112,7 @@ public final class SetupFuzzer {
         FuzzInput.Builder registrations = sample(Kind.REGISTRATIONS);
         for (int rank = 0; rank < members.size(); rank++) {
             Terms terms = new Terms(Map.of("A", "1"));
-            registrations.chunk(new Registration(rank, 3, members.get(rank), terms, 900, 800)
+            registrations.chunk(new Registration(rank, 3, members.get(rank), terms, 900, 800, 700)
                     .write()
                     .toArray());
         }

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.config.HorovodConfig;
+import java.net.InetAddress;
+import java.net.UnknownHostException;
 import java.time.Duration;
 import java.util.Map;
 import java.util.Properties;
@@ -48,6 +50,14 @@ class SettingsTest {
         "HOROVOD_SHARED_MEMORY, maybe",
         "HOROVOD_START_TIMEOUT, 0",
         "HOROVOD_SIZE, 0",
+        "HOROVOD_PORT_RANGE, 30010-30000",
+        "HOROVOD_PORT_RANGE, 0-10",
+        "HOROVOD_PORT_RANGE, 30000-",
+        "HOROVOD_GLOO_IFACE, 10.0.0.0/33",
+        "HOROVOD_GLOO_IFACE, 10.0.0.256/8",
+        "HOROVOD_GLOO_IFACE, eth0 eth1",
+        "HOROVOD_ADVERTISED_ADDRESS, node0:29400",
+        "HOROVOD_GLOO_RENDEZVOUS_ADDR, 'node0,,node1'",
         "HOROVOD_CACHE_CAPACITY, 99999999999"
     })
     void aBadValueFailsInitAndNamesTheSetting(String name, String text) {
@@ -55,6 +65,28 @@ class SettingsTest {
                         Horovod.init(HorovodConfig.builder().set(name, text).build()))
                 .isInstanceOf(IllegalArgumentException.class)
                 .hasMessageStartingWith(name + " is \"" + text + "\" in code, but it takes ");
+    }
+
+    @Test
+    void readsAListOfHosts() {
+        assertThat(fromEnvironment("HOROVOD_GLOO_RENDEZVOUS_ADDR", "job-0.job, 10.0.0.1,[fd09::1],::1")
+                        .get(SettingTable.RENDEZVOUS_HOST))
+                .containsExactly("job-0.job", "10.0.0.1", "fd09::1", "::1");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "10.1.128.0/17, 10.1.255.7, true",
+        "10.1.128.0/17, 10.1.127.7, false",
+        "10.1.2.3/32, 10.1.2.3, true",
+        "0.0.0.0/0, 200.1.2.3, true",
+        "0.0.0.0/0, ::1, false",
+        "fd09::/64, fd09::5, true",
+        "fd09::/64, fd09:0:0:1::5, false"
+    })
+    void aSubnetMatchesItsOwnAddresses(String subnet, String address, boolean inside) throws UnknownHostException {
+        assertThat(InterfaceChoice.parse(subnet).matches("eth0", InetAddress.getByName(address)))
+                .isEqualTo(inside);
     }
 
     @Test

@@ -4,6 +4,7 @@ import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.wire.WireReader;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -29,10 +30,11 @@ public final class Switchboard {
         this.network = network;
     }
 
-    /** Listens on a free port of {@code ownAddress} alone, so that a job that met on loopback stays there. */
-    public InetSocketAddress listen(InetAddress ownAddress) throws IOException {
+    /** Listens on {@code ownAddress} alone, so that a job that met on loopback stays there. */
+    public InetSocketAddress listen(InetAddress ownAddress, PortRange ports) throws IOException {
         if (address == null || !address.getAddress().equals(ownAddress)) {
-            address = network.listen(new InetSocketAddress(ownAddress, 0), Caller::new);
+            address = new InetSocketAddress(
+                    ownAddress, network.listen(ownAddress, ports, Caller::new).getPort());
         }
         return address;
     }

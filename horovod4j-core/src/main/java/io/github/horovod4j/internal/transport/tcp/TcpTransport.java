@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.membership.Roster;
+import io.github.horovod4j.internal.membership.Unreachable;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
@@ -49,6 +50,7 @@ public final class TcpTransport implements Transport {
     private final List<SlotPipe> sharedPipes = new ArrayList<>();
     private final Map<Route, Long> awaitedSinceNanos = new HashMap<>();
     private int pollsSinceLook;
+    private @Nullable Unreachable firstUnreachable;
 
     public TcpTransport(Network network, Switchboard switchboard, Roster roster, int rank) {
         this.network = network;
@@ -84,6 +86,11 @@ public final class TcpTransport implements Transport {
     /** Tells whether every pipe opened so far is connected. */
     public boolean isConnected() {
         return wires.size() == pipes.size();
+    }
+
+    /** Returns the first peer that could not be dialled, if there is one. */
+    public Optional<Unreachable> firstUnreachable() {
+        return Optional.ofNullable(firstUnreachable);
     }
 
     private DeferredPipe pipeOn(Route route) {
@@ -170,7 +177,11 @@ public final class TcpTransport implements Transport {
 
     private void unreachable(Route route, IOException reason) {
         String address = Network.describe(roster.members().get(route.peer).address());
-        pipeOn(route).fail("rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")");
+        String why = "rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")";
+        pipeOn(route).fail(why);
+        if (firstUnreachable == null) {
+            firstUnreachable = new Unreachable(route.peer, why);
+        }
     }
 
     @Override

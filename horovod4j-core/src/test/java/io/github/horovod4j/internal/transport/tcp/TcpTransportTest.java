@@ -7,6 +7,7 @@ import io.github.horovod4j.internal.membership.Roster;
 import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.net.Tls;
+import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.testing.Child;
@@ -26,7 +27,7 @@ class TcpTransportTest {
                 switchboards.add(new Switchboard(network));
                 members.add(new Member(
                         "host",
-                        switchboards.get(rank).listen(InetAddress.getLoopbackAddress()),
+                        switchboards.get(rank).listen(InetAddress.getLoopbackAddress(), PortRange.ANY),
                         Member.NO_SHARED_MEMORY));
             }
             Roster crossed = new Roster(1, List.of(members.get(1), members.get(0), members.get(2)));
