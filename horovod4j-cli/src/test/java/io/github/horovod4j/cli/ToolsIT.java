@@ -37,7 +37,7 @@ class ToolsIT {
                     .allSatisfy(setting -> assertThat(command.out())
                             .contains(setting.name() + " = ")
                             .containsIgnoringWhitespaces(setting.meaning()));
-            assertThat(command.out()).contains("HOROVOD_CACHE_CAPACITY = 7  (default: 16384)");
+            assertThat(command.out()).contains("HOROVOD_CACHE_CAPACITY = 7  (default: 262144)");
             assertThat(command.err()).contains("Did you mean HOROVOD_CYCLE_TIME?");
             assertThat(command.output()).doesNotContain("swordfish");
         }

@@ -7,17 +7,18 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The calls that all ranks agree on and that have yet to run. Rank 0 decides their order and batches for all. */
 final class Agenda<C extends Call> {
     private final boolean leads;
 
-    /** On rank 0, in the order of agreement. */
-    private final List<C> ready = new ArrayList<>();
+    /** In the order of agreement, which is nearly always the one that rank 0 will give. */
+    private final Deque<C> ready = new ArrayDeque<>();
 
-    /** Elsewhere, by name. Only messages between two ranks can have several of one name pending. */
-    private final Map<String, Deque<C>> awaitingOrder = new HashMap<>();
+    /** Those that an order has passed over, by name. Only messages between two ranks can have several of one name. */
+    private final Map<String, Deque<C>> passedOver = new HashMap<>();
 
     private final Deque<Batch<Topic>> orders = new ArrayDeque<>();
     private final List<C> gathered = new ArrayList<>();
@@ -28,12 +29,6 @@ final class Agenda<C extends Call> {
     }
 
     void add(C call, long nowNanos) {
-        if (!leads) {
-            awaitingOrder
-                    .computeIfAbsent(call.name(), name -> new ArrayDeque<>(1))
-                    .add(call);
-            return;
-        }
         if (ready.isEmpty()) {
             firstReadyNanos = nowNanos;
         }
@@ -42,7 +37,7 @@ final class Agenda<C extends Call> {
 
     /** Returns how long the ready calls will wait for company, or {@code Long.MAX_VALUE} if there are none. */
     long nanosUntilDue(long cycleNanos, long nowNanos) {
-        return ready.isEmpty() ? Long.MAX_VALUE : firstReadyNanos + cycleNanos - nowNanos;
+        return !leads || ready.isEmpty() ? Long.MAX_VALUE : firstReadyNanos + cycleNanos - nowNanos;
     }
 
     /** On rank 0: removes every call, in batches. */
@@ -64,15 +59,11 @@ final class Agenda<C extends Call> {
             return null;
         }
         while (gathered.size() < order.calls().size()) {
-            String name = order.calls().get(gathered.size()).name();
-            Deque<C> calls = awaitingOrder.get(name);
-            if (calls == null) {
+            C call = take(order.calls().get(gathered.size()).name());
+            if (call == null) {
                 return null;
             }
-            gathered.add(calls.remove());
-            if (calls.isEmpty()) {
-                awaitingOrder.remove(name);
-            }
+            gathered.add(call);
         }
         orders.remove();
         Batch<C> batch = new Batch<>(List.copyOf(gathered), order.tactic());
@@ -80,12 +71,32 @@ final class Agenda<C extends Call> {
         return batch;
     }
 
+    private @Nullable C take(String name) {
+        Deque<C> older = passedOver.isEmpty() ? null : passedOver.get(name);
+        if (older != null) {
+            if (older.size() == 1) {
+                passedOver.remove(name);
+            }
+            return older.remove();
+        }
+        C call = ready.poll();
+        for (; call != null && !call.name().equals(name); call = ready.poll()) {
+            passedOver
+                    .computeIfAbsent(call.name(), unused -> new ArrayDeque<>(1))
+                    .add(call);
+        }
+        return call;
+    }
+
     /** Returns a call that no order received so far will start. */
     Optional<String> anyUnordered() {
-        return orders.isEmpty() ? awaitingOrder.keySet().stream().findAny() : Optional.empty();
+        return leads || !orders.isEmpty()
+                ? Optional.empty()
+                : Stream.concat(passedOver.keySet().stream(), ready.stream().map(Call::name))
+                        .findFirst();
     }
 
     boolean isEmpty() {
-        return ready.isEmpty() && awaitingOrder.isEmpty() && orders.isEmpty();
+        return ready.isEmpty() && passedOver.isEmpty() && orders.isEmpty();
     }
 }

@@ -20,7 +20,7 @@ final class Fusion {
     }
 
     /** Keeps the order within each kind. A call larger than the threshold is a batch of its own. */
-    static <C extends Call> List<Batch<C>> plan(List<C> ready, Policy policy) {
+    static <C extends Call> List<Batch<C>> plan(Iterable<C> ready, Policy policy) {
         List<Batch<C>> batches = new ArrayList<>();
         List<Load<C>> open = new ArrayList<>();
         for (C call : ready) {

@@ -11,6 +11,9 @@ public final class Topic {
     private final int hash;
     private final long bytes;
 
+    /** The number that it last travelled as, which saves a search of the cache if it still holds. */
+    int numberHint;
+
     public Topic(String name, Signature signature) {
         this.name = name;
         this.signature = signature;

@@ -24,6 +24,7 @@ final class TopicCache {
     /** The sending end. It writes 0 and a topic, 2n+1 and a topic to keep as number n, or 2n+2 for the one kept. */
     static final class Writer {
         private final int capacity;
+        private final CacheRoom room;
         private final Map<Topic, Integer> numbers = new HashMap<>();
         private final List<Topic> topics = new ArrayList<>();
 
@@ -32,11 +33,19 @@ final class TopicCache {
 
         Writer(int capacity) {
             this.capacity = capacity;
+            room = new CacheRoom(capacity);
         }
 
+        @SuppressWarnings("ReferenceEquality")
         void write(Topic topic, WireWriter out) {
+            int hint = topic.numberHint;
+            if (hint < topics.size() && topics.get(hint) == topic) {
+                out.number(2L * hint + 2);
+                return;
+            }
             Integer known = numbers.get(topic);
             if (known != null) {
+                topic.numberHint = known;
                 out.number(2L * known + 2);
             } else {
                 Seam.cross(() -> topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1)));
@@ -44,7 +53,7 @@ final class TopicCache {
         }
 
         private int keep(Topic topic) {
-            int number = topics.size() < capacity ? topics.size() : victims.nextInt(capacity);
+            int number = room.admits(topic.name(), topics.size()) ? topics.size() : victims.nextInt(topics.size());
             if (number == topics.size()) {
                 topics.add(topic);
             } else {

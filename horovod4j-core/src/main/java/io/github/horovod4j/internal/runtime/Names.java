@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.runtime;
 
+import io.github.horovod4j.internal.negotiation.CacheRoom;
 import io.github.horovod4j.internal.negotiation.Topic;
 import java.util.Collections;
 import java.util.Iterator;
@@ -37,11 +38,11 @@ final class Names {
     }
 
     private final Map<String, Seat> seats = new ConcurrentHashMap<>();
-    private final int capacity;
+    private final CacheRoom room;
     private Iterator<Seat> hand = Collections.emptyIterator();
 
     Names(int capacity) {
-        this.capacity = Math.max(MIN_CAPACITY, capacity);
+        room = new CacheRoom(Math.max(MIN_CAPACITY, capacity));
     }
 
     @Nullable
@@ -86,15 +87,18 @@ final class Names {
         if (seat != null) {
             return seat;
         }
-        if (seats.size() >= capacity) {
-            evictSome();
+        if (!room.isAmple(seats.size())) {
+            makeRoomFor(topic.name());
         }
         return seats.computeIfAbsent(topic.name(), name -> new Seat(topic));
     }
 
     /** Goes round the seats, a few for each new name, so that the map stays level and no call pays for many. */
-    private synchronized void evictSome() {
-        for (int looks = 0; looks < LOOKS_PER_NEW_NAME && seats.size() >= capacity; looks++) {
+    private synchronized void makeRoomFor(String name) {
+        if (room.admits(name, seats.size())) {
+            return;
+        }
+        for (int looks = 0; looks < LOOKS_PER_NEW_NAME && !room.isAmple(seats.size()); looks++) {
             hand = hand.hasNext() ? hand : seats.values().iterator();
             Seat seat = hand.hasNext() ? hand.next() : null;
             if (seat != null && seat.occupant.compareAndSet(null, EVICTED)) {

@@ -36,10 +36,10 @@ public final class SettingTable {
     public static final Setting<Integer> CACHE_CAPACITY = add(
             "HOROVOD_CACHE_CAPACITY",
             Syntax.integer(0, 1 << 20),
-            "16384",
+            "262144",
             JOB,
-            "How many names, with their type and shape, travel as a number after their first use. 0 turns "
-                    + "the cache off.");
+            "How many names, with their type and shape, travel as a number after their first use. Past 16384, the "
+                    + "cache grows only for names that are used again. 0 turns it off.");
 
     public static final Setting<Boolean> DETERMINISTIC = add(
             "HOROVOD_DETERMINISTIC",

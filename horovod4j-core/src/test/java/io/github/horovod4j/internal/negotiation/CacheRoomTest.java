@@ -1,0 +1,44 @@
+package io.github.horovod4j.internal.negotiation;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.HashSet;
+import java.util.Set;
+import org.junit.jupiter.api.Test;
+
+class CacheRoomTest {
+    private final Set<String> kept = new HashSet<>();
+
+    private void use(CacheRoom room, int firstName, int count) {
+        for (int i = firstName; i < firstName + count; i++) {
+            String name = "gradient " + i;
+            if (!kept.contains(name) && room.admits(name, kept.size())) {
+                kept.add(name);
+            }
+        }
+    }
+
+    @Test
+    void namesThatAreUsedOnceGetLittleRoom() {
+        use(new CacheRoom(1 << 18), 0, 500_000);
+        assertThat(kept.size()).isBetween(CacheRoom.FOR_STRANGERS, CacheRoom.FOR_STRANGERS + 100);
+    }
+
+    @Test
+    void namesThatComeBackAreAllKept() {
+        CacheRoom room = new CacheRoom(1 << 18);
+        for (int step = 0; step < 30; step++) {
+            use(room, 0, 100_000);
+        }
+        assertThat(kept).hasSize(100_000);
+    }
+
+    @Test
+    void theCapacityIsALimit() {
+        CacheRoom room = new CacheRoom(20_000);
+        for (int step = 0; step < 6; step++) {
+            use(room, 0, 25_000);
+        }
+        assertThat(kept).hasSize(20_000);
+    }
+}
