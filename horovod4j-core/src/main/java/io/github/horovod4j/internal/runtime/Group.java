@@ -59,7 +59,7 @@ public final class Group {
     private final int rank;
     private final Parts parts;
     private final Negotiator<Request> negotiator;
-    private final TransferQueue transfers;
+    private final Transfers transfers;
     private final StallWatch stalls;
     private final Policy policy;
     private final @Nullable Autotuner autotuner;
@@ -98,11 +98,12 @@ public final class Group {
                         links.tuning().data().slotBytes(),
                         parts.recorder()::tuned)
                 : null;
-        transfers = new TransferQueue(
-                links,
-                new Planner(algorithms, members, rank),
-                parts,
-                (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos));
+        Planner planner = new Planner(algorithms, members, rank);
+        transfers = new Transfers(
+                key.isPair(),
+                rank,
+                () -> new TransferQueue(
+                        links, planner, parts, (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos)));
         // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
         stalls = new StallWatch(members, rank == 0 || key.isPair(), settings);
     }
@@ -171,7 +172,7 @@ public final class Group {
     /** Returns whether any data moved. */
     boolean advance(long nowNanos) {
         boolean started = negotiator.mayFlush() && Seam.cross(Group::flush, this, nowNanos);
-        return (!transfers.isEmpty() && Seam.cross(TransferQueue::advance, transfers, nowNanos)) || started;
+        return transfers.advance(nowNanos) || started;
     }
 
     /** Returns whether that gave idle pipes something to do. */

@@ -14,7 +14,7 @@ import java.util.List;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
-/** Runs one communicator's batches, one after another, in the order that all its ranks were given. */
+/** Runs batches one after another, in the order that all ranks of their group were given. */
 final class TransferQueue {
     /** Keeps a turn short, so that heartbeats and negotiation flow during a long transfer. */
     private static final int MAX_ADVANCES_PER_TURN = 32;
