@@ -25,7 +25,7 @@ class AlgorithmContractTest {
 
     /** Packets are small enough for the tensors to take several blocks, and large enough for sockets to borrow. */
     @ParameterizedTest(name = "{0} on {1} ranks")
-    @CsvSource({"ring, 3", "doubling, 3", "halving, 5", "hierarchical, 5"})
+    @CsvSource({"ring, 3", "doubling, 3", "halving, 5", "direct, 4", "hierarchical, 5"})
     void holds(String algorithm, int size) {
         Fabric.MIXED.run(
                 size,

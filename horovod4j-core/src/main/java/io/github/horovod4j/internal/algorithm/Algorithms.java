@@ -47,6 +47,7 @@ public final class Algorithms {
                 switch (Selection.allreduce(team, tactic.algorithm(), bytes)) {
                     case DOUBLING -> Doubling.allreduce(reductions);
                     case HALVING -> Halving.allreduce(reductions);
+                    case DIRECT -> Direct.allreduce(reductions);
                     case HIERARCHICAL -> Hierarchy.allreduce(reductions);
                     case RING, AUTO -> new Rings(team).allreduce(reductions);
                 });

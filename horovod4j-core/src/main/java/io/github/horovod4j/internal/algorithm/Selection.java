@@ -13,13 +13,17 @@ import java.util.stream.Stream;
  * floats in deterministic mode, 3+ ranks    the chain, in rank order
  * reduce, scan                              the chain
  * reduce-scatter, allgather                 the ring
- * allreduce                                 doubling, halving, the ring; hierarchical if hosts are several and shared
- * broadcast                                 the chain with the ring, the tree with doubling and halving
+ * allreduce                                 doubling, then halving or on one host direct, then the ring;
+ *                                           hierarchical if hosts are several and shared
+ * broadcast                                 the chain with the ring, and else the tree
  * </pre>
  */
 final class Selection {
     /** Moving and adding this much takes about as long as waiting for a peer does. */
     private static final int BYTES_WORTH_A_STEP = 32 * 1024;
+
+    /** So many have control pipes to each other anyway. */
+    private static final int MAX_DIRECT_RANKS = 8;
 
     private Selection() {}
 
@@ -34,12 +38,17 @@ final class Selection {
         return hosts > 1 && hosts < team.size();
     }
 
+    private static boolean mayGoDirect(Team team) {
+        return team.size() > 2 && team.size() <= MAX_DIRECT_RANKS;
+    }
+
     static List<AlgorithmChoice> worthTrying(Team team) {
         return Stream.of(AlgorithmChoice.values())
                 .filter(choice -> switch (choice) {
                     case AUTO -> true;
                     case RING, DOUBLING -> team.size() > 1;
                     case HALVING -> team.size() > 3;
+                    case DIRECT -> mayGoDirect(team);
                     case HIERARCHICAL -> hasHierarchy(team);
                 })
                 .toList();
@@ -51,6 +60,12 @@ final class Selection {
             return asked;
         }
         int size = team.size();
+        if (team.layout().hosts() == 1
+                && mayGoDirect(team)
+                && bytes > BYTES_WORTH_A_STEP / 4
+                && bytes / size < BYTES_WORTH_A_STEP) {
+            return AlgorithmChoice.DIRECT;
+        }
         // Two ranks of one host save only a hop by doubling, which is quicker than the extra additions.
         if (bytes * Broadcasts.levels(size) <= BYTES_WORTH_A_STEP
                 && (size > 2 || team.layout().hosts() > 1)) {
@@ -70,7 +85,7 @@ final class Selection {
     static boolean broadcastsByTree(Team team, AlgorithmChoice asked, long packets) {
         return switch (asked) {
             case RING -> false;
-            case DOUBLING, HALVING -> true;
+            case DOUBLING, HALVING, DIRECT -> true;
             case AUTO, HIERARCHICAL -> {
                 // Times are in packets sent. Through shared memory a hop takes two: one copy in, and one out.
                 int hop = team.tuning().equals(Tuning.MEMORY) ? 2 : 1;

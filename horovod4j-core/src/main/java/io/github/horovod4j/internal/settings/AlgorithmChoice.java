@@ -6,5 +6,6 @@ public enum AlgorithmChoice {
     RING,
     DOUBLING,
     HALVING,
+    DIRECT,
     HIERARCHICAL
 }

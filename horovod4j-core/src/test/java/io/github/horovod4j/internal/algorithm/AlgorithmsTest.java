@@ -184,7 +184,7 @@ class AlgorithmsTest {
     void theTacticMayChangeBetweenTransfersAndScratchStaysBounded() {
         ToyJob job = new ToyJob(new int[] {0, 1, 1, 0, 2, 1, 1}, random, false);
         List<AlgorithmChoice> choices = job.algorithms(0, tactic(AUTO)).worthTrying();
-        assertThat(choices).containsExactly(AUTO, RING, DOUBLING, HALVING, HIERARCHICAL);
+        assertThat(choices).containsExactly(AUTO, RING, DOUBLING, HALVING, AlgorithmChoice.DIRECT, HIERARCHICAL);
         for (int round = 0; round < 30; round++) {
             List<Tensor> tensors = floats(7, 1000);
             sumInPlace(job, tactic(choices.get(random.nextInt(choices.size()))), tensors);
@@ -215,7 +215,8 @@ class AlgorithmsTest {
         "00, 4, AUTO, RING",
         "01, 4, AUTO, DOUBLING",
         "00000000, 8192, AUTO, DOUBLING",
-        "000000, 65536, AUTO, HALVING",
+        "000000, 65536, AUTO, DIRECT",
+        "000000000, 65536, AUTO, HALVING",
         "000000, 1048576, AUTO, RING",
         "0101, 32768, AUTO, HALVING",
         "0101, 1048576, AUTO, HIERARCHICAL",
