@@ -16,10 +16,11 @@ public record Tuning(PipeShape control, PipeShape data, int packetsPerChunk, int
 
     /** For sockets, where each packet costs a system call and each step a trip across the link. */
     public static final Tuning NETWORK =
-            new Tuning(new PipeShape(2, 68 * KIB), new PipeShape(3, 512 * KIB), 2, 64 * KIB);
+            new Tuning(new PipeShape(2, 68 * KIB), new PipeShape(8, 256 * KIB), 6, 64 * KIB);
 
     /** For sockets within one host, where there is no trip to hide and a block should stay in the cache. */
-    public static final Tuning LOOPBACK = new Tuning(NETWORK.control, NETWORK.data, 1, NETWORK.inlineBytes);
+    public static final Tuning LOOPBACK =
+            new Tuning(NETWORK.control, new PipeShape(3, 512 * KIB), 1, NETWORK.inlineBytes);
 
     public Tuning {
         if (packetsPerChunk >= data.slots()) {
