@@ -11,6 +11,7 @@ from . import Failure, tools
 from .processes import Process, run_together
 
 SHAPING = "tbf rate 1gbit burst 256kb latency 20ms"
+CONGESTION_CONTROL = "cubic"  # Linux's default, whatever this machine has been set to.
 IPERF_SECONDS = 2
 
 
@@ -54,6 +55,7 @@ class Network:
         configure(f"ip -n {host} address add {self.address(index)}/24 dev {card}")
         configure(f"ip -n {host} link set {card} up")
         configure(f"ip -n {host} link set lo up")
+        configure(f"ip -n {host} route replace 10.0.0.0/24 dev {card} congctl {CONGESTION_CONTROL}")
         configure(f"tc -n {host} qdisc add dev {card} root {SHAPING}")
         configure(f"tc -n {self.switch} qdisc add dev {port} root {SHAPING}")
 

@@ -9,7 +9,7 @@ import java.util.List;
 /** Times a workload in batches. Every decision follows from the slowest rank's time, so all ranks make the same. */
 final class Stopwatch {
     private static final double BATCH_SECONDS = 0.02;
-    private static final int MAX_WARM_UPS = 8;
+    private static final int MAX_WARM_UPS = 30;
     private static final double QUIET_JIT_SHARE = 0.1;
 
     private final Horovod hvd;
@@ -26,7 +26,7 @@ final class Stopwatch {
         for (int i = 0; i < MAX_WARM_UPS; i++) {
             double before = compilingSeconds();
             run(seconds, 1);
-            if (hvd.allreduce(compilingSeconds() - before, ReduceOp.MAX) < QUIET_JIT_SHARE * seconds) {
+            if (hvd.allreduce(compilingSeconds() - before, ReduceOp.SUM) < QUIET_JIT_SHARE * seconds) {
                 return;
             }
         }
