@@ -19,6 +19,9 @@ class ArchitectureTest {
 
     /** Top first. Each entry includes its sub-packages, except the root. */
     private static final List<String> LAYERS = List.of(
+            "training",
+            "internal.gradient",
+            "internal.arithmetic",
             "",
             "internal.bootstrap",
             "internal.spi",
@@ -51,7 +54,8 @@ class ArchitectureTest {
     private static int depthOf(JavaClass type) {
         String name = (type.getPackageName() + ".").substring(ROOT.length() + 1);
         return IntStream.range(0, LAYERS.size())
-                .filter(depth -> depth == 0 ? name.isEmpty() : name.startsWith(LAYERS.get(depth) + "."))
+                .filter(depth ->
+                        LAYERS.get(depth).isEmpty() ? name.isEmpty() : name.startsWith(LAYERS.get(depth) + "."))
                 .findFirst()
                 .orElseThrow(() -> new AssertionError(type.getName() + " is in no layer"));
     }

@@ -1,0 +1,66 @@
+package io.github.horovod4j.internal.arithmetic;
+
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+
+/**
+ * One pass over floating-point tensors of equal size, a tile of each at a time. The tiles belong to the thread, so a
+ * sweep over a short row costs little, and a thread may have only one sweep under way.
+ */
+public final class Sweep {
+    private static final int MAX_TENSORS = 4;
+    private static final ThreadLocal<Tile[]> SINGLES = tilesOf(SingleTile::new);
+    private static final ThreadLocal<Tile[]> DOUBLES = tilesOf(DoubleTile::new);
+
+    private final Tensor[] tensors;
+    private final Tile[] tiles;
+    private long start;
+    private int length;
+
+    public Sweep(Tensor... tensors) {
+        this.tensors = tensors;
+        boolean allDouble = true;
+        for (Tensor tensor : tensors) {
+            if (!tensor.dataType().isFloatingPoint()) {
+                throw new IllegalArgumentException("Expected a floating-point tensor, not " + tensor + ".");
+            }
+            if (tensor.elementCount() != tensors[0].elementCount()) {
+                throw new IllegalArgumentException(tensors[0] + " and " + tensor + " differ in size.");
+            }
+            allDouble &= tensor.dataType() == DataType.FLOAT64;
+        }
+        tiles = (allDouble ? DOUBLES : SINGLES).get();
+    }
+
+    private static ThreadLocal<Tile[]> tilesOf(Supplier<Tile> kind) {
+        return ThreadLocal.withInitial(
+                () -> Stream.generate(kind).limit(MAX_TENSORS).toArray(Tile[]::new));
+    }
+
+    /** Moves to the next elements, and tells whether there are any. */
+    public boolean next() {
+        start += length;
+        length = (int) Math.min(Tile.CAPACITY, tensors[0].elementCount() - start);
+        return length > 0;
+    }
+
+    /** Returns a tensor's tile without reading it. */
+    public Tile blank(int tensor) {
+        tiles[tensor].length = length;
+        return tiles[tensor];
+    }
+
+    public Tile load(int tensor) {
+        Tile tile = blank(tensor);
+        tile.load(tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
+        return tile;
+    }
+
+    public void store(int tensor) {
+        tiles[tensor].store(
+                tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
+    }
+}

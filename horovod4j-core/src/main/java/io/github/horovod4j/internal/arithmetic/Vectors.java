@@ -1,0 +1,45 @@
+package io.github.horovod4j.internal.arithmetic;
+
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.Tensor;
+
+/** Arithmetic on whole tensors, which may be of different floating-point types. */
+public final class Vectors {
+    private Vectors() {}
+
+    /** Allocates zeros in a tensor's shape, of a type wide enough to hold sums of such tensors. */
+    public static Tensor wideZeros(DataType type, long... shape) {
+        return Tensor.allocate(type == DataType.FLOAT64 ? type : DataType.FLOAT32, shape);
+    }
+
+    public static void clear(Tensor target) {
+        for (Sweep sweep = new Sweep(target); sweep.next(); ) {
+            sweep.blank(0).clear();
+            sweep.store(0);
+        }
+    }
+
+    /** Sets {@code target = factor * source}. The two may be one tensor. */
+    public static void set(Tensor target, double factor, Tensor source) {
+        for (Sweep sweep = new Sweep(target, source); sweep.next(); ) {
+            sweep.blank(0).set(factor, sweep.load(1));
+            sweep.store(0);
+        }
+    }
+
+    /** Sets {@code target += factor * source}. */
+    public static void add(Tensor target, double factor, Tensor source) {
+        for (Sweep sweep = new Sweep(target, source); sweep.next(); ) {
+            sweep.load(0).add(factor, sweep.load(1));
+            sweep.store(0);
+        }
+    }
+
+    public static double sumOfSquares(Tensor tensor) {
+        double sum = 0;
+        for (Sweep sweep = new Sweep(tensor); sweep.next(); ) {
+            sum += sweep.load(0).sumOfSquares();
+        }
+        return sum;
+    }
+}

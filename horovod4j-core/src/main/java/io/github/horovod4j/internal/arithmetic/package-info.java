@@ -1,0 +1,5 @@
+/** Arithmetic on floating-point tensors, a cache-sized tile at a time. */
+@NullMarked
+package io.github.horovod4j.internal.arithmetic;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,61 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.arithmetic.Tile;
+import java.util.List;
+
+/** AdaGrad (Duchi, Hazan and Singer, 2011): divides a gradient by the root of the sum of its squares. Immutable. */
+public final class AdaGrad extends UpdateRule {
+    private static final List<String> SLOTS = List.of("sumOfSquares");
+
+    private final double epsilon;
+
+    private AdaGrad(double learningRate, double epsilon) {
+        super(learningRate);
+        this.epsilon = Require.positive("epsilon", epsilon);
+    }
+
+    /** Returns the rule with an epsilon of 1e-10. */
+    public static AdaGrad of(double learningRate) {
+        return new AdaGrad(learningRate, 1e-10);
+    }
+
+    @Override
+    public AdaGrad withLearningRate(double rate) {
+        return new AdaGrad(rate, epsilon);
+    }
+
+    /** Adds this to the root. */
+    public AdaGrad withEpsilon(double value) {
+        return new AdaGrad(learningRate(), value);
+    }
+
+    /** Returns the epsilon. */
+    public double epsilon() {
+        return epsilon;
+    }
+
+    /** Returns {@code sumOfSquares}. */
+    @Override
+    public List<String> slotNames() {
+        return SLOTS;
+    }
+
+    @Override
+    void update(Sweep sweep, long step) {
+        while (sweep.next()) {
+            Tile squares = sweep.load(GRADIENT);
+            squares.square();
+            Tile sum = sweep.load(FIRST_SLOT);
+            sum.add(1, squares);
+            sweep.store(FIRST_SLOT);
+            sweep.load(WEIGHTS).addOverRoot(-learningRate(), sweep.load(GRADIENT), sum, epsilon);
+            sweep.store(WEIGHTS);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "AdaGrad[learningRate=" + learningRate() + ", epsilon=" + epsilon + "]";
+    }
+}

@@ -1,0 +1,103 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.arithmetic.Tile;
+import java.util.List;
+
+/** Adam (Kingma and Ba, 2015), with the decoupled weight decay of AdamW. Immutable. */
+public final class Adam extends UpdateRule {
+    private static final List<String> SLOTS = List.of("mean", "meanSquare");
+
+    private final double beta1;
+    private final double beta2;
+    private final double epsilon;
+    private final double weightDecay;
+
+    private Adam(double learningRate, double beta1, double beta2, double epsilon, double weightDecay) {
+        super(learningRate);
+        this.beta1 = Require.belowOne("first beta", beta1);
+        this.beta2 = Require.belowOne("second beta", beta2);
+        this.epsilon = Require.positive("epsilon", epsilon);
+        this.weightDecay = Require.notNegative("weight decay", weightDecay);
+    }
+
+    /** Returns the rule with betas of 0.9 and 0.999, an epsilon of 1e-8, and no weight decay. */
+    public static Adam of(double learningRate) {
+        return new Adam(learningRate, 0.9, 0.999, 1e-8, 0);
+    }
+
+    @Override
+    public Adam withLearningRate(double rate) {
+        return new Adam(rate, beta1, beta2, epsilon, weightDecay);
+    }
+
+    /** Keeps these shares of the running mean and mean square at each step. */
+    public Adam withBetas(double first, double second) {
+        return new Adam(learningRate(), first, second, epsilon, weightDecay);
+    }
+
+    /** Adds this to the root of the corrected mean square. */
+    public Adam withEpsilon(double value) {
+        return new Adam(learningRate(), beta1, beta2, value, weightDecay);
+    }
+
+    /** Takes {@code rate * decay} of each weight away at each step. */
+    public Adam withWeightDecay(double decay) {
+        return new Adam(learningRate(), beta1, beta2, epsilon, decay);
+    }
+
+    /** Returns the share of the mean that is kept. */
+    public double beta1() {
+        return beta1;
+    }
+
+    /** Returns the share of the mean square that is kept. */
+    public double beta2() {
+        return beta2;
+    }
+
+    /** Returns the epsilon. */
+    public double epsilon() {
+        return epsilon;
+    }
+
+    /** Returns the weight decay. */
+    public double weightDecay() {
+        return weightDecay;
+    }
+
+    /** Returns {@code mean} and {@code meanSquare}. */
+    @Override
+    public List<String> slotNames() {
+        return SLOTS;
+    }
+
+    @Override
+    void update(Sweep sweep, long step) {
+        // Math.pow may differ in its last bit from one machine to another, and replicas would drift.
+        double meanBias = 1 - StrictMath.pow(beta1, (double) step);
+        double rootBias = Math.sqrt(1 - StrictMath.pow(beta2, (double) step));
+        while (sweep.next()) {
+            Tile gradient = sweep.load(GRADIENT);
+            Tile mean = sweep.load(FIRST_SLOT);
+            mean.blend(beta1, 1 - beta1, gradient);
+            sweep.store(FIRST_SLOT);
+            gradient.square();
+            Tile meanSquare = sweep.load(SECOND_SLOT);
+            meanSquare.blend(beta2, 1 - beta2, gradient);
+            sweep.store(SECOND_SLOT);
+            Tile weights = sweep.load(WEIGHTS);
+            if (weightDecay != 0) {
+                weights.add(-learningRate() * weightDecay, weights);
+            }
+            weights.addOverRoot(-learningRate() * rootBias / meanBias, mean, meanSquare, epsilon * rootBias);
+            sweep.store(WEIGHTS);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "Adam[learningRate=" + learningRate() + ", beta1=" + beta1 + ", beta2=" + beta2 + ", epsilon=" + epsilon
+                + ", weightDecay=" + weightDecay + "]";
+    }
+}

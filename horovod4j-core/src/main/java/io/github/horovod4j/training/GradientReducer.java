@@ -1,0 +1,209 @@
+package io.github.horovod4j.training;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.Communicator;
+import io.github.horovod4j.Handle;
+import io.github.horovod4j.Option;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.Bucket;
+import io.github.horovod4j.internal.gradient.Compressor;
+import io.github.horovod4j.internal.gradient.Inventory;
+import io.github.horovod4j.internal.gradient.Passes;
+import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+
+/**
+ * Combines a model's named gradients across ranks, for a framework that has its own optimizer.
+ *
+ * <pre>{@code
+ * GradientReducer reducer = new GradientReducer(hvd, parameters);
+ * for (Batch batch : batches) {
+ *     model.backward(batch, reducer::submit);  // each gradient starts to travel at once
+ *     optimizer.apply(reducer.synchronize());
+ * }
+ * }</pre>
+ *
+ * <p>Gradients pair up by name, in any order, and may lie in new memory at every step. The reducer holds none of the
+ * caller's tensors between steps, and the number of ranks may change between them.
+ *
+ * <p><b>Errors.</b> If ranks have different parameters or options, their first step throws {@link
+ * OperationFailedException} with the first difference. After that or a {@link JobFailedException} the step is
+ * forgotten. A gradient that is refused as an illegal argument changes nothing.
+ *
+ * <p>Thread-safe, so gradients may come from several threads. Making a reducer calls no other rank.
+ */
+public final class GradientReducer implements Stateful {
+    private final Communicator communicator;
+    private final GradientOptions.Values options;
+    private final Passes passes;
+    private final Map<String, Compressor> compressors = new LinkedHashMap<>();
+    private final List<Bucket> buckets = new ArrayList<>();
+    private final Map<String, Bucket> bucketOf = new HashMap<>();
+    private final Inventory inventory;
+    private boolean modelsHaveMatched;
+
+    /** Makes a reducer that averages. */
+    public GradientReducer(Communicator communicator, Map<String, Tensor> parameters) {
+        this(communicator, parameters, GradientOptions.defaults());
+    }
+
+    /**
+     * Makes a reducer among all ranks or a process set. Of the parameters it keeps only names, types and shapes.
+     *
+     * @throws IllegalArgumentException if a parameter is not floating-point, or the options do not fit together
+     */
+    public GradientReducer(Communicator communicator, Map<String, Tensor> parameters, GradientOptions options) {
+        this(communicator, Spec.of(parameters), options);
+        if (options.values.localSteps > 1) {
+            throw new IllegalArgumentException("Local steps need a DistributedOptimizer. With another optimizer, call "
+                    + "Replicas.average on the parameters every few steps.");
+        }
+    }
+
+    GradientReducer(Communicator communicator, List<Spec> parameters, GradientOptions given) {
+        this.communicator = requireNonNull(communicator, "communicator");
+        options = given.values;
+        if (options.predivide != 1 && options.op != ReduceOp.AVERAGE) {
+            throw new IllegalArgumentException("Predivide applies to AVERAGE, not " + options.op + ".");
+        }
+        if (options.op == ReduceOp.ADASUM && options.compression.hasErrorFeedback()) {
+            throw new IllegalArgumentException(
+                    "ADASUM needs whole tensors, so it cannot go with " + options.compression + ". Use float16.");
+        }
+        passes = new Passes(parameters, options.passesPerStep);
+        parameters.forEach(
+                spec -> compressors.put(spec.name(), options.compression.compressorFor(spec, options.predivide)));
+        Map<String, String> facts = Inventory.formsOf(parameters);
+        facts.put("the reduction", options.op + " with compression " + options.compression);
+        facts.put("the predivide factor", String.valueOf(options.predivide));
+        facts.put("the number of local steps", String.valueOf(options.localSteps));
+        for (List<String> group : Grouping.of(List.copyOf(compressors.keySet()), options)) {
+            addBucket(group, facts);
+        }
+        inventory = new Inventory(communicator, options.name, "models", facts);
+    }
+
+    private void addBucket(List<String> group, Map<String, String> facts) {
+        String callName = options.name + "/" + group.get(0);
+        Map<String, Compressor> members = new LinkedHashMap<>();
+        Bucket bucket = new Bucket(members, tensors -> start(callName, tensors));
+        for (String name : group) {
+            facts.put("the place of \"" + name + "\"", members.size() + " in the group of \"" + group.get(0) + "\"");
+            members.put(name, requireNonNull(compressors.get(name)));
+            bucketOf.put(name, bucket);
+        }
+        buckets.add(bucket);
+    }
+
+    private Handle<List<Tensor>> start(String name, List<Tensor> tensors) {
+        if (options.compression.isGathered()) {
+            return communicator.groupedAllgatherAsync(name, tensors);
+        }
+        if (options.predivide != 1 && options.compression.equals(Compression.none())) {
+            return communicator.groupedAllreduceAsync(
+                    name,
+                    tensors,
+                    options.op,
+                    Option.prescale(1 / options.predivide),
+                    Option.postscale(options.predivide));
+        }
+        return communicator.groupedAllreduceAsync(name, tensors, options.op);
+    }
+
+    /**
+     * Gives one backward pass's gradient of a parameter. That of the step's last pass starts to travel, and receives
+     * the result, so leave it alone until {@link #synchronize} has returned. One of an earlier pass is copied.
+     *
+     * @throws IllegalArgumentException if there is no such parameter, its type or shape differs, or it is read-only
+     * @throws IllegalStateException if this parameter has had all its passes in this step
+     */
+    public synchronized void submit(String name, Tensor gradient) {
+        if (passes.add(name, gradient)) {
+            try {
+                compareModels();
+                requireNonNull(bucketOf.get(name)).oneMoreIsReady(passes);
+            } catch (RuntimeException failure) {
+                discardStep();
+                throw failure;
+            }
+        }
+    }
+
+    /** Every step compares, since a rank cannot tell when another is new. Only a first step waits for the answer. */
+    private void compareModels() {
+        inventory.start();
+        if (!modelsHaveMatched) {
+            inventory.verify();
+            modelsHaveMatched = true;
+        }
+    }
+
+    /**
+     * Ends the step, and returns every parameter's combined gradient, in the parameters' order.
+     *
+     * <p>A gradient that had all its passes is the tensor last submitted. Any other counts with the passes that it had,
+     * or as zeros, and comes back in a tensor of the reducer's, which is valid until the next step begins.
+     */
+    public synchronized Map<String, Tensor> synchronize() {
+        try {
+            compareModels();
+            buckets.forEach(bucket -> bucket.flush(passes));
+            inventory.verify();
+            int ranksToAverage = options.op == ReduceOp.AVERAGE ? communicator.size() : 1;
+            boolean travelling = true;
+            while (travelling) {
+                travelling = false;
+                for (Bucket bucket : buckets) {
+                    travelling |= bucket.advance(ranksToAverage);
+                }
+            }
+            return passes.totals();
+        } finally {
+            discardStep();
+        }
+    }
+
+    /** Submits gradients that are all ready, and synchronizes. If one is refused, none is submitted. */
+    public synchronized Map<String, Tensor> reduce(Map<String, Tensor> gradients) {
+        gradients.forEach(passes::check);
+        gradients.forEach(this::submit);
+        return synchronize();
+    }
+
+    /** Returns what PowerSGD remembers, as {@code factor/NAME}. Other compressions share nothing. */
+    @Override
+    public Map<String, Tensor> sharedState() {
+        return state(Compressor::sharedState);
+    }
+
+    /** Returns what error feedback has yet to send, as {@code residual/NAME}. */
+    @Override
+    public Map<String, Tensor> localState() {
+        return state(Compressor::localState);
+    }
+
+    private Map<String, Tensor> state(Function<Compressor, Map<String, Tensor>> part) {
+        Map<String, Tensor> state = new LinkedHashMap<>();
+        compressors.forEach((name, compressor) ->
+                part.apply(compressor).forEach((kind, tensor) -> state.put(kind + "/" + name, tensor)));
+        return Collections.unmodifiableMap(state);
+    }
+
+    /** Forgets the gradients submitted so far. It waits for those that are travelling to arrive or fail. */
+    @Override
+    public synchronized void discardStep() {
+        buckets.forEach(Bucket::clear);
+        inventory.clear();
+        passes.clear();
+    }
+}

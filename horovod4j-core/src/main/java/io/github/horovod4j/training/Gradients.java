@@ -1,0 +1,30 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Map;
+import java.util.TreeMap;
+
+/** What is done to gradients between synchronizing and stepping. It calls no other rank. */
+public final class Gradients {
+    private Gradients() {}
+
+    /**
+     * Scales gradients down in place, if need be, so that their joint Euclidean norm is at most {@code maxNorm}.
+     *
+     * @return the norm before. If it is not finite the gradients are left alone, and the step is best discarded.
+     */
+    public static double clipNorm(Map<String, Tensor> gradients, double maxNorm) {
+        Require.positive("greatest norm", maxNorm);
+        double squares = 0;
+        // In order of name, so that every rank rounds alike.
+        for (Tensor gradient : new TreeMap<>(gradients).values()) {
+            squares += Vectors.sumOfSquares(gradient);
+        }
+        double norm = Math.sqrt(squares);
+        if (norm > maxNorm && Double.isFinite(norm)) {
+            gradients.values().forEach(gradient -> Vectors.set(gradient, maxNorm / norm, gradient));
+        }
+        return norm;
+    }
+}

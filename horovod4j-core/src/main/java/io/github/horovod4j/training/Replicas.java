@@ -1,0 +1,81 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.Communicator;
+import io.github.horovod4j.Handle;
+import io.github.horovod4j.error.HorovodException;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.Inventory;
+import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.internal.memory.Bytes;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.function.BiFunction;
+
+/**
+ * Keeps the ranks' copies of named tensors alike. Every rank makes each call, and one thread of a rank at a time.
+ *
+ * <p>Tensors pair up by name, in any order. If the ranks' names, types or shapes differ, a call changes nothing and
+ * throws {@link OperationFailedException} on all of them, naming the first tensor that does.
+ */
+public final class Replicas {
+    private static final String NAME = "replicas";
+
+    private Replicas() {}
+
+    /** Overwrites the tensors with the root's. They may be of any type. */
+    public static void broadcast(Communicator communicator, Map<String, Tensor> tensors, int root) {
+        forEach(communicator, tensors, (name, tensor) -> communicator.broadcastAsync(name, tensor, root));
+    }
+
+    /** Replaces the tensors with their averages, as for the running statistics of batch normalisation. */
+    public static void average(Communicator communicator, Map<String, Tensor> tensors) {
+        forEach(communicator, tensors, (name, tensor) -> communicator.allreduceAsync(name, tensor, ReduceOp.AVERAGE));
+    }
+
+    /**
+     * Checks that all ranks hold the same bits. It reads the tensors once, and sends only a digest.
+     *
+     * @throws OperationFailedException on every rank, naming the first tensor that has drifted, and where
+     */
+    public static void check(Communicator communicator, Map<String, Tensor> tensors) {
+        compareModels(communicator, tensors);
+        Map<String, String> checksums = new LinkedHashMap<>();
+        tensors.forEach((name, tensor) -> checksums.put(
+                "the checksum of \"" + name + "\"",
+                Long.toHexString(Bytes.checksum(Storage.of(tensor).memory()))));
+        new Inventory(communicator, NAME, "values", checksums).verify();
+    }
+
+    private static void compareModels(Communicator communicator, Map<String, Tensor> tensors) {
+        new Inventory(communicator, NAME, "models", Inventory.formsOf(Spec.of(tensors))).verify();
+    }
+
+    /** Throws the first failure only once every call has let go of its tensor. */
+    private static void forEach(
+            Communicator communicator, Map<String, Tensor> tensors, BiFunction<String, Tensor, Handle<Tensor>> start) {
+        compareModels(communicator, tensors);
+        List<Handle<Tensor>> handles = new ArrayList<>();
+        List<HorovodException> failures = new ArrayList<>();
+        new TreeMap<>(tensors)
+                .forEach((name, tensor) ->
+                        attempt(() -> handles.add(start.apply(NAME + "/" + name, tensor)), failures));
+        handles.forEach(handle -> attempt(handle::await, failures));
+        if (!failures.isEmpty()) {
+            throw failures.get(0);
+        }
+    }
+
+    private static void attempt(Runnable call, List<HorovodException> failures) {
+        try {
+            call.run();
+        } catch (HorovodException failure) {
+            failures.add(failure);
+        }
+    }
+}

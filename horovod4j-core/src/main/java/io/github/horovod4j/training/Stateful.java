@@ -1,0 +1,21 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Map;
+
+/**
+ * Something that remembers from step to step, in named tensors. They exist from the start, never change their names,
+ * types or shapes, and are the memory itself: read them between steps to save the state, and write them to restore it.
+ */
+public interface Stateful {
+    /** Returns the state that is the same on every rank, which a rank that arrives late must be sent. */
+    Map<String, Tensor> sharedState();
+
+    /** Returns the state that is this rank's own. It starts as zeros, and a rank may go on from zeros at any step. */
+    default Map<String, Tensor> localState() {
+        return Map.of();
+    }
+
+    /** Forgets a step that a failure cut short. Call it before restoring the state. */
+    default void discardStep() {}
+}

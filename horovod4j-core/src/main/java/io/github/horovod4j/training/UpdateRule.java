@@ -1,0 +1,63 @@
+package io.github.horovod4j.training;
+
+import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.List;
+
+/**
+ * An optimizer's arithmetic and hyperparameters. What it remembers of each weight lies in <i>slots</i>, tensors that
+ * the caller keeps, so one rule serves whole tensors and single rows alike.
+ *
+ * <p>Immutable: each {@code with} method returns a changed copy, or throws {@link IllegalArgumentException}.
+ */
+public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
+    // The tensors of a sweep, in order.
+    static final int WEIGHTS = 0;
+    static final int GRADIENT = 1;
+    static final int FIRST_SLOT = 2;
+    static final int SECOND_SLOT = 3;
+
+    private final double learningRate;
+
+    UpdateRule(double learningRate) {
+        this.learningRate = Require.notNegative("learning rate", learningRate);
+    }
+
+    /** Returns the learning rate. */
+    public final double learningRate() {
+        return learningRate;
+    }
+
+    /** Returns this rule with another learning rate. */
+    public abstract UpdateRule withLearningRate(double rate);
+
+    /** Returns the names of the slots, in the order that {@link #apply} takes them. */
+    public abstract List<String> slotNames();
+
+    /**
+     * Updates weights and their slots in place, and leaves the gradient alone. It computes in {@code double} if all the
+     * tensors are {@code FLOAT64}, and otherwise in {@code float}. The same inputs give the same bits on any machine.
+     *
+     * @param slots one for each of {@link #slotNames}, holding zeros before the first update
+     * @param step the number of this update, from 1
+     * @throws IllegalArgumentException unless all tensors are floating-point and have as many elements
+     */
+    public final void apply(Tensor weights, Tensor gradient, List<Tensor> slots, long step) {
+        if (slots.size() != slotNames().size()) {
+            throw new IllegalArgumentException(
+                    this + " keeps " + slotNames() + ", but was given " + slots.size() + " slots.");
+        }
+        if (step < 1) {
+            throw new IllegalArgumentException("Steps count from 1, not " + step + ".");
+        }
+        Tensor[] tensors = new Tensor[FIRST_SLOT + slots.size()];
+        tensors[WEIGHTS] = weights;
+        tensors[GRADIENT] = gradient;
+        for (int slot = 0; slot < slots.size(); slot++) {
+            tensors[FIRST_SLOT + slot] = slots.get(slot);
+        }
+        update(new Sweep(tensors), step);
+    }
+
+    abstract void update(Sweep sweep, long step);
+}
