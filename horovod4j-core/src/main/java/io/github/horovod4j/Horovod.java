@@ -1,5 +1,7 @@
 package io.github.horovod4j;
 
+import io.github.horovod4j.internal.runtime.Access;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.config.Backend;
@@ -29,6 +31,10 @@ import java.util.List;
  * <p>Thread-safe. Jobs share no state, so one JVM may run several, in turn or at once.
  */
 public final class Horovod extends Communicator implements AutoCloseable {
+    static {
+        Access.grant(horovod -> () -> ((Horovod) horovod).job);
+    }
+
     private final Job job;
     private final ProcessSets sets;
 

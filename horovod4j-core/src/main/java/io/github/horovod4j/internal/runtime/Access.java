@@ -1,0 +1,31 @@
+package io.github.horovod4j.internal.runtime;
+
+import java.util.function.Function;
+
+/** The way from a public {@code Horovod} to its runtime, for the packages that are built on top of both. */
+public final class Access {
+    private static Function<Object, Inside> accessor = horovod -> {
+        throw new IllegalStateException("The Horovod class has not been loaded.");
+    };
+
+    /** What a {@code Horovod} holds. */
+    public interface Inside {
+        /** Returns the job as it is now. In elastic training each generation has a new one. */
+        Job job();
+    }
+
+    private Access() {}
+
+    /** Called once by the public class, which so needs no public accessor. */
+    public static void grant(Function<Object, Inside> horovodsAccessor) {
+        accessor = horovodsAccessor;
+    }
+
+    public static Inside to(Object horovod) {
+        return accessor.apply(horovod);
+    }
+
+    public static Job jobOf(Object horovod) {
+        return to(horovod).job();
+    }
+}
