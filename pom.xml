@@ -23,6 +23,7 @@
     <module>horovod4j-native</module>
     <module>horovod4j-examples</module>
     <module>horovod4j-cli</module>
+    <module>integrations</module>
     <module>benchmarks</module>
   </modules>
 

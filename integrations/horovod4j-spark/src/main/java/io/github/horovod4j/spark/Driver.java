@@ -1,0 +1,94 @@
+package io.github.horovod4j.spark;
+
+import io.github.horovod4j.Rendezvous;
+import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.spark.HorovodSpark.PartitionFunction;
+import java.net.InetSocketAddress;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.apache.spark.SparkConf;
+import org.apache.spark.SparkContext;
+import org.apache.spark.api.java.JavaRDD;
+import org.jspecify.annotations.Nullable;
+
+/** The driver's side of a job: it holds the rendezvous, submits the tasks, and words their failure. */
+final class Driver {
+    private static final String INTERRUPT_ON_CANCEL = "spark.job.interruptOnCancel";
+
+    /** Spark gives a barrier task's failure only as text: the partition, then the reason, then any stack trace. */
+    private static final Pattern FAILED_TASK = Pattern.compile(
+            "barrier task ResultTask\\(\\d+, (\\d+)\\) finished unsuccessfully\\.\\s*(.*?)(?:\\R\\tat |\\z)",
+            Pattern.DOTALL);
+
+    private Driver() {}
+
+    static <T, R extends @Nullable Object> List<R> run(
+            JavaRDD<T> data, HorovodConfig config, PartitionFunction<T, R> function) {
+        Settings settings = Settings.of(config);
+        int size = data.getNumPartitions();
+        if (size == 0) {
+            throw new IllegalArgumentException(
+                    "The data has no partitions, so the job would have no ranks. Call repartition(N) on it.");
+        }
+        // The executors reach the driver already, so the ranks meet there, with no round of Spark's own barrier.
+        SparkConf conf = data.context().getConf();
+        String host = conf.get("spark.driver.host");
+        InetSocketAddress bound = new InetSocketAddress(
+                conf.get("spark.driver.bindAddress", host),
+                settings.find(SettingTable.RENDEZVOUS_PORT).orElse(0));
+        try (Rendezvous rendezvous = Rendezvous.open(bound)) {
+            Slots.await(data.context(), size, settings.get(SettingTable.START_TIMEOUT));
+            HorovodConfig invitation = config.toBuilder()
+                    .rendezvous(InetSocketAddress.createUnresolved(
+                            host, rendezvous.address().getPort()))
+                    .secret(rendezvous.secret())
+                    .size(size)
+                    .build();
+            return collect(Tasks.plan(data, invitation, function));
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CancellationException("The driver's thread was interrupted, so the job was cancelled.");
+        }
+    }
+
+    private static <R extends @Nullable Object> List<R> collect(JavaRDD<R> results) throws InterruptedException {
+        Future<List<R>> job = submit(results);
+        try {
+            return job.get();
+        } catch (InterruptedException e) {
+            job.cancel(true);
+            throw e;
+        } catch (ExecutionException e) {
+            throw failure(e.getCause() == null ? e : e.getCause());
+        }
+    }
+
+    /** Unless it may interrupt, Spark kills a task by a flag that a training loop never reads. */
+    private static <R extends @Nullable Object> Future<List<R>> submit(JavaRDD<R> results) {
+        SparkContext context = results.context();
+        String before = context.getLocalProperty(INTERRUPT_ON_CANCEL);
+        context.setLocalProperty(INTERRUPT_ON_CANCEL, "true");
+        try {
+            return results.collectAsync();
+        } finally {
+            context.setLocalProperty(INTERRUPT_ON_CANCEL, before);
+        }
+    }
+
+    private static RuntimeException failure(Throwable cause) {
+        Matcher task = FAILED_TASK.matcher(String.valueOf(cause.getMessage()));
+        if (!task.find()) {
+            return new IllegalStateException("Spark refused or cancelled the job: " + cause.getMessage(), cause);
+        }
+        int rank = Integer.parseInt(task.group(1));
+        return new JobFailedException(
+                rank, "rank " + rank + " failed: " + task.group(2).strip(), cause);
+    }
+}
