@@ -14,6 +14,8 @@ import java.util.Optional;
 
 /** Starts this process's rank of a job. */
 public final class JobStarter {
+    private static final String POD_INDEX = "JOB_COMPLETION_INDEX";
+
     private JobStarter() {}
 
     /** A rank and a size in the settings beat a launcher's marks, which may be those of a job around this one. */
@@ -34,6 +36,12 @@ public final class JobStarter {
             throw new IllegalArgumentException(SettingTable.CPU_OPERATIONS.name()
                     + " is mpi, but no MPI launcher started this job. Start it with mpirun, mpiexec or srun, or "
                     + "choose auto.");
+        }
+        if (settings.environment().containsKey(POD_INDEX)
+                && settings.find(SettingTable.RENDEZVOUS_HOST).isPresent()) {
+            throw new IllegalArgumentException(
+                    "This pod of an Indexed Job has a rendezvous, but Kubernetes does not tell it the size. Set "
+                            + SettingTable.JOB_SIZE.name() + " to the Job's completions.");
         }
         return InProcessJobs.startAlone(new Ignition(settings, false));
     }
@@ -72,11 +80,14 @@ public final class JobStarter {
     private static Job startAsDescribed(Settings settings) {
         Ignition ignition = new Ignition(settings, false);
         int size = require(settings, SettingTable.JOB_SIZE);
-        int rank =
-                size == 1 ? settings.find(SettingTable.JOB_RANK).orElse(0) : require(settings, SettingTable.JOB_RANK);
+        boolean indexed = size > 1
+                && settings.find(SettingTable.JOB_RANK).isEmpty()
+                && settings.environment().containsKey(POD_INDEX);
+        int rank = indexed ? podIndex(settings) : givenRank(settings, size);
         if (rank >= size) {
-            throw new IllegalArgumentException(SettingTable.JOB_RANK.name() + " is " + rank + ", but a job of "
-                    + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
+            throw new IllegalArgumentException(
+                    (indexed ? POD_INDEX : SettingTable.JOB_RANK.name()) + " is " + rank + ", but a job of "
+                            + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
         }
         if (size == 1) {
             return InProcessJobs.startAlone(ignition);
@@ -87,8 +98,17 @@ public final class JobStarter {
                         rank,
                         size,
                         require(settings, SettingTable.RENDEZVOUS_HOST),
-                        require(settings, SettingTable.RENDEZVOUS_PORT),
+                        settings.get(SettingTable.RENDEZVOUS_PORT),
                         require(settings, SettingTable.SECRET)));
+    }
+
+    private static int podIndex(Settings settings) {
+        return SettingTable.JOB_RANK.parse(
+                settings.environment().getOrDefault(POD_INDEX, ""), "by way of " + POD_INDEX);
+    }
+
+    private static int givenRank(Settings settings, int size) {
+        return size == 1 ? settings.find(SettingTable.JOB_RANK).orElse(0) : require(settings, SettingTable.JOB_RANK);
     }
 
     private static <T> T require(Settings settings, Setting<T> setting) {

@@ -11,7 +11,7 @@ import io.github.horovod4j.internal.spi.MpiProvider;
 import io.github.horovod4j.internal.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.text.Words;
 
-/** Forms one job of the processes that mpirun or srun started: on MPI if it can, and else on TCP. */
+/** Forms one job of the processes that mpirun, srun or torchrun started: on MPI if it can, and else on TCP. */
 final class LaunchedJobs {
     private LaunchedJobs() {}
 
@@ -47,7 +47,10 @@ final class LaunchedJobs {
 
     private static Job onMpi(Ignition ignition, Launcher launcher) throws MpiUnavailableException {
         if (launcher.family() == Launcher.Family.NONE) {
-            throw new MpiUnavailableException("srun was given neither --mpi=pmix nor --mpi=pmi2");
+            throw new MpiUnavailableException(
+                    launcher.isTorchrun()
+                            ? "torchrun is no MPI launcher"
+                            : "srun was given neither --mpi=pmix nor --mpi=pmi2");
         }
         return Services.find(MpiProvider.class)
                 .orElseThrow(() -> new MpiUnavailableException(Services.ABSENT))

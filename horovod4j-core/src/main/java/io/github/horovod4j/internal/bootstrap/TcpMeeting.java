@@ -33,7 +33,7 @@ import java.util.concurrent.atomic.AtomicInteger;
  */
 final class TcpMeeting {
     private static final String ADVICE = " Without a shared home folder, give every rank " + RENDEZVOUS_HOST.name()
-            + " (rank 0's host), " + RENDEZVOUS_PORT.name() + " and " + SECRET.name()
+            + " (rank 0's host) and " + SECRET.name()
             + ": export them, and for Open MPI add \"-x NAME\" to mpirun for each.";
 
     /** Each job of a launch has a file of its own, or a quick rank would read that of the job before. */
@@ -50,11 +50,24 @@ final class TcpMeeting {
     }
 
     Job start() {
-        if (settings.find(RENDEZVOUS_PORT).isPresent()) {
-            return join(require(RENDEZVOUS_HOST), require(RENDEZVOUS_PORT), require(SECRET));
-        }
-        String launchId = launcher.launchId()
-                .orElseThrow(() -> failure(launcher.rank(), "has no job id from its launcher to name a file by"));
+        Optional<String> launchId = launcher.launchId();
+        boolean arranged = settings.givenText(RENDEZVOUS_PORT).isPresent()
+                || (settings.find(RENDEZVOUS_HOST).isPresent()
+                        && settings.find(SECRET).isPresent());
+        return arranged || launchId.isEmpty() ? meetAsArranged() : meetThroughFile(launchId.get());
+    }
+
+    private Job meetAsArranged() {
+        List<String> hosts = settings.find(RENDEZVOUS_HOST)
+                .or(() -> launcher.firstHost().map(List::of))
+                .orElseThrow(() -> missing(RENDEZVOUS_HOST, "rank 0's host"));
+        int port = launcher.meetingPort()
+                .filter(beside -> settings.givenText(RENDEZVOUS_PORT).isEmpty())
+                .orElse(settings.get(RENDEZVOUS_PORT));
+        return join(hosts, port, settings.find(SECRET).orElseThrow(() -> missing(SECRET, "one long random text")));
+    }
+
+    private Job meetThroughFile(String launchId) {
         InvitationFile file = new InvitationFile(folder(), launchId + " " + EARLIER_MEETINGS.getAndIncrement());
         try {
             return launcher.rank() == 0 ? host(file) : attend(file);
@@ -117,10 +130,10 @@ final class TcpMeeting {
         return TcpJobs.start(ignition, new Invitation(launcher.rank(), launcher.size(), hosts, port, secret));
     }
 
-    private <T> T require(Setting<T> setting) {
-        return settings.find(setting)
-                .orElseThrow(() -> new IllegalArgumentException(RENDEZVOUS_PORT.name() + " is set on rank "
-                        + launcher.rank() + ", but " + setting.name() + " is not." + ADVICE));
+    private IllegalArgumentException missing(Setting<?> setting, String value) {
+        return new IllegalArgumentException("rank " + launcher.rank() + " of " + launcher.size()
+                + " cannot meet the others without " + setting.name() + ". Set it to " + value + " on every rank"
+                + (launcher.family() == Launcher.Family.OPEN_MPI ? ", and add \"-x NAME\" to mpirun." : "."));
     }
 
     private JobFailedException failure(int suspect, String what) {

@@ -9,7 +9,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * The MPI launcher or scheduler that started this process, as told by the marks it left in the environment.
+ * The MPI launcher, scheduler or torchrun that started this process, as told by the marks it left in the environment.
  *
  * @param family the MPI that it can connect
  * @param oneHost whether all ranks are known to be on this host
@@ -19,11 +19,12 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
     public enum Family {
         OPEN_MPI,
         MPICH,
-        /** A scheduler started the ranks, and offers MPI no way to connect them. */
+        /** What started the ranks offers MPI no way to connect them. */
         NONE
     }
 
     private static final String SLURM_SIZE = "SLURM_STEP_NUM_TASKS";
+    private static final String TORCHRUN_ID = "TORCHELASTIC_RUN_ID";
 
     /**
      * Looks for the innermost launcher: mpirun often runs inside Slurm, and its ranks then carry both sets of marks.
@@ -31,6 +32,9 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
      * @throws IllegalArgumentException if there is one, but it does not give this process's rank and the job's size
      */
     public static Optional<Launcher> detect(Map<String, String> environment) {
+        if (isTorchrun(environment)) {
+            return read(Family.NONE, "RANK", "WORLD_SIZE", environment);
+        }
         if (environment.containsKey("OMPI_COMM_WORLD_SIZE")) {
             return read(Family.OPEN_MPI, "OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", environment);
         }
@@ -50,6 +54,17 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
         return Optional.empty();
     }
 
+    /**
+     * torchrun itself runs inside the other launchers. Its variables without its id count only where there is no other,
+     * since scripts also export them for a whole job.
+     */
+    private static boolean isTorchrun(Map<String, String> environment) {
+        return environment.containsKey(TORCHRUN_ID)
+                || (Stream.of("RANK", "WORLD_SIZE", "MASTER_ADDR").allMatch(environment::containsKey)
+                        && Stream.of("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", SLURM_SIZE)
+                                .noneMatch(environment::containsKey));
+    }
+
     private static Optional<Launcher> read(
             Family family, String rankName, String sizeName, Map<String, String> environment) {
         String rankText = environment.getOrDefault(rankName, "");
@@ -60,15 +75,36 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
             throw unreadable(rankName + " is \"" + rankText + "\" and " + sizeName + " is \"" + sizeText
                     + "\", which is no rank of a job");
         }
-        String localSize = environment.getOrDefault("OMPI_COMM_WORLD_LOCAL_SIZE", environment.get("MPI_LOCALNRANKS"));
+        String localSize = isTorchrun(environment)
+                ? environment.getOrDefault("LOCAL_WORLD_SIZE", "")
+                : environment.getOrDefault("OMPI_COMM_WORLD_LOCAL_SIZE", environment.get("MPI_LOCALNRANKS"));
         boolean oneHost =
                 localSize == null ? "1".equals(environment.get("SLURM_STEP_NUM_NODES")) : localSize.equals(sizeText);
         return Optional.of(new Launcher(family, rank, size, oneHost, environment));
     }
 
     private static IllegalArgumentException unreadable(String what) {
-        return new IllegalArgumentException(what + ". Start it with mpirun, mpiexec or srun, or give each rank "
-                + SettingTable.JOB_RANK.name() + ", " + SettingTable.JOB_SIZE.name() + ", a rendezvous and a secret.");
+        return new IllegalArgumentException(what
+                + ". Start it with mpirun, mpiexec, srun or torchrun, or give each rank " + SettingTable.JOB_RANK.name()
+                + ", " + SettingTable.JOB_SIZE.name() + ", a rendezvous and a secret.");
+    }
+
+    /** Tells whether the rank and the size come from torchrun, or from something that sets its variables. */
+    public boolean isTorchrun() {
+        return isTorchrun(environment);
+    }
+
+    /** Returns rank 0's host, if the launcher names it. */
+    public Optional<String> firstHost() {
+        return isTorchrun() ? marks("MASTER_ADDR") : Optional.empty();
+    }
+
+    /** Returns a port that goes with this launch. torchrun may hold its own open, so this is the one beside it. */
+    public Optional<Integer> meetingPort() {
+        return marks("MASTER_PORT")
+                .filter(text -> isTorchrun() && text.matches("\\d{1,5}"))
+                .map(text -> Integer.parseInt(text) + 1)
+                .filter(port -> port <= 65_535);
     }
 
     /** Tells whether srun started this rank itself, and not by way of an MPI's launcher. */
@@ -80,11 +116,19 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
 
     /** Returns text that is the same on all ranks of this launch and differs from other launches, if there is any. */
     public Optional<String> launchId() {
+        if (isTorchrun()) {
+            // Its id is often "none". But the error file, .../attempt_N/LOCAL_RANK/error.json, is in a random folder.
+            return marks("TORCHELASTIC_ERROR_FILE")
+                    .filter(file -> oneHost && file.endsWith("/error.json"))
+                    .map(file -> file.replaceFirst("/\\d+/[^/]*$", ""));
+        }
         if (environment.containsKey("OMPI_COMM_WORLD_SIZE")) {
             // Namespaces are made from process ids, which repeat. A host's own server has a random port as well.
             return marks("PMIX_NAMESPACE", "OMPI_MCA_orte_precondition_transports", oneHost ? "PMIX_SERVER_URI2" : "");
         }
-        return hydraAddress().or(() -> marks("SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_STEP_ID"));
+        // A requeued job counts its steps from 0 again.
+        return hydraAddress()
+                .or(() -> marks("SLURM_CLUSTER_NAME", "SLURM_JOB_ID", "SLURM_RESTART_COUNT", "SLURM_STEP_ID"));
     }
 
     private Optional<String> marks(String... names) {

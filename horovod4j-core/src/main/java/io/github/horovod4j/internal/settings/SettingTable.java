@@ -278,7 +278,7 @@ public final class SettingTable {
             Syntax.integer(0, MAX_RANKS - 1),
             "",
             LAUNCHER,
-            "This process's number in the job, from 0.");
+            "This process's number in the job, from 0. In an Indexed Job the default is JOB_COMPLETION_INDEX.");
 
     public static final Setting<Integer> JOB_SIZE = add(
             "HOROVOD_SIZE",
@@ -295,8 +295,12 @@ public final class SettingTable {
             "The host where ranks meet, or several of its addresses to try. If nothing listens there and the host is "
                     + "rank 0's, rank 0 does.");
 
-    public static final Setting<Integer> RENDEZVOUS_PORT =
-            add("HOROVOD_GLOO_RENDEZVOUS_PORT", Syntax.integer(1, 65_535), "", LAUNCHER, "The port where ranks meet.");
+    public static final Setting<Integer> RENDEZVOUS_PORT = add(
+            "HOROVOD_GLOO_RENDEZVOUS_PORT",
+            Syntax.integer(1, 65_535),
+            "29400",
+            LAUNCHER,
+            "The port where ranks meet. Under torchrun the default is MASTER_PORT plus 1.");
 
     public static final Setting<String> SECRET = add(
             "HOROVOD_SECRET_KEY",

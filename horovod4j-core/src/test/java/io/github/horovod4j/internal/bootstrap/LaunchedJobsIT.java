@@ -17,8 +17,10 @@ import java.util.stream.Stream;
 import org.awaitility.Awaitility;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
-/** Ranks that carry the marks of srun on two hosts, and have no MPI. */
+/** Ranks that carry the marks of srun on two hosts, of torchrun or of Kubernetes, and have no MPI. */
 class LaunchedJobsIT {
     private static final Map<String, String> ON_LOOPBACK = Map.of("HOROVOD_GLOO_RENDEZVOUS_ADDR", "127.0.0.1");
     private static final String TWO_JOBS = "2 ranks on TCP\n2 ranks on TCP\n";
@@ -106,6 +108,43 @@ class LaunchedJobsIT {
             }
         }
         assertThat(home).isEmptyDirectory();
+    }
+
+    private static Child marked(String marks) {
+        Map<String, String> environment = new HashMap<>(Map.of("HOROVOD_START_TIMEOUT", "120"));
+        Stream.of(marks.split(" ")).map(mark -> mark.split("=")).forEach(mark -> environment.put(mark[0], mark[1]));
+        return Child.start(Child.briefJava(Count.class), environment);
+    }
+
+    /** The rendezvous is open beforehand, so that the test need not guess a free port. */
+    @ParameterizedTest
+    @CsvSource({
+        "RANK, WORLD_SIZE=2 MASTER_ADDR=127.0.0.1 MASTER_PORT=, -1",
+        "JOB_COMPLETION_INDEX, HOROVOD_SIZE=2 HOROVOD_GLOO_RENDEZVOUS_ADDR=127.0.0.1 HOROVOD_GLOO_RENDEZVOUS_PORT=, 0"
+    })
+    void torchrunsVariablesAndAPodsIndexFormAJob(String rankName, String upToPort, int portOffset) throws Exception {
+        try (Rendezvous rendezvous = Rendezvous.open()) {
+            String marks = upToPort + (rendezvous.address().getPort() + portOffset) + " HOROVOD_SECRET_KEY="
+                    + rendezvous.secret() + " " + rankName;
+            try (Child first = marked(marks + "=0");
+                    Child second = marked(marks + "=1")) {
+                assertThat(first.awaitSuccess().output()).isEqualTo(TWO_JOBS);
+                assertThat(second.awaitSuccess().output()).isEqualTo(TWO_JOBS);
+            }
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "RANK=1 WORLD_SIZE=2 MASTER_ADDR=127.0.0.1, rank 1 of 2 cannot meet the others without HOROVOD_SECRET_KEY",
+        "JOB_COMPLETION_INDEX=1 HOROVOD_GLOO_RENDEZVOUS_ADDR=127.0.0.1, Set HOROVOD_SIZE to the Job's completions",
+        "JOB_COMPLETION_INDEX=2 HOROVOD_SIZE=2, JOB_COMPLETION_INDEX is 2"
+    })
+    void whatALauncherLeavesOutIsAskedForAndNoRankRunsAlone(String marks, String error) throws Exception {
+        try (Child rank = marked(marks)) {
+            assertThat(rank.awaitExit()).isEqualTo(1);
+            assertThat(rank.err()).contains(error);
+        }
     }
 
     @Test
