@@ -14,7 +14,7 @@
   <description>The library, in pure Java and with no dependencies of its own to bring.</description>
 
   <dependencies>
-    <!-- Netty is relocated into the jar. Optional keeps the original off the class path of sibling modules. -->
+    <!-- Netty and Gson are relocated into the jar. Optional keeps the originals from sibling modules. -->
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-codec-base</artifactId>
@@ -41,16 +41,16 @@
       <classifier>linux-aarch_64</classifier>
       <optional>true</optional>
     </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <optional>true</optional>
+    </dependency>
 
     <dependency>
       <groupId>com.tngtech.archunit</groupId>
       <artifactId>archunit</artifactId>
       <version>1.5.1</version>
-      <scope>test</scope>
-    </dependency>
-    <dependency>
-      <groupId>com.google.code.gson</groupId>
-      <artifactId>gson</artifactId>
       <scope>test</scope>
     </dependency>
     <dependency>
@@ -90,7 +90,16 @@
               <goal>shade</goal>
             </goals>
             <configuration>
+              <artifactSet>
+                <excludes>
+                  <exclude>com.google.errorprone:*</exclude>
+                </excludes>
+              </artifactSet>
               <relocations>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>io.github.horovod4j.shaded.com.google.gson</shadedPattern>
+                </relocation>
                 <relocation>
                   <pattern>io.netty</pattern>
                   <shadedPattern>io.github.horovod4j.shaded.io.netty</shadedPattern>
@@ -103,6 +112,12 @@
                 </relocation>
               </relocations>
               <filters>
+                <filter>
+                  <artifact>com.google.code.gson:gson</artifact>
+                  <includes>
+                    <include>com/google/gson/**</include>
+                  </includes>
+                </filter>
                 <filter>
                   <artifact>io.netty:*</artifact>
                   <includes>

@@ -1,7 +1,5 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.runtime.Access;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.config.Backend;
@@ -9,6 +7,7 @@ import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
+import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;

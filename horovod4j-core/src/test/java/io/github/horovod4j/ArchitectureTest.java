@@ -20,6 +20,9 @@ class ArchitectureTest {
     /** Top first. Each entry includes its sub-packages, except the root. */
     private static final List<String> LAYERS = List.of(
             "training",
+            "internal.resume",
+            "checkpoint",
+            "internal.safetensors",
             "internal.gradient",
             "internal.arithmetic",
             "",
@@ -104,6 +107,28 @@ class ArchitectureTest {
     }
 
     @Test
+    void trainingReachesOtherRanksOnlyThroughThePublicApi() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..training..", "..gradient..", "..resume..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAnyPackage("..bootstrap..", "..runtime..", "..negotiation..", "..transport..")
+                .check(CORE);
+    }
+
+    @Test
+    void checkpointsKnowNothingOfRanks() {
+        noClasses()
+                .that()
+                .resideInAnyPackage("..checkpoint..", "..safetensors..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage(ROOT)
+                .check(CORE);
+    }
+
+    @Test
     void theLibraryNeverEndsTheJvmOrUsesItsInternals() {
         noClasses()
                 .should()
@@ -131,6 +156,7 @@ class ArchitectureTest {
 
     private static boolean isInternal(JavaClass type) {
         return type.getPackageName().startsWith(ROOT + ".internal")
-                || type.getPackageName().startsWith("io.netty");
+                || type.getPackageName().startsWith("io.netty")
+                || type.getPackageName().startsWith("com.google");
     }
 }

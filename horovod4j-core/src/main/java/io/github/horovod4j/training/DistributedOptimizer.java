@@ -6,6 +6,7 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.internal.arithmetic.Vectors;
 import io.github.horovod4j.internal.gradient.Passes;
 import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
@@ -54,7 +55,8 @@ public final class DistributedOptimizer implements Stateful {
     /**
      * Makes an optimizer among all ranks or a process set. It keeps the parameters' tensors, and writes them.
      *
-     * @throws IllegalArgumentException if a parameter is not floating-point, or the options do not fit together
+     * @throws IllegalArgumentException if a parameter is not floating-point, is read-only or overlaps another, or the
+     *     options do not fit together
      */
     public DistributedOptimizer(
             Communicator communicator, Map<String, Tensor> parameters, UpdateRule rule, GradientOptions options) {
@@ -62,6 +64,7 @@ public final class DistributedOptimizer implements Stateful {
         this.parameters = new LinkedHashMap<>(parameters);
         this.rule = requireNonNull(rule, "rule");
         List<Spec> specs = Spec.of(parameters);
+        checkWritable(parameters);
         if (options.values.op == ReduceOp.ADASUM || options.values.localSteps > 1) {
             reducer = new GradientReducer(communicator, specs, options.withPassesPerStep(1));
             local = new Local(
@@ -76,6 +79,23 @@ public final class DistributedOptimizer implements Stateful {
                 rule.slotNames().stream()
                         .map(slot -> Vectors.wideZeros(tensor.dataType(), tensor.shape()))
                         .toList()));
+    }
+
+    private static void checkWritable(Map<String, Tensor> parameters) {
+        Map<String, Storage> seen = new LinkedHashMap<>();
+        parameters.forEach((name, tensor) -> {
+            Storage storage = Storage.of(tensor);
+            if (storage.memory().isReadOnly()) {
+                throw new IllegalArgumentException("The parameter \"" + name + "\" is read-only.");
+            }
+            seen.forEach((otherName, other) -> {
+                if (storage.overlaps(other)) {
+                    throw new IllegalArgumentException("The parameters \"" + otherName + "\" and \"" + name
+                            + "\" share memory. List tied weights once, and submit the sum of their gradients.");
+                }
+            });
+            seen.put(name, storage);
+        });
     }
 
     /** Overwrites the parameters and the shared state with the root's, as {@link Replicas#broadcast} does. */

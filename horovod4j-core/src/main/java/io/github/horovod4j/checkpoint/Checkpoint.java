@@ -1,0 +1,152 @@
+package io.github.horovod4j.checkpoint;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.safetensors.Entry;
+import io.github.horovod4j.internal.safetensors.TensorFile;
+import io.github.horovod4j.tensor.Tensor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One file of a {@link CheckpointFolder}. The first method that needs its contents reads it all and checks the
+ * checksum, and throws {@link CheckpointException} if it is damaged, of a newer format, or gone. Thread-safe.
+ */
+public final class Checkpoint {
+    private final Path file;
+    private final long generation;
+    private final long step;
+    private final Consumer<Path> onDamage;
+    private @Nullable Verified verified;
+
+    private record Verified(ByteBuffer stamp, TensorFile layout) {}
+
+    @FunctionalInterface
+    private interface Reading<T> {
+        T from(FileChannel channel, TensorFile layout) throws IOException;
+    }
+
+    Checkpoint(Path file, long generation, long step, Consumer<Path> onDamage) {
+        this.file = file;
+        this.generation = generation;
+        this.step = step;
+        this.onDamage = onDamage;
+    }
+
+    /** Returns the file, which any safetensors library can read. */
+    public Path file() {
+        return file;
+    }
+
+    /** Returns the generation that wrote it. */
+    public long generation() {
+        return generation;
+    }
+
+    /** Returns the step that it was saved as. */
+    public long step() {
+        return step;
+    }
+
+    /** Tells whether the file is whole. If it is truncated or corrupt, this logs a warning that names it. */
+    public boolean isIntact() {
+        try {
+            return reading((channel, layout) -> true);
+        } catch (CheckpointException e) {
+            if (!e.isDamage()) {
+                throw e;
+            }
+            Log.warn("Skipping a damaged checkpoint. " + e.getMessage());
+            onDamage.accept(file);
+            return false;
+        }
+    }
+
+    /** Returns the metadata that it was saved with. */
+    public Map<String, String> metadata() {
+        Map<String, String> metadata =
+                new LinkedHashMap<>(reading((channel, layout) -> layout.header().metadata()));
+        metadata.keySet().removeIf(key -> key.startsWith(Format.RESERVED_PREFIX));
+        return Collections.unmodifiableMap(metadata);
+    }
+
+    /** Returns the names of its tensors. */
+    public Set<String> names() {
+        return Collections.unmodifiableSet(
+                reading((channel, layout) -> layout.header().entries().keySet()));
+    }
+
+    /** Reads one tensor into new memory off the heap. */
+    public Tensor read(String name) {
+        return reading((channel, layout) -> {
+            Entry entry = layout.header().entries().get(name);
+            if (entry == null) {
+                throw new IOException("it has no tensor \"" + name + "\"");
+            }
+            return layout.read(channel, entry);
+        });
+    }
+
+    /**
+     * Overwrites the tensors with the checkpoint's.
+     *
+     * @throws CheckpointException also if the names, types or shapes are not the same, naming the first that differs.
+     *     Then, as when the file is damaged, no tensor has been touched.
+     */
+    public void readInto(Map<String, Tensor> tensors) {
+        reading((channel, layout) -> {
+            Map<String, Entry> entries = layout.header().entries();
+            checkSameModel(entries, tensors);
+            for (Map.Entry<String, Entry> named : entries.entrySet()) {
+                layout.readInto(channel, named.getValue(), requireNonNull(tensors.get(named.getKey())));
+            }
+            return tensors;
+        });
+    }
+
+    private static void checkSameModel(Map<String, Entry> entries, Map<String, Tensor> tensors) throws IOException {
+        Set<String> names = new LinkedHashSet<>(tensors.keySet());
+        names.addAll(entries.keySet());
+        for (String name : names) {
+            Entry entry = entries.get(name);
+            Tensor tensor = tensors.get(name);
+            String saved = entry == null ? "missing" : entry.form();
+            String wanted = tensor == null ? "missing" : tensor.toString();
+            if (tensor == null || !saved.equals(wanted)) {
+                throw new IOException("it is of another model. \"" + name + "\" is " + saved + " there, but " + wanted
+                        + " here. Use another folder for this model");
+            }
+            if (Storage.of(tensor).memory().isReadOnly()) {
+                throw new IOException("the tensor given for \"" + name + "\" is read-only");
+            }
+        }
+    }
+
+    private synchronized <T> T reading(Reading<T> reading) {
+        try (FileChannel channel = FileChannel.open(file)) {
+            ByteBuffer stamp = Format.stampOf(channel);
+            if (verified == null || !verified.stamp.equals(stamp)) {
+                verified = new Verified(stamp, Format.verify(channel, generation, step));
+            }
+            return reading.from(channel, verified.layout);
+        } catch (IOException e) {
+            throw CheckpointException.cannot("load", file, e);
+        }
+    }
+
+    @Override
+    public String toString() {
+        return file.toString();
+    }
+}

@@ -1,0 +1,116 @@
+package io.github.horovod4j.checkpoint;
+
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+import io.github.horovod4j.internal.safetensors.FormatException;
+import io.github.horovod4j.internal.safetensors.Header;
+import io.github.horovod4j.internal.safetensors.TensorFile;
+import io.github.horovod4j.tensor.Tensor;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.zip.CRC32;
+
+/** What makes a safetensors file a checkpoint of format 1. It is described in docs/checkpoints.md. */
+final class Format {
+    static final String RESERVED_PREFIX = "horovod4j.";
+
+    private static final String VERSION = "1";
+    private static final String VERSION_KEY = RESERVED_PREFIX + "format";
+    private static final String CHECKSUM_KEY = RESERVED_PREFIX + "crc32";
+    private static final String GENERATION_KEY = RESERVED_PREFIX + "generation";
+    private static final String STEP_KEY = RESERVED_PREFIX + "step";
+    private static final String BLANK_CHECKSUM = "00000000";
+
+    /** Where the checksum's digits lie in the file. */
+    private static final int CHECKSUM_START_BYTES = Long.BYTES
+            + ("{\"__metadata__\":{\"" + VERSION_KEY + "\":\"" + VERSION + "\",\"" + CHECKSUM_KEY + "\":\"").length();
+
+    /** Found without parsing, since a later format may hold what this one cannot parse. */
+    private static final Pattern STATED_VERSION =
+            Pattern.compile(Pattern.quote('"' + VERSION_KEY + '"') + " *: *\"([1-9][0-9]*)\"");
+
+    private static final int PIECE_BYTES = 1 << 18;
+
+    private Format() {}
+
+    static Header headerOf(long generation, long step, Map<String, Tensor> tensors, Map<String, String> metadata) {
+        Map<String, String> all = new LinkedHashMap<>();
+        all.put(VERSION_KEY, VERSION);
+        all.put(CHECKSUM_KEY, BLANK_CHECKSUM);
+        all.put(GENERATION_KEY, String.valueOf(generation));
+        all.put(STEP_KEY, String.valueOf(step));
+        metadata.forEach((key, value) -> {
+            if (key != null && key.startsWith(RESERVED_PREFIX)) {
+                throw new IllegalArgumentException("The metadata key \"" + key + "\" has a reserved prefix.");
+            }
+            all.put(key, value);
+        });
+        return Header.of(tensors, all);
+    }
+
+    static void write(FileChannel file, Header header, Map<String, Tensor> tensors) throws IOException {
+        CRC32 checksum = new CRC32();
+        TensorFile.write(header, tensors, bytes -> {
+            checksum.update(bytes.duplicate());
+            DurableFiles.writeFully(file, bytes);
+        });
+        DurableFiles.writeFully(file.position(CHECKSUM_START_BYTES), US_ASCII.encode(digitsOf(checksum)));
+    }
+
+    /** Reads the whole file. Throws {@link FormatException} for damage, and another exception for a newer format. */
+    static TensorFile verify(FileChannel file, long generation, long step) throws IOException {
+        Matcher version = STATED_VERSION.matcher(US_ASCII.decode(pieceAt(file, 0, ByteBuffer.allocate(PIECE_BYTES))));
+        if (version.find() && !version.group(1).equals(VERSION)) {
+            throw new IOException("it has format " + version.group(1) + ", and this release of horovod4j reads format "
+                    + VERSION + ". Use a newer release");
+        }
+        TensorFile layout = TensorFile.of(file);
+        Map<String, String> metadata = layout.header().metadata();
+        if (!VERSION.equals(metadata.get(VERSION_KEY)) || !metadata.containsKey(CHECKSUM_KEY)) {
+            throw new FormatException("it has no " + VERSION_KEY + " and " + CHECKSUM_KEY + " in its metadata");
+        }
+        String found = checksumOf(file);
+        if (!found.equals(metadata.get(CHECKSUM_KEY))) {
+            throw new FormatException(
+                    "it is corrupt, with the checksum " + found + " in place of " + metadata.get(CHECKSUM_KEY));
+        }
+        if (!String.valueOf(generation).equals(metadata.get(GENERATION_KEY))
+                || !String.valueOf(step).equals(metadata.get(STEP_KEY))) {
+            throw new FormatException("it was renamed, and holds step " + metadata.get(STEP_KEY) + " of generation "
+                    + metadata.get(GENERATION_KEY));
+        }
+        return layout;
+    }
+
+    /** Returns the file's first bytes, up to the end of its checksum. They tell it from a replacement. */
+    static ByteBuffer stampOf(FileChannel file) throws IOException {
+        return pieceAt(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES + BLANK_CHECKSUM.length()));
+    }
+
+    private static String checksumOf(FileChannel file) throws IOException {
+        CRC32 checksum = new CRC32();
+        checksum.update(TensorFile.readFully(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES))
+                .flip());
+        checksum.update(BLANK_CHECKSUM.getBytes(US_ASCII));
+        ByteBuffer piece = ByteBuffer.allocate(PIECE_BYTES);
+        for (long at = CHECKSUM_START_BYTES + (long) BLANK_CHECKSUM.length(); at < file.size(); at += PIECE_BYTES) {
+            checksum.update(pieceAt(file, at, piece));
+        }
+        return digitsOf(checksum);
+    }
+
+    private static ByteBuffer pieceAt(FileChannel file, long positionBytes, ByteBuffer piece) throws IOException {
+        piece.clear().limit((int) Math.max(0, Math.min(piece.capacity(), file.size() - positionBytes)));
+        return TensorFile.readFully(file, positionBytes, piece).flip();
+    }
+
+    private static String digitsOf(CRC32 checksum) {
+        return HexFormat.of().toHexDigits((int) checksum.getValue());
+    }
+}

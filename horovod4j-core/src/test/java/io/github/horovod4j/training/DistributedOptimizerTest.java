@@ -1,0 +1,165 @@
+package io.github.horovod4j.training;
+
+import static io.github.horovod4j.training.Models.floats;
+import static io.github.horovod4j.training.Models.zeros;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.within;
+
+import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.nio.ByteBuffer;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
+
+class DistributedOptimizerTest {
+    private static final GradientOptions DEFAULTS = GradientOptions.defaults();
+
+    static Stream<GradientOptions> ways() {
+        return Stream.of(
+                DEFAULTS,
+                DEFAULTS.withOp(ReduceOp.ADASUM),
+                DEFAULTS.withCompression(Compression.float16()),
+                DEFAULTS.withCompression(Compression.bfloat16()),
+                DEFAULTS.withCompression(Compression.topK(0.1)),
+                DEFAULTS.withCompression(Compression.powerSgd(2)),
+                DEFAULTS.withLocalSteps(7),
+                DEFAULTS.withLocalSteps(3).withCompression(Compression.topK(0.3)));
+    }
+
+    @ParameterizedTest
+    @MethodSource("ways")
+    void everyWayConvergesWithTheSameBitsOnAllRanks(GradientOptions options) {
+        InProcessJob.run(3, hvd -> {
+            Regression model = new Regression();
+            DistributedOptimizer optimizer = new DistributedOptimizer(
+                    hvd, model.parameters(), Sgd.of(0.03).withMomentum(0.5), options);
+            ShardSampler sampler = ShardSampler.shuffled(hvd, Regression.SAMPLE_COUNT, 1);
+            for (int step = 0; step < 200; step++) {
+                model.step(optimizer, sampler, 24);
+            }
+            optimizer.endLocalSteps();
+
+            Replicas.check(hvd, Checkpoints.stateOf(model.parameters(), Map.of("optimizer", optimizer)));
+            assertThat(model.error()).isLessThan(0.02);
+        });
+    }
+
+    @ParameterizedTest
+    @MethodSource("ways")
+    void stateTakenFromANewOptimizerRestoresItExactly(GradientOptions options) {
+        InProcessJob.run(2, hvd -> {
+            Regression model = new Regression();
+            DistributedOptimizer optimizer = new DistributedOptimizer(hvd, model.parameters(), Adam.of(0.1), options);
+            ShardSampler sampler = ShardSampler.shuffled(hvd, Regression.SAMPLE_COUNT, 1);
+            Map<String, Tensor> live =
+                    Checkpoints.stateOf(model.parameters(), Map.of("optimizer", optimizer, "sampler", sampler));
+            live.putAll(optimizer.localState());
+            Runnable fiveSteps = () -> Stream.of(1, 2, 3, 4, 5).forEach(step -> model.step(optimizer, sampler, 24));
+
+            fiveSteps.run();
+            Map<String, double[]> commit = new HashMap<>();
+            live.forEach((name, tensor) -> commit.put(name, tensor.toDoubleArray()));
+            fiveSteps.run();
+            float[] expected = model.weights().clone();
+            live.forEach((name, tensor) -> tensor.copyFrom(Tensor.wrap(commit.get(name))));
+            fiveSteps.run();
+
+            assertThat(model.weights()).isEqualTo(expected);
+        });
+    }
+
+    @Test
+    void broadcastAlignsParametersAndState() {
+        InProcessJob.run(2, hvd -> {
+            Map<String, Tensor> model = Map.of("w", floats(hvd.rank()));
+            DistributedOptimizer optimizer = new DistributedOptimizer(hvd, model, Adam.of(0.1));
+            assertThat(optimizer.sharedState().keySet()).containsExactly("steps", "mean/w", "meanSquare/w");
+            optimizer.sharedState().values().forEach(tensor -> tensor.setLong(0, hvd.rank()));
+
+            optimizer.broadcast(1);
+
+            assertThat(Checkpoints.stateOf(model, Map.of("optimizer", optimizer))
+                            .values())
+                    .allMatch(tensor -> tensor.getLong(0) == 1);
+        });
+    }
+
+    @Test
+    void gradientsCanBeClippedOrDiscardedBetweenSynchronizeAndStep() {
+        InProcessJob.run(2, hvd -> {
+            Map<String, Tensor> model = zeros("a", "b");
+            DistributedOptimizer optimizer = new DistributedOptimizer(hvd, model, Sgd.of(1));
+            optimizer.submit("a", floats(Float.POSITIVE_INFINITY));
+            assertThat(Gradients.clipNorm(optimizer.synchronize(), 1)).isInfinite();
+            assertThatIllegalStateException().isThrownBy(() -> optimizer.submit("b", floats(1)));
+            optimizer.discardStep();
+
+            optimizer.submit(hvd.rank() == 0 ? "a" : "b", floats(hvd.rank() == 0 ? 6 : 8));
+            assertThat(Gradients.clipNorm(optimizer.synchronize(), 2.5)).isEqualTo(5);
+            optimizer.setLearningRate(2);
+            optimizer.step();
+
+            assertThat(model.values().stream().map(tensor -> tensor.getDouble(0)))
+                    .containsExactly(-3.0, -4.0);
+        });
+    }
+
+    @Test
+    void adasumCombinesEachTensorsChangeAfterTheRule() {
+        InProcessJob.run(2, hvd -> {
+            Map<String, Tensor> model = Map.of("apart", floats(5, 5), "alike", floats(5));
+            DistributedOptimizer optimizer = new DistributedOptimizer(
+                    hvd,
+                    model,
+                    Adam.of(1),
+                    DEFAULTS.withOp(ReduceOp.ADASUM).withGroups(List.of(List.of("apart", "alike"))));
+            optimizer.submit("apart", hvd.rank() == 0 ? floats(30, 0) : floats(0, 70));
+            optimizer.submit("alike", floats(9));
+            optimizer.step();
+
+            assertThat(model.get("apart").toFloatArray()).containsExactly(new float[] {4, 4}, within(1e-5f));
+            assertThat(model.get("alike").getDouble(0)).isCloseTo(4, within(1e-5));
+        });
+    }
+
+    @Test
+    void localStepsMoveNothingUntilTheRoundEnds() {
+        InProcessJob.run(2, hvd -> {
+            Tensor weight = floats(10);
+            DistributedOptimizer optimizer =
+                    new DistributedOptimizer(hvd, Map.of("w", weight), Sgd.of(1), DEFAULTS.withLocalSteps(3));
+            for (int step = 1; step <= 3; step++) {
+                assertThat(hvd.statistics().tensorBytes()).isZero();
+                optimizer.submit("w", floats(2 * hvd.rank()));
+                optimizer.step();
+                assertThat(weight.getDouble(0)).isEqualTo(step < 3 ? 10 - 2 * step * hvd.rank() : 7);
+            }
+        });
+    }
+
+    @Test
+    void parametersThatCannotBeUpdatedInPlaceAreRefused() {
+        InProcessJob.run(1, hvd -> {
+            Tensor both = floats(1, 2, 3);
+            Tensor readOnly = Tensor.wrap(ByteBuffer.allocate(4).asReadOnlyBuffer(), DataType.FLOAT32, 1);
+            Map.of(
+                            "share memory", Map.of("a", both.slice(0, 2), "b", both.slice(1, 3)),
+                            "\"w\" is read-only", Map.of("w", readOnly))
+                    .forEach((reason, model) -> assertThatIllegalArgumentException()
+                            .isThrownBy(() -> new DistributedOptimizer(hvd, model, Sgd.of(1)))
+                            .withMessageContaining(reason));
+            DistributedOptimizer optimizer =
+                    new DistributedOptimizer(hvd, Map.of("a", both.slice(0, 1), "b", both.slice(1, 3)), Sgd.of(1));
+            assertThatIllegalArgumentException().isThrownBy(() -> optimizer.setRule(Adam.of(1)));
+        });
+    }
+}
