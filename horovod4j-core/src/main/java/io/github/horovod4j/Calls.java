@@ -15,12 +15,18 @@ import org.jspecify.annotations.Nullable;
 
 /** Checks one communicator's calls and hands them to the runtime. A call that is refused still takes its turn. */
 final class Calls {
-    private final Job job;
-    private final Scope scope;
+    private volatile Job job;
+    private volatile Scope scope;
 
     Calls(Job job, Scope scope) {
         this.job = job;
         this.scope = scope;
+    }
+
+    /** Goes on with all ranks of an elastic job's next generation. */
+    void moveTo(Job next) {
+        job = next;
+        scope = next.scopes().world();
     }
 
     Job job() {

@@ -43,7 +43,7 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     /** In place of a rank in {@link #sendReceive}: that half is left out, as at the edge of a grid. */
     public static final int NO_PEER = -1;
 
-    private final Calls calls;
+    final Calls calls;
     private final Messages messages;
     private final ObjectCalls objects;
 

@@ -5,13 +5,16 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.diagnostics.Statistics;
+import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Succession;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 
 /**
  * This process's rank in a job, and the {@link Communicator} of all the job's ranks.
@@ -31,24 +34,29 @@ import java.util.List;
  */
 public final class Horovod extends Communicator implements AutoCloseable {
     static {
-        Access.grant(horovod -> () -> ((Horovod) horovod).job);
+        Access.grant(horovod -> ((Horovod) horovod).new Inside());
     }
 
-    private final Job job;
-    private final ProcessSets sets;
+    private final Optional<Succession> succession;
+    private volatile ProcessSets sets;
 
     Horovod(Job job) {
-        super(job, job.scopes().world());
-        this.job = job;
-        sets = new ProcessSets(job);
+        this(new JobStarter.Start(job, Optional.empty()));
+    }
+
+    private Horovod(JobStarter.Start start) {
+        super(start.job(), start.job().scopes().world());
+        succession = start.succession();
+        sets = new ProcessSets(start.job());
     }
 
     /**
      * Joins the job that the launcher started, and returns once all its ranks have. With no launcher this is rank 0 of
-     * 1.
+     * 1. A worker that comes late to an elastic job waits here for the others' next commit.
      *
      * @throws IllegalArgumentException if a setting is bad
      * @throws JobFailedException if the ranks do not all arrive in time, or disagree on a setting
+     * @throws DismissedException if an elastic job has no place for this worker
      */
     public static Horovod init() {
         return init(HorovodConfig.defaults());
@@ -63,32 +71,32 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /** Makes the current thread the job's first user. */
     void enrol() {
-        job.enrol();
+        calls.job().enrol();
     }
 
     /** Returns this rank's number among the ranks on its host. */
     public int localRank() {
-        return job.placement().localRank();
+        return calls.job().placement().localRank();
     }
 
     /** Returns the number of ranks on this host. */
     public int localSize() {
-        return job.placement().localSize();
+        return calls.job().placement().localSize();
     }
 
     /** Returns this rank's number among the ranks that have its local rank, one on each host. */
     public int crossRank() {
-        return job.placement().crossRank();
+        return calls.job().placement().crossRank();
     }
 
     /** Returns the number of hosts that have a rank with this local rank. */
     public int crossSize() {
-        return job.placement().crossSize();
+        return calls.job().placement().crossSize();
     }
 
     /** Returns what carries this job's data. */
     public Backend backend() {
-        return job.backend();
+        return calls.job().backend();
     }
 
     /**
@@ -98,7 +106,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
      * @return the last rank to join, which has seen the most data
      */
     public int join() {
-        return job.join();
+        return calls.job().join();
     }
 
     /**
@@ -119,7 +127,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /** Makes a set of the ranks on this host, numbered by local rank. Every rank must make this call. */
     public ProcessSet splitByHost() {
-        return sets.split(job.placement().host(), localRank(), "splitByHost");
+        return sets.split(calls.job().placement().host(), localRank(), "splitByHost");
     }
 
     /**
@@ -143,7 +151,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
      * has ended or waits in a call with no time limit.
      */
     public Expectation expectCalls() {
-        return job.expectCalls()::run;
+        return calls.job().expectCalls()::run;
     }
 
     /** A promise of calls to come. Any thread may close it, any number of times. */
@@ -155,7 +163,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /** Returns this rank's counters as they are now, and the straggler. They can still be read after a failure. */
     public Statistics statistics() {
-        return job.statistics();
+        return calls.job().statistics();
     }
 
     /**
@@ -165,12 +173,12 @@ public final class Horovod extends Communicator implements AutoCloseable {
      * @throws UncheckedIOException if the file cannot be written; the job goes on
      */
     public void startTimeline(Path file) {
-        job.startTimeline(requireNonNull(file, "file"));
+        calls.job().startTimeline(requireNonNull(file, "file"));
     }
 
     /** Completes and closes the timeline, if one is being written. Closing the job does so too. */
     public void stopTimeline() {
-        job.stopTimeline();
+        calls.job().stopTimeline();
     }
 
     /**
@@ -178,7 +186,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
      * describes {@code cause}. Does nothing if the job has already ended.
      */
     public void abort(Throwable cause) {
-        job.abort(requireNonNull(cause, "cause"));
+        calls.job().abort(requireNonNull(cause, "cause"));
     }
 
     /**
@@ -187,11 +195,31 @@ public final class Horovod extends Communicator implements AutoCloseable {
      */
     @Override
     public void close() {
-        job.close();
+        succession.ifPresent(Succession::close);
+        calls.job().close();
     }
 
     @Override
     public String toString() {
         return "Horovod[rank " + rank() + " of " + size() + "]";
+    }
+
+    private final class Inside implements Access.Inside {
+        @Override
+        public Job job() {
+            return calls.job();
+        }
+
+        @Override
+        public Optional<Succession> succession() {
+            return succession;
+        }
+
+        @Override
+        public void moveTo(Job next) {
+            calls.moveTo(next);
+            sets = new ProcessSets(next);
+            enrol();
+        }
     }
 }

@@ -4,7 +4,6 @@ import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.runtime.Group;
-import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.function.Supplier;
@@ -15,11 +14,9 @@ import java.util.function.Supplier;
  */
 final class Messages {
     private final Calls calls;
-    private final Scope scope;
 
     Messages(Calls calls) {
         this.calls = calls;
-        scope = calls.scope();
     }
 
     Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking, Option[] options) {
@@ -32,7 +29,7 @@ final class Messages {
 
     Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, Option[] options) {
         if (to == Communicator.NO_PEER || from == Communicator.NO_PEER) {
-            scope.group(calls.checked(name));
+            calls.scope().group(calls.checked(name));
             if (to != from) {
                 (from == Communicator.NO_PEER
                                 ? send(name, sent, to, true, options)
@@ -47,7 +44,7 @@ final class Messages {
             }
             return received;
         };
-        if (to == from && to == scope.group(calls.checked(name)).rank()) {
+        if (to == from && to == calls.scope().group(calls.checked(name)).rank()) {
             return toSelf(name, sent, target);
         }
         // Whatever befalls one half, the other takes its turn and lets go of its tensor before anything is thrown.
@@ -93,7 +90,7 @@ final class Messages {
 
     private Handle<Tensor> submit(
             String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking, Option[] options) {
-        Group all = scope.group(calls.checked(name));
+        Group all = calls.scope().group(calls.checked(name));
         if (peer < 0 || peer >= all.size() || peer == all.rank()) {
             throw calls.job()
                     .refuseAlone(
@@ -101,9 +98,9 @@ final class Messages {
                             "its peer is " + peer + ", and must be another rank from 0 to " + (all.size() - 1),
                             null);
         }
-        Group pair = scope.pairWith(peer);
-        int from = scope.members().jobRank(sending ? all.rank() : peer);
-        int to = scope.members().jobRank(sending ? peer : all.rank());
+        Group pair = calls.scope().pairWith(peer);
+        int from = calls.scope().members().jobRank(sending ? all.rank() : peer);
+        int to = calls.scope().members().jobRank(sending ? peer : all.rank());
         String route = Words.ownName("the message \"" + name + "\" from rank " + from + " to rank " + to);
         int root = sending ? pair.rank() : 1 - pair.rank();
         return calls.submit(

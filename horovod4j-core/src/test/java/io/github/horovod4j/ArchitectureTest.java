@@ -19,6 +19,7 @@ class ArchitectureTest {
 
     /** Top first. Each entry includes its sub-packages, except the root. */
     private static final List<String> LAYERS = List.of(
+            "elastic",
             "training",
             "internal.resume",
             "checkpoint",
@@ -34,6 +35,7 @@ class ArchitectureTest {
             "internal.negotiation",
             "internal.algorithm",
             "internal.transport",
+            "internal.elastic",
             "internal.rendezvous",
             "internal.membership",
             "internal.net",

@@ -5,24 +5,39 @@ import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Succession;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Starts this process's rank of a job. */
 public final class JobStarter {
     private static final String POD_INDEX = "JOB_COMPLETION_INDEX";
 
+    /** A job, and if it is elastic, the source of those that follow it. */
+    public record Start(Job job, Optional<Succession> succession) {}
+
     private JobStarter() {}
 
     /** A rank and a size in the settings beat a launcher's marks, which may be those of a job around this one. */
-    public static Job start(HorovodConfig config) {
+    public static Start start(HorovodConfig config) {
         Settings settings = keepTlsOffMpi(read(config), config);
         boolean described = settings.find(SettingTable.JOB_RANK).isPresent()
                 || settings.find(SettingTable.JOB_SIZE).isPresent();
+        if (described || settings.find(SettingTable.ELASTIC_WORKER).isEmpty()) {
+            return new Start(startForGood(settings, described), Optional.empty());
+        }
+        Stream.of(SettingTable.RENDEZVOUS_HOST, SettingTable.RENDEZVOUS_PORT, SettingTable.SECRET)
+                .forEach(setting -> require(settings, setting));
+        ElasticWorker worker = new ElasticWorker(settings);
+        return new Start(worker.join(), Optional.of(worker));
+    }
+
+    private static Job startForGood(Settings settings, boolean described) {
         boolean mpiRequired = settings.get(SettingTable.CPU_OPERATIONS) == BackendChoice.MPI;
         if (described && !mpiRequired) {
             return startAsDescribed(settings);

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.runtime;
 
+import java.util.Optional;
 import java.util.function.Function;
 
 /** The way from a public {@code Horovod} to its runtime, for the packages that are built on top of both. */
@@ -12,6 +13,12 @@ public final class Access {
     public interface Inside {
         /** Returns the job as it is now. In elastic training each generation has a new one. */
         Job job();
+
+        /** Returns nothing unless an elastic launcher started this process. */
+        Optional<Succession> succession();
+
+        /** Goes on in the next generation's job. No call may be under way. */
+        void moveTo(Job next);
     }
 
     private Access() {}

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.diagnostics.Statistics;
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
@@ -16,6 +17,7 @@ import io.github.horovod4j.internal.transport.Transport;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
 import java.util.function.Supplier;
@@ -203,6 +205,13 @@ public final class Job {
     /** Returns the error for a call that cannot run, and that no other rank could be waiting to match. */
     public OperationFailedException refuseAlone(String name, String why, @Nullable Throwable cause) {
         return Failures.refused(placement.rank(), name, why, cause);
+    }
+
+    /** Returns the first cause, if the job has failed. */
+    public Optional<JobFailedException> failure() {
+        return Optional.ofNullable(engine.outcome())
+                .filter(outcome -> !outcome.orderly())
+                .map(Engine.Outcome::failure);
     }
 
     /** Counts the current thread among those that use the job, which are all blocked in a deadlock. */

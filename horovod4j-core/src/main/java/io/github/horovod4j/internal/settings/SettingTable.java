@@ -195,6 +195,13 @@ public final class SettingTable {
             RANK,
             "Seconds that init waits for the other ranks.");
 
+    public static final Setting<Duration> ELASTIC_TIMEOUT = add(
+            "HOROVOD_ELASTIC_TIMEOUT",
+            Syntax.POSITIVE_SECONDS,
+            "600",
+            RANK,
+            "Seconds that an elastic job waits for enough workers, or for one to start or to come to a reset.");
+
     public static final Setting<Duration> CONNECT_TIMEOUT = add(
             "HOROVOD_GLOO_TIMEOUT_SECONDS",
             Syntax.POSITIVE_SECONDS,
@@ -315,6 +322,13 @@ public final class SettingTable {
             "",
             LAUNCHER,
             "Ranks with the same value count as one host. By default it is the host's own name.");
+
+    public static final Setting<Integer> ELASTIC_WORKER = add(
+            "HOROVOD_ELASTIC_WORKER",
+            Syntax.integer(0, Integer.MAX_VALUE),
+            "",
+            LAUNCHER,
+            "In an elastic job, this process's number, in place of a rank and a size. It never changes.");
 
     public static final Setting<Integer> LOCAL_RANK = forScripts("HOROVOD_LOCAL_RANK", "localRank");
     public static final Setting<Integer> LOCAL_SIZE = forScripts("HOROVOD_LOCAL_SIZE", "localSize");

@@ -1,0 +1,115 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.error.DismissedException;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.elastic.Assignment;
+import io.github.horovod4j.internal.elastic.Ruling;
+import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.rendezvous.Invitation;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Succession;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.Words;
+import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.function.BooleanSupplier;
+
+/** This process's part in an elastic job, which is a new {@link Job} in each generation. */
+final class ElasticWorker implements Succession {
+    private final Settings settings;
+    private final Tether tether;
+    private Optional<Job> last = Optional.empty();
+
+    ElasticWorker(Settings settings) {
+        this.settings = settings;
+        tether = Tether.open(settings);
+    }
+
+    @Override
+    public Tether tether() {
+        return tether;
+    }
+
+    /** Waits for a place, and forms that generation, or else the next that can be formed. */
+    Job join() {
+        try {
+            return next(() -> false).orElseThrow();
+        } catch (RuntimeException | Error e) {
+            close();
+            throw e;
+        }
+    }
+
+    @Override
+    public Optional<Job> next(BooleanSupplier givenUp) {
+        while (true) {
+            Ruling ruling = tether.awaitRuling(givenUp).orElse(null);
+            if (ruling == null || ruling.kind() == Ruling.Kind.FINISHED) {
+                return Optional.empty();
+            }
+            Assignment assignment = ruling.assignment();
+            if (assignment == null) {
+                throw ending(ruling);
+            }
+            last.ifPresent(Job::close);
+            try {
+                last = Optional.of(formUnlessCancelled(assignment));
+                return last;
+            } catch (JobFailedException failure) {
+                tether.reportReady(failure, true);
+            }
+        }
+    }
+
+    private RuntimeException ending(Ruling ruling) {
+        String reason = ruling.reason() + (ruling.reason().endsWith(".") ? "" : ".");
+        return ruling.kind() == Ruling.Kind.DISMISSED
+                ? new DismissedException("Worker " + tether.worker() + " is out of the job: " + reason)
+                : new JobFailedException(0, "The job has ended: " + reason, null);
+    }
+
+    /** Only an interrupt ends a start early, and the caller's thread is not ours to interrupt. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    private Job formUnlessCancelled(Assignment assignment) {
+        CompletableFuture<Job> formed = CompletableFuture.supplyAsync(() -> form(assignment), task -> {
+            Thread former = new Thread(task, "hvd-forming");
+            former.setDaemon(true);
+            former.start();
+            tether.cancellation().thenRun(former::interrupt);
+        });
+        try {
+            return formed.join();
+        } catch (CompletionException wrapped) {
+            if (wrapped.getCause() instanceof JobFailedException
+                    || tether.cancellation().isDone()) {
+                int blamed =
+                        wrapped.getCause() instanceof JobFailedException failure ? failure.rank() : assignment.rank();
+                throw new JobFailedException(blamed, Words.reason(requireNonNull(wrapped.getCause())), null);
+            }
+            throw wrapped.getCause() instanceof RuntimeException unchecked ? unchecked : wrapped;
+        }
+    }
+
+    private Job form(Assignment assignment) {
+        Ignition ignition = new Ignition(settings, false);
+        return assignment.size() == 1
+                ? InProcessJobs.startAlone(ignition)
+                : TcpJobs.start(
+                        ignition,
+                        new Invitation(
+                                assignment.rank(),
+                                assignment.size(),
+                                settings.get(SettingTable.RENDEZVOUS_HOST),
+                                assignment.port(),
+                                Assignment.secretOf(assignment.generation(), settings.get(SettingTable.SECRET))));
+    }
+
+    @Override
+    public void close() {
+        tether.close();
+    }
+}

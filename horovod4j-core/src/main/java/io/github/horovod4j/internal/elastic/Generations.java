@@ -1,0 +1,285 @@
+package io.github.horovod4j.internal.elastic;
+
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides who is in an elastic job. It holds no thread, socket or clock.
+ *
+ * <p>A generation is intact until a member leaves it, for whatever reason. The next forms only when each of the others
+ * has left it too or has been evicted, and an evicted worker is never taken back. So the job cannot split.
+ */
+final class Generations {
+    static final int MAX_FRUITLESS_FAILURES = 3;
+
+    /** The way to the workers. */
+    interface Post {
+        void send(int worker, Ruling ruling);
+
+        /** Returns the port of a new rendezvous, which replaces the last. */
+        int openRendezvous(long generation);
+    }
+
+    private final Limits limits;
+    private final Post post;
+    private final Events events;
+
+    /** The oldest first. */
+    private final Map<Integer, Enrolment> enrolled = new LinkedHashMap<>();
+
+    /** The last generation by rank, with those that have gone since. */
+    private List<Enrolment> members = List.of();
+
+    private long generation;
+    private boolean intact;
+    private boolean changeAsked;
+    private long waitingSinceNanos;
+    private @Nullable Report firstComplaint;
+    private int fruitlessFailures;
+    private long newestCommit = Assignment.NO_COMMIT;
+    private long commitAtForming = Assignment.NO_COMMIT;
+    private boolean over;
+
+    Generations(Limits limits, Post post, Events events, long nowNanos) {
+        this.limits = limits;
+        this.post = post;
+        this.events = events;
+        waitingSinceNanos = nowNanos;
+    }
+
+    void expect(int worker, String host, long nowNanos) {
+        enrolled.put(worker, new Enrolment(worker, host, nowNanos));
+    }
+
+    /** Has a worker leave as soon as that loses nothing. */
+    void retire(int worker) {
+        Optional.ofNullable(enrolled.get(worker)).ifPresent(known -> known.retiring = true);
+    }
+
+    void lost(int worker, long nowNanos) {
+        Enrolment gone = enrolled.remove(worker);
+        if (gone != null) {
+            breakAround(gone, nowNanos);
+        }
+    }
+
+    void received(Report report, long nowNanos) {
+        Enrolment from = enrolled.get(report.worker());
+        if (from == null || over) {
+            post.send(report.worker(), Ruling.of(Ruling.Kind.DISMISSED, "the job has no place for it"));
+            return;
+        }
+        from.heardNanos = nowNanos;
+        noteCommit(from, report.commit());
+        switch (report.kind()) {
+            case HEARTBEAT -> post.send(from.worker, Ruling.of(Ruling.Kind.HEARTBEAT));
+            case READY -> {
+                from.stage = Enrolment.Stage.WAITING;
+                if (intact && members.contains(from) && !report.cause().isEmpty()) {
+                    firstComplaint = report;
+                }
+                breakAround(from, nowNanos);
+            }
+            case RETURNED -> from.stage = Enrolment.Stage.RETURNED;
+            case LEFT -> release(from, "it was told to stop", nowNanos);
+            case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
+        }
+    }
+
+    private void noteCommit(Enrolment holder, long commit) {
+        if (commit > holder.commit && commit > commitAtForming) {
+            fruitlessFailures = 0;
+            events.committed(holder.worker);
+        }
+        holder.commit = commit;
+        newestCommit = Math.max(newestCommit, commit);
+    }
+
+    private void breakAround(Enrolment leaver, long nowNanos) {
+        if (intact && !over && members.contains(leaver)) {
+            intact = false;
+            waitingSinceNanos = nowNanos;
+            tellThoseTraining(Ruling.Kind.CANCELLED);
+        }
+    }
+
+    /** Checks the deadlines, and does what the events so far call for. */
+    void advance(long nowNanos) {
+        if (over) {
+            return;
+        }
+        for (Enrolment worker : List.copyOf(enrolled.values())) {
+            overdue(worker, nowNanos).ifPresent(reason -> evict(worker, reason, nowNanos));
+        }
+        if (intact && members.stream().allMatch(member -> member.stage == Enrolment.Stage.RETURNED)) {
+            finish();
+            return;
+        }
+        releaseRetirees(nowNanos);
+        if (intact) {
+            askForChangeIfNeeded(nowNanos);
+        } else if (at(Enrolment.Stage.TRAINING).findAny().isEmpty()) {
+            judgeComplaint(nowNanos);
+            formIfPossible(nowNanos);
+        }
+    }
+
+    private Optional<String> overdue(Enrolment worker, long nowNanos) {
+        long patienceNanos = limits.patience().toNanos();
+        String limit = " within " + SettingTable.ELASTIC_TIMEOUT.name() + ", " + Words.seconds(patienceNanos);
+        if (worker.stage == Enrolment.Stage.STARTING) {
+            return nowNanos - worker.heardNanos > patienceNanos
+                    ? Optional.of("it did not call Horovod.init()" + limit)
+                    : Optional.empty();
+        }
+        if (nowNanos - worker.heardNanos > limits.silence().toNanos()) {
+            return Optional.of(
+                    "it has been silent for " + Words.seconds(limits.silence().toNanos()));
+        }
+        return !intact && worker.stage == Enrolment.Stage.TRAINING && nowNanos - waitingSinceNanos > patienceNanos
+                ? Optional.of("it did not come to the reset" + limit)
+                : Optional.empty();
+    }
+
+    /** Returns the workers that may go. If all that hold state are to, the one with the newest stays to pass it on. */
+    private List<Enrolment> retirees() {
+        Optional<Enrolment> keeper = enrolled.values().stream()
+                .filter(Enrolment::holdsState)
+                .max(Comparator.comparing((Enrolment worker) -> !worker.retiring)
+                        .thenComparing(worker -> worker.commit));
+        return enrolled.values().stream()
+                .filter(worker -> worker.retiring && !keeper.equals(Optional.of(worker)))
+                .toList();
+    }
+
+    private void releaseRetirees(long nowNanos) {
+        // Until all have left a broken generation, it is not known who holds what.
+        boolean settled = !intact && at(Enrolment.Stage.TRAINING).findAny().isEmpty();
+        for (Enrolment retiree : retirees()) {
+            if (settled || !members.contains(retiree)) {
+                release(retiree, "its slot is no longer on offer", nowNanos);
+            }
+        }
+    }
+
+    private void askForChangeIfNeeded(long nowNanos) {
+        boolean newcomersWait = at(Enrolment.Stage.WAITING).findAny().isPresent() && !isGathering(nowNanos);
+        if (!changeAsked && (newcomersWait || !retirees().isEmpty())) {
+            changeAsked = true;
+            tellThoseTraining(Ruling.Kind.CHANGE);
+        }
+    }
+
+    private boolean isGathering(long nowNanos) {
+        return at(Enrolment.Stage.STARTING)
+                .anyMatch(worker ->
+                        nowNanos - worker.heardNanos < limits.gathering().toNanos());
+    }
+
+    /** A generation that failed though all its members live on would fail again, unless something is done. */
+    private void judgeComplaint(long nowNanos) {
+        Report complaint = firstComplaint;
+        firstComplaint = null;
+        if (complaint == null || !members.stream().allMatch(member -> enrolled.containsKey(member.worker))) {
+            return;
+        }
+        if (complaint.suspect() != Report.NOBODY && complaint.suspect() < members.size()) {
+            evict(members.get(complaint.suspect()), complaint.cause(), nowNanos);
+        } else if (++fruitlessFailures == MAX_FRUITLESS_FAILURES) {
+            fail(
+                    OptionalInt.empty(),
+                    "it has failed " + fruitlessFailures + " times with no commit between, last because "
+                            + complaint.cause());
+        }
+    }
+
+    private void formIfPossible(long nowNanos) {
+        List<Enrolment> free =
+                enrolled.values().stream().filter(Enrolment::isFree).toList();
+        int needed = generation == 0 ? limits.firstSize() : limits.minSize();
+        if (over) {
+            return;
+        }
+        if (generation > limits.maxResets() && !free.isEmpty()) {
+            fail(OptionalInt.empty(), "it needs one more reset than the " + limits.maxResets() + " of --reset-limit");
+        } else if (free.size() >= needed && (generation > 0 || !isGathering(nowNanos))) {
+            form(free);
+        } else if (free.size() < needed
+                && nowNanos - waitingSinceNanos > limits.patience().toNanos()) {
+            fail(
+                    OptionalInt.empty(),
+                    "it needs " + needed + " workers, and after "
+                            + Words.seconds(limits.patience().toNanos()) + " has " + free.size()
+                            + ". Add hosts, or raise --elastic-timeout");
+        }
+    }
+
+    /** Older workers get lower ranks, but those of a host stay together. */
+    private void form(List<Enrolment> free) {
+        Map<String, List<Enrolment>> byHost = free.stream()
+                .collect(Collectors.groupingBy(worker -> worker.host, LinkedHashMap::new, Collectors.toList()));
+        members = byHost.values().stream().flatMap(List::stream).toList();
+        int port = post.openRendezvous(++generation);
+        intact = true;
+        changeAsked = false;
+        commitAtForming = newestCommit;
+        for (int rank = 0; rank < members.size(); rank++) {
+            members.get(rank).stage = Enrolment.Stage.TRAINING;
+            Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
+            post.send(members.get(rank).worker, new Ruling(Ruling.Kind.ASSIGNED, assignment, ""));
+        }
+        events.formed(generation, members.stream().map(member -> member.worker).toList());
+    }
+
+    private void release(Enrolment worker, String reason, long nowNanos) {
+        dismiss(worker, reason, nowNanos);
+        events.left(worker.worker);
+    }
+
+    private void evict(Enrolment worker, String reason, long nowNanos) {
+        dismiss(worker, reason, nowNanos);
+        events.evicted(worker.worker, reason);
+    }
+
+    private void dismiss(Enrolment worker, String reason, long nowNanos) {
+        post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
+        lost(worker.worker, nowNanos);
+    }
+
+    private void finish() {
+        over = true;
+        for (Enrolment worker : enrolled.values()) {
+            post.send(
+                    worker.worker,
+                    members.contains(worker)
+                            ? Ruling.of(Ruling.Kind.FINISHED)
+                            : Ruling.of(Ruling.Kind.DISMISSED, "training has ended"));
+        }
+        events.finished(members.stream().map(member -> member.worker).toList());
+    }
+
+    void fail(OptionalInt culprit, String reason) {
+        if (!over) {
+            over = true;
+            enrolled.keySet().forEach(worker -> post.send(worker, Ruling.of(Ruling.Kind.FAILED, reason)));
+            events.failed(culprit, reason);
+        }
+    }
+
+    private void tellThoseTraining(Ruling.Kind kind) {
+        at(Enrolment.Stage.TRAINING).forEach(worker -> post.send(worker.worker, Ruling.of(kind)));
+    }
+
+    private Stream<Enrolment> at(Enrolment.Stage stage) {
+        return enrolled.values().stream().filter(worker -> worker.stage == stage);
+    }
+}

@@ -1,0 +1,46 @@
+package io.github.horovod4j.internal.elastic;
+
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** What the launcher tells a worker. */
+public record Ruling(Kind kind, @Nullable Assignment assignment, String reason) {
+    /** The last three are final. */
+    public enum Kind {
+        HEARTBEAT,
+        /** Form the next generation. */
+        ASSIGNED,
+        /** Leave this generation at the next commit. */
+        CHANGE,
+        /** This generation has broken, so stop forming it. */
+        CANCELLED,
+        /** Every rank's training function has returned. */
+        FINISHED,
+        /** The job goes on without this worker. */
+        DISMISSED,
+        FAILED
+    }
+
+    static Ruling of(Kind kind) {
+        return of(kind, "");
+    }
+
+    static Ruling of(Kind kind, String reason) {
+        return new Ruling(kind, null, reason);
+    }
+
+    static Ruling read(WireReader in) {
+        Kind kind = in.choice(List.of(Kind.values()));
+        return new Ruling(kind, kind == Kind.ASSIGNED ? Assignment.read(in) : null, in.text());
+    }
+
+    WireWriter write() {
+        WireWriter out = new WireWriter().choice(kind);
+        if (assignment != null) {
+            assignment.write(out);
+        }
+        return out.text(reason);
+    }
+}

@@ -1,0 +1,67 @@
+package io.github.horovod4j.internal.elastic;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayDeque;
+import java.util.Deque;
+
+/** A worker as the launcher meets it, with two queues for a connection and a number for its state. */
+final class ModelWorker {
+    enum Doing {
+        STARTING,
+        WAITING,
+        TRAINING,
+        RETURNED,
+        FINISHED,
+        GONE
+    }
+
+    final int number;
+    final Deque<Report> outbox = new ArrayDeque<>();
+    final Deque<Ruling> inbox = new ArrayDeque<>();
+    Doing doing = Doing.STARTING;
+    Assignment assignment;
+    long commit = Assignment.NO_COMMIT;
+    boolean changeWanted;
+    boolean toldToStop;
+    boolean endSeen;
+    int frozenTicks;
+
+    ModelWorker(int number) {
+        this.number = number;
+    }
+
+    void report(Report.Kind kind, Doing next) {
+        outbox.add(new Report(kind, number, commit, Report.NOBODY, ""));
+        doing = next;
+    }
+
+    void complainOf(int rank) {
+        outbox.add(new Report(Report.Kind.READY, number, commit, rank, "rank " + rank + " was lost"));
+        doing = Doing.WAITING;
+    }
+
+    boolean isIn(long generation) {
+        return assignment != null
+                && assignment.generation() == generation
+                && (doing == Doing.TRAINING || doing == Doing.RETURNED);
+    }
+
+    void hear(Ruling ruling) {
+        switch (ruling.kind()) {
+            case HEARTBEAT -> {}
+            case CHANGE, CANCELLED -> changeWanted = true;
+            case ASSIGNED -> {
+                assertThat(doing).as("worker %s is given a place", number).isIn(Doing.WAITING, Doing.RETURNED);
+                assignment = ruling.assignment();
+                changeWanted = false;
+                doing = Doing.TRAINING;
+            }
+            case FINISHED -> {
+                assertThat(doing).isEqualTo(Doing.RETURNED);
+                doing = Doing.FINISHED;
+            }
+            case DISMISSED, FAILED -> doing = Doing.GONE;
+        }
+    }
+}
