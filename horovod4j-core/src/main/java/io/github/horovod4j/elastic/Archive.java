@@ -1,0 +1,50 @@
+package io.github.horovod4j.elastic;
+
+import io.github.horovod4j.Horovod;
+import io.github.horovod4j.checkpoint.CheckpointFolder;
+import io.github.horovod4j.internal.elastic.Assignment;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.training.Checkpoints;
+import java.util.Map;
+import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
+
+/** Puts some commits on disk, through rank 0. */
+final class Archive {
+    private final Horovod hvd;
+    private final CheckpointFolder folder;
+    private final int intervalCommits;
+    private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(null);
+    private long lastSavedCommit = Assignment.NO_COMMIT;
+
+    Archive(Horovod hvd, CheckpointFolder folder, int intervalCommits) {
+        this.hvd = hvd;
+        this.folder = folder;
+        this.intervalCommits = intervalCommits;
+    }
+
+    OptionalLong resume(Map<String, Tensor> tensors) {
+        return Checkpoints.resume(hvd, folder, tensors);
+    }
+
+    /** Outranks whatever a rank of an earlier generation may still write. Every rank makes this call. */
+    void beginGeneration() {
+        long[] latest = {folder.latestGeneration()};
+        hvd.allreduce("elastic/generation", Tensor.wrap(latest), ReduceOp.MAX);
+        folder.beginGeneration(latest[0] + 1);
+    }
+
+    /** With {@code mayBeLast}, the commit is saved even if it is not its turn. */
+    void offer(long commit, Map<String, Tensor> tensors, boolean mayBeLast) {
+        if (hvd.rank() == 0 && commit > lastSavedCommit && (mayBeLast || commit % intervalCommits == 0)) {
+            lastSave = folder.saveAsync(commit, tensors);
+            lastSavedCommit = commit;
+        }
+    }
+
+    /** Waits for the save under way. The folder reports it if that fails. */
+    void flush() {
+        lastSave.exceptionally(reported -> null).join();
+    }
+}

@@ -1,0 +1,237 @@
+package io.github.horovod4j.elastic;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.Horovod;
+import io.github.horovod4j.checkpoint.CheckpointException;
+import io.github.horovod4j.checkpoint.CheckpointFolder;
+import io.github.horovod4j.error.DismissedException;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.elastic.Assignment;
+import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.runtime.Access;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Succession;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.training.Stateful;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that training must not lose when workers come and go.
+ *
+ * <pre>{@code
+ * ElasticState state = ElasticState.builder(hvd)
+ *         .add(parameters)
+ *         .add("optimizer", optimizer)
+ *         .add("sampler", sampler)
+ *         .build();
+ * state.run(() -> {
+ *     for (; sampler.epoch() < epochs; sampler.nextEpoch()) {
+ *         while (sampler.remaining() > 0) {
+ *             train(sampler.nextShare(256));
+ *             state.commit();
+ *         }
+ *     }
+ *     return evaluate();
+ * });
+ * }</pre>
+ *
+ * <p>After a change the ranks go back to the newest commit, and the function is called again. The {@link Horovod} and
+ * all that was made from it stay valid, but for process sets, and its rank and size may be new.
+ *
+ * <p>Not thread-safe. Every rank builds the same state and makes the same calls.
+ */
+public final class ElasticState {
+    /**
+     * The training loop. It must go on from whatever the state holds when it is called.
+     *
+     * @param <T> its result
+     * @param <E> what it may throw
+     */
+    @FunctionalInterface
+    public interface Training<T extends @Nullable Object, E extends Exception> {
+        /** Trains to the end. */
+        T call() throws E;
+    }
+
+    private final Horovod hvd;
+    private final Access.Inside inside;
+    private final Ledger ledger;
+    private final List<Runnable> resetCallbacks;
+    private @Nullable Job syncedJob;
+    private @Nullable Run run;
+
+    private ElasticState(Builder builder) {
+        hvd = builder.hvd;
+        inside = Access.to(hvd);
+        Contents contents = new Contents(new LinkedHashMap<>(builder.tensors), new LinkedHashMap<>(builder.parts));
+        ledger = new Ledger(hvd, contents, builder.archive);
+        resetCallbacks = List.copyOf(builder.resetCallbacks);
+    }
+
+    /** Starts to describe the state of a job. */
+    public static Builder builder(Horovod hvd) {
+        return new Builder(requireNonNull(hvd, "hvd"));
+    }
+
+    /**
+     * Syncs and calls {@code training}, and does both again after each change of workers, until it has returned on
+     * every rank. Then it commits once more. From then on the job keeps its workers.
+     *
+     * <p>While this runs, SIGTERM has the worker leave at the next commit. In a job that is not elastic, all then do.
+     *
+     * @throws E what the function threw, which ends the job on every rank
+     * @throws JobFailedException if the job has ended for another rank's fault or at one of the launcher's limits, or
+     *     has lost a rank and is not elastic
+     * @throws DismissedException if this worker was told to stop, or the job goes on without it
+     */
+    public <T extends @Nullable Object, E extends Exception> T run(Training<T, E> training) throws E {
+        requireNonNull(training, "training");
+        if (run != null) {
+            throw new IllegalStateException("run was called from within run.");
+        }
+        try (Run current = new Run(hvd, ledger)) {
+            run = current;
+            return current.call(this::prepare, training);
+        } finally {
+            run = null;
+        }
+    }
+
+    private void prepare() {
+        if (!inside.job().equals(syncedJob)) {
+            sync();
+        }
+        if (generation() > 1 && !tether().orElseThrow().hasFinished()) {
+            resetCallbacks.forEach(Runnable::run);
+        }
+    }
+
+    /**
+     * Copies the state, as the one to go back to. Call it between steps, when no call is pending. Within {@link #run}
+     * this is also where workers join and leave: it then throws an unchecked exception, which must reach {@code run}.
+     *
+     * @throws IllegalStateException before the first sync, or if a tensor has appeared, gone or changed its shape
+     */
+    public void commit() {
+        if (run != null) {
+            run.commit(false);
+        } else {
+            ledger.commit();
+            ledger.archive(false);
+        }
+    }
+
+    /**
+     * Puts this rank's state back to its last commit. It calls no other rank.
+     *
+     * @throws IllegalStateException before the first sync
+     */
+    public void restore() {
+        ledger.restore();
+    }
+
+    /**
+     * Puts every rank's state to the newest commit that any holds. If there is none, that is the newest checkpoint, or
+     * else rank 0's values, as commit 0.
+     *
+     * @throws OperationFailedException if the ranks' tensors differ in name, type or shape
+     * @throws CheckpointException if the checkpoint is of another model or a newer format, or all are damaged
+     */
+    public void sync() {
+        ledger.sync(tether().map(tether -> tether.assignment().newestCommit()).orElse(Assignment.NO_COMMIT));
+        tether().ifPresent(tether -> tether.holds(ledger.commitNumber()));
+        syncedJob = inside.job();
+    }
+
+    /** Returns the number of the last commit here, or 0. After a resume, it goes on from the checkpoint's. */
+    public long commitNumber() {
+        return ledger.heldCommit();
+    }
+
+    /** Returns 1, and one more after each change of workers. */
+    public long generation() {
+        return tether().map(tether -> tether.assignment().generation()).orElse(1L);
+    }
+
+    private Optional<Tether> tether() {
+        return inside.succession().map(Succession::tether);
+    }
+
+    /** Collects the parts of a state. They are kept, not copied. Not thread-safe. */
+    public static final class Builder {
+        private final Horovod hvd;
+        private final Map<String, Tensor> tensors = new LinkedHashMap<>();
+        private final Map<String, Stateful> parts = new LinkedHashMap<>();
+        private final List<Runnable> resetCallbacks = new ArrayList<>();
+        private Optional<Archive> archive = Optional.empty();
+
+        private Builder(Horovod hvd) {
+            this.hvd = hvd;
+        }
+
+        /** Adds tensors, such as a model's parameters, under their own names. */
+        public Builder add(Map<String, Tensor> namedTensors) {
+            namedTensors.forEach(this::add);
+            return this;
+        }
+
+        /**
+         * Adds a tensor that is the same on every rank at each commit.
+         *
+         * @throws IllegalArgumentException if the name is taken
+         */
+        public Builder add(String name, Tensor tensor) {
+            return put(tensors, name, requireNonNull(tensor, "tensor"));
+        }
+
+        /**
+         * Adds an optimizer, a sampler, a {@link Counter} or the like, whose tensors are then named {@code name/...}.
+         *
+         * @throws IllegalArgumentException if the name is taken
+         */
+        public Builder add(String name, Stateful part) {
+            return put(parts, name, requireNonNull(part, "part"));
+        }
+
+        private <T> Builder put(Map<String, T> map, String name, T value) {
+            if (map.putIfAbsent(requireNonNull(name, "name"), value) != null) {
+                throw new IllegalArgumentException("The state has \"" + name + "\" already. Use another name.");
+            }
+            return this;
+        }
+
+        /**
+         * Resumes from the folder, and has rank 0 save there in the background: every {@code intervalCommits} commits,
+         * when a worker is told to stop, and at the end. The caller closes the folder.
+         */
+        public Builder checkpoints(CheckpointFolder folder, int intervalCommits) {
+            if (intervalCommits < 1) {
+                throw new IllegalArgumentException(
+                        "Checkpoints are at least 1 commit apart, not " + intervalCommits + ".");
+            }
+            archive = Optional.of(new Archive(hvd, requireNonNull(folder, "folder"), intervalCommits));
+            return this;
+        }
+
+        /**
+         * Adds a callback for after each change of workers, once the state is synced. Callbacks run in order on every
+         * rank, new ones too, and may make collective calls.
+         */
+        public Builder onReset(Runnable callback) {
+            resetCallbacks.add(requireNonNull(callback, "callback"));
+            return this;
+        }
+
+        /** Returns the state. It calls no other rank. */
+        public ElasticState build() {
+            return new ElasticState(this);
+        }
+    }
+}

@@ -1,0 +1,160 @@
+package io.github.horovod4j.elastic;
+
+import io.github.horovod4j.Horovod;
+import io.github.horovod4j.config.Backend;
+import io.github.horovod4j.error.DismissedException;
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.runtime.Access;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Succession;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+
+/** One call of {@link ElasticState#run}: calls the training function in each generation, until it returns in one. */
+final class Run implements AutoCloseable {
+    private static final String COMMIT = "elastic/commit";
+
+    /** Why the ranks leave their generation at a commit. */
+    private enum Turn {
+        NONE,
+        CHANGE,
+        STOP
+    }
+
+    /** Unwinds the training function. */
+    private static final class Reset extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        Reset() {
+            super("The job's workers are changing. Let this exception reach ElasticState.run.", null, true, false);
+        }
+    }
+
+    private final Horovod hvd;
+    private final Access.Inside inside;
+    private final Ledger ledger;
+    private final StopRequest stop;
+
+    /** Empty if the job cannot change. */
+    private final Optional<Succession> succession;
+
+    private Turn turn = Turn.NONE;
+
+    Run(Horovod hvd, Ledger ledger) {
+        this.hvd = hvd;
+        this.ledger = ledger;
+        inside = Access.to(hvd);
+        succession = inside.succession().filter(source -> !source.tether().hasFinished());
+        stop = new StopRequest(inside.job().settings().get(SettingTable.ELASTIC_TIMEOUT));
+    }
+
+    /** Runs {@code preparation} and then {@code training} in each generation. */
+    <T extends @Nullable Object, E extends Exception> T call(Runnable preparation, ElasticState.Training<T, E> training)
+            throws E {
+        while (true) {
+            T result;
+            try {
+                preparation.run();
+                result = training.call();
+                commit(true);
+            } catch (Throwable thrown) {
+                if (turn == Turn.NONE && failureFromOutside().isEmpty()) {
+                    // The launcher hears first, or it might take the other ranks' failure for a loss.
+                    succession.ifPresent(source -> source.tether().fail(thrown));
+                    hvd.abort(thrown);
+                    throw thrown;
+                }
+                recover();
+                continue;
+            }
+            succession.ifPresent(source -> source.tether().reportReturned());
+            if (succession.isEmpty() || !enterNextGeneration(succession.get(), () -> false)) {
+                return result;
+            }
+        }
+    }
+
+    /** The last commit is made after the function has returned, when there is nothing left to interrupt. */
+    void commit(boolean last) {
+        if (turn == Turn.NONE) {
+            ledger.commit();
+            succession.ifPresent(source -> source.tether().holds(ledger.commitNumber()));
+            boolean[] wanted = {
+                succession.isPresent() && succession.get().tether().isChangeWanted(), stop.isMade()
+            };
+            hvd.allreduce(COMMIT, Tensor.wrap(wanted), ReduceOp.MAX);
+            if (!last && (wanted[0] || wanted[1])) {
+                turn = wanted[1] ? Turn.STOP : Turn.CHANGE;
+            }
+            ledger.archive(last || turn == Turn.STOP);
+        }
+        if (turn != Turn.NONE) {
+            throw new Reset();
+        }
+    }
+
+    /** A failure with a cause in this JVM is an abort, an interrupt or an internal fault, which no reset would mend. */
+    private Optional<JobFailedException> failureFromOutside() {
+        return inside.job().failure().filter(failure -> failure.getCause() == null);
+    }
+
+    private void recover() {
+        Optional<JobFailedException> failure = failureFromOutside();
+        if (succession.isEmpty()) {
+            throw failure.<RuntimeException>map(this::withAdvice).orElseGet(this::dismissal);
+        }
+        Tether tether = succession.get().tether();
+        inside.job().close();
+        if (!stop.isMade()) {
+            // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
+            failure.ifPresentOrElse(
+                    cause -> tether.reportReady(
+                            cause, Words.reason(cause).startsWith("rank " + cause.rank() + " was lost")),
+                    tether::reportReady);
+            if (enterNextGeneration(succession.get(), stop::isMade)) {
+                return;
+            }
+        }
+        ledger.flush();
+        tether.leave();
+        throw dismissal();
+    }
+
+    private boolean enterNextGeneration(Succession source, BooleanSupplier givenUp) {
+
+        Optional<Job> next = source.next(givenUp);
+        if (next.isPresent()) {
+
+            turn = Turn.NONE;
+            inside.moveTo(next.get());
+        }
+        return next.isPresent();
+    }
+
+    private DismissedException dismissal() {
+        return new DismissedException((stop.isMade() ? "This worker" : "A rank")
+                + " was told to stop, and training has ended here at commit " + ledger.heldCommit() + ".");
+    }
+
+    private JobFailedException withAdvice(JobFailedException failure) {
+        String why = hvd.backend() == Backend.MPI ? "A job on MPI cannot change size" : "This job is not elastic";
+        return new JobFailedException(
+                failure.rank(),
+                Words.reason(failure) + " " + why
+                        + ": start it again, and it resumes from its last checkpoint if it keeps any.",
+                null);
+    }
+
+    @Override
+    public void close() {
+        try (stop) {
+            ledger.flush();
+        }
+    }
+}

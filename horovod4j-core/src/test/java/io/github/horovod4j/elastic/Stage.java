@@ -1,0 +1,99 @@
+package io.github.horovod4j.elastic;
+
+import io.github.horovod4j.Horovod;
+import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.elastic.Authority;
+import io.github.horovod4j.internal.elastic.Events;
+import io.github.horovod4j.internal.elastic.Limits;
+import io.github.horovod4j.internal.settings.Settings;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.Properties;
+import java.util.concurrent.CompletableFuture;
+import java.util.function.BooleanSupplier;
+
+/** An elastic job whose workers are threads, with the launcher's own {@link Authority} and real connections. */
+final class Stage implements Events, AutoCloseable {
+    final List<List<Integer>> generations = new ArrayList<>();
+    final List<String> notes = new ArrayList<>();
+    final Authority authority;
+    int commitReports;
+    private final Map<String, String> settings;
+    private final List<Thread> threads = new ArrayList<>();
+
+    Stage(int firstSize, int minSize, long maxResets, Map<String, String> settings) throws IOException {
+        this.settings = settings;
+        Settings all = new Settings(settings, new Properties(), Map.of());
+        authority = new Authority(true, all, Limits.of(firstSize, minSize, maxResets, all), this);
+    }
+
+    <T> CompletableFuture<T> start(InProcessJob.Computation<T> program) {
+        HorovodConfig.Builder config = HorovodConfig.builder();
+        settings.forEach(config::set);
+        authority.invite(threads.size(), "here").forEach(config::set);
+        CompletableFuture<T> result = new CompletableFuture<>();
+        Thread thread = new Thread(() -> {
+            try (Horovod hvd = Horovod.init(config.build())) {
+                result.complete(program.call(hvd));
+            } catch (Throwable thrown) {
+                result.completeExceptionally(thrown);
+            }
+        });
+        threads.add(thread);
+        thread.start();
+        return result;
+    }
+
+    void runUntil(BooleanSupplier condition) throws InterruptedException {
+        while (!condition.getAsBoolean()) {
+            if (Thread.interrupted()) {
+                throw new InterruptedException("after " + generations + " and " + notes);
+            }
+            authority.run();
+        }
+    }
+
+    void runToEnd() throws InterruptedException {
+        runUntil(() -> threads.stream().noneMatch(Thread::isAlive));
+    }
+
+    @Override
+    public void formed(long generation, List<Integer> workers) {
+        generations.add(workers);
+    }
+
+    @Override
+    public void committed(int worker) {
+        commitReports++;
+    }
+
+    @Override
+    public void left(int worker) {
+        notes.add(worker + " left");
+    }
+
+    @Override
+    public void evicted(int worker, String reason) {
+        notes.add(worker + " evicted: " + reason);
+    }
+
+    @Override
+    public void finished(List<Integer> workers) {
+        notes.add("finished on " + workers);
+    }
+
+    @Override
+    public void failed(OptionalInt worker, String reason) {
+        notes.add("failed: " + reason);
+    }
+
+    @Override
+    public void close() {
+        authority.close();
+        threads.forEach(Thread::interrupt);
+    }
+}
