@@ -21,7 +21,6 @@
     <dependency>
       <groupId>io.github.horovod4j</groupId>
       <artifactId>horovod4j-native</artifactId>
-      <scope>runtime</scope>
     </dependency>
     <dependency>
       <groupId>io.github.horovod4j</groupId>
@@ -36,6 +35,11 @@
     <dependency>
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
+    </dependency>
+    <dependency>
+      <groupId>org.yaml</groupId>
+      <artifactId>snakeyaml</artifactId>
+      <version>2.7</version>
     </dependency>
 
     <dependency>
@@ -111,4 +115,20 @@
       </plugin>
     </plugins>
   </build>
+
+  <profiles>
+    <!-- The tests on scripts/test-cluster need root and sshd, and run only with -Dgroups=cluster. -->
+    <profile>
+      <id>without-cluster</id>
+      <activation>
+        <property>
+          <name>groups</name>
+          <value>!cluster</value>
+        </property>
+      </activation>
+      <properties>
+        <excludedGroups>cluster</excludedGroups>
+      </properties>
+    </profile>
+  </profiles>
 </project>

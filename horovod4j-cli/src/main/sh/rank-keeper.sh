@@ -1,17 +1,20 @@
 #!/usr/bin/env bash
-# Usage: rank-keeper.sh ID COMMAND...
+# Usage: rank-keeper.sh ID SECONDS COMMAND...
 #
 # Runs one rank, and exits with its status once every process that it started is gone.
 #
-# Standard input is a lifeline. When the launcher closes it, or dies in any way, the rank is stopped. A rank's processes
-# are those in its process group and, on Linux, those that left the group but still have ID in their environment.
+# Standard input is a lifeline. When the launcher closes it, or dies in any way, the rank is stopped. So it is when no
+# line has come for SECONDS, unless that is 0. A rank's processes are those in its process group and, on Linux, those
+# that left the group but still have ID in their environment.
+#
+# For another host, the launcher sends this text through ssh, ahead of the lifeline.
 
 # Job control gives the rank and the watcher a process group each, out of reach of signals to the launcher's group.
 # Its notices, such as "Killed", are not the rank's output.
 set -m
 exec 3<&0 4>&2 </dev/null 2>/dev/null
 
-(HOROVOD4J_RANK_ID=$1 exec -- "${@:2}") 2>&4 3<&- 4>&- &
+(HOROVOD4J_RANK_ID=$1 exec -- "${@:3}") 2>&4 3<&- 4>&- &
 group=$!
 mark=HOROVOD4J_RANK_ID=$1
 
@@ -48,7 +51,8 @@ stop_all() {
 }
 
 (
-  read -r -u 3
+  TMOUT=$2
+  while read -r -u 3; do :; done
   trap '' TERM
   stop_all 50
 ) >/dev/null 4>&- &

@@ -3,12 +3,16 @@ package io.github.horovod4j.cli;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.cli.bench.AllreduceBench;
 import io.github.horovod4j.cli.bench.BenchFlags;
-import io.github.horovod4j.cli.launch.LocalJob;
+import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.launch.Job;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.JavaProgram;
+import io.github.horovod4j.cli.program.Program;
+import io.github.horovod4j.cli.site.LocalSite;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
@@ -51,9 +55,10 @@ final class BenchCommand implements Callable<Integer> {
         }
         List<String> arguments = new ArrayList<>(List.of(spec.name()));
         arguments.addAll(flags.toArguments());
-        List<String> command =
-                jvmFlags.forRanksOnThisHost(count).command(JavaProgram.bundled(Main.class.getName()), arguments);
-        return LocalJob.run(command, count, Console.taggingErrorsOnly());
+        Program program = jvmFlags.applyTo(JavaProgram.bundled(Main.class.getName()), arguments);
+        HostList hosts = HostList.thisHost(count);
+        return new Job(program, hosts, Map.of())
+                .run(Map.of(hosts.all().get(0), new LocalSite()), Console.taggingErrorsOnly());
     }
 
     private int runAsRank() {

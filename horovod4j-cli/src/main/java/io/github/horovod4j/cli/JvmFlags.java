@@ -1,6 +1,7 @@
 package io.github.horovod4j.cli;
 
-import io.github.horovod4j.cli.program.Jvm;
+import io.github.horovod4j.cli.program.JavaProgram;
+import io.github.horovod4j.cli.program.Program;
 import java.util.ArrayList;
 import java.util.List;
 import picocli.CommandLine.Option;
@@ -23,7 +24,7 @@ final class JvmFlags {
         return options.isEmpty() && classPath.isEmpty();
     }
 
-    Jvm forRanksOnThisHost(int rankCount) {
-        return new Jvm(Jvm.Host.current(), rankCount, options, classPath);
+    Program.Java applyTo(JavaProgram program, List<String> arguments) {
+        return new Program.Java(program, options, classPath, arguments);
     }
 }

@@ -1,9 +1,14 @@
 package io.github.horovod4j.cli;
 
-import io.github.horovod4j.cli.program.BadProgramException;
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.cli.options.SettingFlags;
+import io.github.horovod4j.cli.program.Installation;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.util.Map;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
@@ -21,6 +26,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
         versionProvider = Main.Version.class,
         subcommands = {
             RunCommand.class,
+            DoctorCommand.class,
             BenchCommand.class,
             TimelineCommand.class,
             ClasspathCommand.class,
@@ -47,8 +53,14 @@ public final class Main {
     }
 
     static CommandLine commandLine() {
-        return new CommandLine(new Main())
-                .setExpandAtFiles(false)
+        CommandLine command = new CommandLine(new Main());
+        Map<String, CommandLine> subcommands = command.getSubcommands();
+        SettingFlags.addAllTo(requireNonNull(subcommands.get("run")).getCommandSpec());
+        SettingFlags.addNetworkFlagsTo(requireNonNull(subcommands.get("doctor")).getCommandSpec());
+        return command.setExpandAtFiles(false)
+                .setOverwrittenOptionsAllowed(true)
+                .setUsageHelpAutoWidth(true)
+                .setUsageHelpLongOptionsMaxWidth(30)
                 .setParameterExceptionHandler(Main::reportBadUsage)
                 .setExecutionExceptionHandler(Main::reportFailure);
     }
@@ -66,13 +78,13 @@ public final class Main {
         return ExitCode.USAGE;
     }
 
-    /** Anything but a bad program or a refusal by the system is a bug, and keeps its stack trace. */
+    /** Anything but a refusal, by us or by the system, is a bug, and keeps its stack trace. */
     private static int reportFailure(Exception error, CommandLine command, ParseResult parsed) throws Exception {
-        if (error instanceof BadProgramException
+        if (error instanceof CannotRunException
                 || error instanceof IOException
                 || error instanceof UncheckedIOException) {
             command.getErr().println("horovod4j: " + error.getMessage());
-            return error instanceof BadProgramException ? ExitCode.USAGE : ExitCode.SOFTWARE;
+            return error instanceof CannotRunException ? ExitCode.USAGE : ExitCode.SOFTWARE;
         }
         throw error;
     }
@@ -80,7 +92,7 @@ public final class Main {
     static final class Version implements IVersionProvider {
         @Override
         public String[] getVersion() {
-            return new String[] {"horovod4j " + Main.class.getPackage().getImplementationVersion()};
+            return new String[] {"horovod4j " + Installation.version()};
         }
     }
 }

@@ -1,103 +1,234 @@
 package io.github.horovod4j.cli;
 
-import io.github.horovod4j.cli.launch.LocalJob;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.cli.hosts.Host;
+import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.launch.Job;
+import io.github.horovod4j.cli.mpi.MpiArguments;
+import io.github.horovod4j.cli.mpi.MpiJob;
+import io.github.horovod4j.cli.mpi.Mpirun;
+import io.github.horovod4j.cli.mpi.Order;
+import io.github.horovod4j.cli.options.Choices;
+import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
-import io.github.horovod4j.cli.program.BadProgramException;
-import io.github.horovod4j.cli.program.Examples;
-import io.github.horovod4j.cli.program.Executables;
-import io.github.horovod4j.cli.program.JavaProgram;
+import io.github.horovod4j.cli.output.OutputStyle;
+import io.github.horovod4j.cli.program.Program;
+import io.github.horovod4j.cli.site.Site;
+import io.github.horovod4j.cli.site.Sites;
+import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.settings.BackendChoice;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
+import java.io.PrintWriter;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Stack;
 import java.util.concurrent.Callable;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.ExitCode;
 import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
-import picocli.CommandLine.Parameters;
+import picocli.CommandLine.Spec;
 
-/** {@code horovod4j run}. */
+/** {@code horovod4j run}. {@link SettingFlags} adds the flags that stand for settings. */
 @Command(
         name = "run",
-        description = "Start the ranks of a job on this host.",
+        description = "Start the ranks of a job: on this host, by ssh, or with mpirun.",
         sortOptions = false,
+        versionProvider = Main.Version.class,
         customSynopsis = {
             "horovod4j run -np N [flags] COMMAND [ARGUMENT...]",
             "       horovod4j run -np N [flags] --example NAME [ARGUMENT...]"
         })
 final class RunCommand implements Callable<Integer> {
+    @Spec
+    CommandSpec spec = CommandSpec.create();
+
     @Option(
             names = {"-np", "--num-proc"},
             paramLabel = "N",
-            required = true,
             converter = RankCount.class,
-            description = "The number of ranks.")
-    int rankCount;
+            description = "The number of ranks. With hosts, the default is one for each slot.")
+    @Nullable
+    Integer rankCount;
 
     @Mixin
-    JvmFlags jvmFlags = new JvmFlags();
+    HostFlags hostFlags = new HostFlags();
+
+    @Mixin
+    ProgramFlags programFlags = new ProgramFlags();
 
     @Option(
-            names = "--example",
-            paramLabel = "NAME",
-            parameterConsumer = RestOfLine.class,
-            description = "Run a bundled example. What follows NAME is the example's.")
-    List<String> example = new ArrayList<>();
+            names = "--mpi-args",
+            paramLabel = "ARGUMENTS",
+            parameterConsumer = AnyWord.class,
+            description = "More for mpirun. They beat ours.")
+    List<String> mpiArguments = new ArrayList<>();
 
-    @Parameters(
-            paramLabel = "COMMAND",
-            parameterConsumer = RestOfLine.class,
-            description = "A .java file, a .jar file or any other command. What follows it is its own.")
-    List<String> command = new ArrayList<>();
+    @Option(
+            names = "--binding-args",
+            paramLabel = "ARGUMENTS",
+            parameterConsumer = AnyWord.class,
+            description = "How mpirun binds ranks to cores.")
+    List<String> bindingArguments = new ArrayList<>();
+
+    @Option(names = "--config-file", paramLabel = "FILE", description = "Horovod's YAML file. Flags beat it.")
+    @Nullable
+    Path configFile;
+
+    @Option(names = "--output-filename", paramLabel = "DIR", description = "Also keep each rank's output in DIR.")
+    @Nullable
+    Path outputFolder;
+
+    @Option(
+            names = {"-prefix-timestamp", "--prefix-output-with-timestamp"},
+            description = "Start each line of output with the time.")
+    boolean timestamps;
+
+    @Option(names = "--dry-run", description = "Print what would run, and stop. The secret is hidden.")
+    boolean dryRun;
+
+    @Option(names = "--verbose", description = "Print the same on standard error, and go on.")
+    boolean verbose;
+
+    @Option(
+            names = {"-cb", "--check-build"},
+            description = "Show what can be used on this host, and stop.")
+    boolean checkBuild;
+
+    @Option(
+            names = {"-v", "--version"},
+            versionHelp = true,
+            description = "Show the version.")
+    boolean version;
 
     @Override
     public Integer call() throws IOException, InterruptedException {
-        return LocalJob.run(rankCommand(), rankCount, Console.taggingAll());
+        if (checkBuild) {
+            return DoctorCommand.checkBuild(spec);
+        }
+        Choices choices = SettingFlags.read(spec.commandLine().getParseResult(), configFile);
+        choices.notices().forEach(this::report);
+        Settings settings = choices.settings();
+        boolean hasMpiArguments = !mpiArguments.isEmpty() || !bindingArguments.isEmpty();
+        BackendChoice backend = settings.get(SettingTable.CPU_OPERATIONS);
+        if (backend == BackendChoice.MPI || (backend == BackendChoice.AUTO && hasMpiArguments)) {
+            return runWithMpi(choices.variables(), settings);
+        }
+        if (hasMpiArguments) {
+            report("--mpi-args and --binding-args are ignored: this job runs on TCP.");
+        }
+        return runOnTcp(choices.variables(), settings);
     }
 
-    List<String> rankCommand() throws IOException {
-        if (!example.isEmpty()) {
-            return javaCommand(Examples.bundled().named(example.get(0)), example);
+    private int runOnTcp(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
+        Job job = new Job(programFlags.program(), filledHosts(), variables);
+        Ssh ssh = hostFlags.ssh(settings);
+        Sites sites = new Sites(ssh, job.program(), hostFlags.copiesJars);
+        if (stopsAfterShowing(() -> job.describe(ssh))) {
+            return ExitCode.OK;
         }
-        if (command.isEmpty()) {
-            throw new BadProgramException("nothing to run. Give a .java file, a .jar file or a command, "
-                    + "or --example with one of: " + Examples.bundled().names() + ".");
-        }
-        String program = command.get(0);
-        if (JavaProgram.isJavaFile(program)) {
-            return javaCommand(JavaProgram.ofFile(program), command);
-        }
-        if (!jvmFlags.isEmpty()) {
-            throw new BadProgramException("--jvm-option and --class-path are for a .java file, a .jar file or an "
-                    + "example. Give \"" + program + "\" its options after its name.");
-        }
-        Executables.require(program);
-        return command;
+        outputStyle().makeFolder();
+        Console console = Console.taggingAll(outputStyle(), (int) job.hosts().slots());
+        return job.run(sites.prepareAll(job.hosts(), this::report), console);
     }
 
-    private List<String> javaCommand(JavaProgram program, List<String> nameAndArguments) {
-        return jvmFlags.forRanksOnThisHost(rankCount)
-                .command(program, nameAndArguments.subList(1, nameAndArguments.size()));
+    private int runWithMpi(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
+        if (hostFlags.copiesJars) {
+            throw new CannotRunException("--copy-jars does not work with --mpi, which runs one command on all hosts. "
+                    + "Put the program at one path on all, or leave out --mpi.");
+        }
+        if (settings.get(SettingTable.TLS)) {
+            throw new CannotRunException(
+                    SettingTable.TLS.name() + " is true, but MPI's traffic is not encrypted. Leave out --mpi.");
+        }
+        Program program = programFlags.program();
+        Ssh ssh = hostFlags.ssh(settings);
+        Order order = order(variables, settings, ssh);
+        Mpirun mpirun = Mpirun.find();
+        if (timestamps && mpirun.family() == Launcher.Family.MPICH) {
+            report("--prefix-output-with-timestamp is ignored: MPICH has no such option.");
+        }
+        Optional<HostList> checked = dryRun ? Optional.empty() : order.checkableHosts();
+        Map<Host, Site> sites =
+                checked.isEmpty() ? Map.of() : new Sites(ssh, program, false).prepareAll(checked.get(), this::report);
+        MpiJob job = MpiJob.plan(mpirun, order, program, sites);
+        if (stopsAfterShowing(job::describe)) {
+            return ExitCode.OK;
+        }
+        order.output().makeFolder();
+        return job.run();
     }
 
-    /** Takes every remaining argument before the parser can see a flag in it. */
-    static final class RestOfLine implements IParameterConsumer {
+    private Order order(Map<String, String> variables, Settings settings, Ssh ssh)
+            throws IOException, InterruptedException {
+        MpiArguments arguments = MpiArguments.parse(mpiArguments, bindingArguments);
+        boolean mpirunHasHosts = rankCount != null && !hostFlags.namesHosts() && arguments.namesHosts(System.getenv());
+        Optional<HostList> hosts = mpirunHasHosts ? Optional.empty() : Optional.of(filledHosts());
+        return new Order(
+                hosts.map(list -> (int) list.slots()).orElseGet(() -> requireNonNull(rankCount)),
+                hosts,
+                arguments,
+                ssh.loginFlags(),
+                settings.givenText(SettingTable.INTERFACES),
+                outputStyle(),
+                MpiJob.environment(variables));
+    }
+
+    /** Returns the hosts that get ranks, each with as many slots as it gets. */
+    private HostList filledHosts() throws IOException, InterruptedException {
+        Optional<HostList> hosts = hostFlags.hosts(requireNonNullElse(rankCount, 1));
+        if (rankCount != null) {
+            return hosts.orElse(HostList.thisHost(rankCount)).fill(rankCount).withThisHostOnce();
+        }
+        return hosts.filter(list -> list.slots() <= SettingTable.MAX_RANKS)
+                .orElseThrow(() -> new ParameterException(
+                        spec.commandLine(), "give the number of ranks with -np or --num-proc, as in -np 2."))
+                .withThisHostOnce();
+    }
+
+    private OutputStyle outputStyle() {
+        return new OutputStyle(timestamps, Optional.ofNullable(outputFolder));
+    }
+
+    private boolean stopsAfterShowing(Supplier<String> plan) {
+        if (dryRun || verbose) {
+            PrintWriter writer =
+                    dryRun ? spec.commandLine().getOut() : spec.commandLine().getErr();
+            writer.print(plan.get());
+            writer.flush();
+        }
+        return dryRun;
+    }
+
+    private void report(String message) {
+        spec.commandLine().getErr().println("horovod4j: " + message);
+    }
+
+    /** Adds the next argument to a list, even if it looks like a flag of ours. */
+    static final class AnyWord implements IParameterConsumer {
         @Override
         public void consumeParameters(Stack<String> remaining, ArgSpec target, CommandSpec command) {
             if (remaining.isEmpty()) {
                 throw new ParameterException(
-                        command.commandLine(),
-                        "--example needs one of: " + Examples.bundled().names() + ".");
+                        command.commandLine(), ((OptionSpec) target).longestName() + " needs a value.");
             }
-            List<String> taken = new ArrayList<>();
-            while (!remaining.isEmpty()) {
-                taken.add(remaining.pop());
-            }
-            target.setValue(taken);
+            target.<List<String>>getValue().add(remaining.pop());
         }
     }
 }

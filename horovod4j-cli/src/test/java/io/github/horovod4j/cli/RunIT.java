@@ -104,4 +104,38 @@ class RunIT {
             }
         }
     }
+
+    @Test
+    void runsAnExampleWithMpirun() throws Exception {
+        Needs.program("mpirun.openmpi");
+        ProcessBuilder command = Checkout.command(
+                "run",
+                "-np=2",
+                "--start-timeout=120",
+                "--log-level=debug",
+                "--mpi-args=--mca oob_tcp_if_include lo --mca btl self,vader",
+                "--example=hello");
+        Path link = Files.createSymbolicLink(folder.resolve("mpirun"), Needs.program("mpirun.openmpi"));
+        command.environment().merge("PATH", folder.toString(), (rest, first) -> first + ":" + rest);
+        try (Child job = Child.start(command).awaitSuccess()) {
+            assertThat(job.out()).contains("[1,1]<stdout>:", "rank 1 of 2: [0.5, 5.0]");
+            assertThat(job.err()).contains("rank 1 calls Open MPI");
+        } finally {
+            Files.delete(link);
+        }
+    }
+
+    @Test
+    void stampsLinesAndKeepsEachRanksInAFolder() throws Exception {
+        String script = "echo out $HOROVOD_CYCLE_TIME; echo err >&2";
+        String flags = "run -np 11 -prefix-timestamp --cycle-time-ms 2.5 --output-filename logs bash -c";
+        ProcessBuilder command = Checkout.command(flags.split(" ")).directory(folder.toFile());
+        command.command().add(script);
+        try (Child job = Child.start(command).awaitSuccess()) {
+            String line = Files.readString(folder.resolve("logs/rank.07/stdout"));
+            assertThat(line).matches("\\w{3} \\w{3} [ \\d]\\d [\\d:]{8} \\d{4}\\[7]<stdout>:out 2.5\n");
+            assertThat(job.out()).contains(line);
+            assertThat(folder.resolve("logs/rank.10/stderr")).content().endsWith("[10]<stderr>:err\n");
+        }
+    }
 }

@@ -20,8 +20,8 @@ class ToolsIT {
             assertThat(jars)
                     .map(jar -> jar.getFileName().toString().replaceAll("-\\d.*", ""))
                     .doesNotHaveDuplicates()
-                    .contains("horovod4j-core", "horovod4j-native")
-                    .doesNotContain("horovod4j-cli", "horovod4j-examples", "picocli")
+                    .contains("horovod4j-core", "horovod4j-native", "jna")
+                    .doesNotContain("horovod4j-cli", "horovod4j-examples", "picocli", "snakeyaml")
                     .noneMatch(name -> name.startsWith("netty") || name.startsWith("junit"));
         }
     }
@@ -40,6 +40,26 @@ class ToolsIT {
             assertThat(command.out()).contains("HOROVOD_CACHE_CAPACITY = 7  (default: 262144)");
             assertThat(command.err()).contains("Did you mean HOROVOD_CYCLE_TIME?");
             assertThat(command.output()).doesNotContain("swordfish");
+        }
+    }
+
+    @Test
+    void doctorReportsOnThisHostAndFailsOnAProblem() throws Exception {
+        ProcessBuilder doctor = Checkout.command("doctor");
+        doctor.environment().put("HOROVOD_CYCLE_TIME", "soon");
+        try (Child command = Child.start(doctor)) {
+            assertThat(command.awaitExit()).as(command::output).isEqualTo(1);
+            assertThat(command.out())
+                    .contains(" Java ", " MPI ", " affinity ", " /dev/shm ")
+                    .containsPattern("problem +settings +HOROVOD_CYCLE_TIME is \"soon\"")
+                    .endsWith("1 problem.\n");
+        }
+    }
+
+    @Test
+    void checkBuildNeedsNoOtherFlag() throws Exception {
+        try (Child command = Checkout.start("run", "--check-build").awaitSuccess()) {
+            assertThat(command.out()).startsWith("horovod4j 0.").contains("[X] TCP", "] MPI", "horovod4j doctor");
         }
     }
 

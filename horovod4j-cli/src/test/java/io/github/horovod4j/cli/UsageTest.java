@@ -2,6 +2,7 @@ package io.github.horovod4j.cli;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.cli.program.Jvm;
 import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
@@ -31,6 +32,25 @@ class UsageTest {
                 "run -np 2 pom.xml               | write ./pom.xml",
                 "run -np 2 ./pom.xml             | not executable",
                 "run -np 2 -J-Xmx1g true         | --jvm-option",
+                "run -np 5 -H a:2,b:2 true       | 5 ranks, but the hosts have 4 slots",
+                "run -np 1 -H a:two true         | in -H, slots are a whole number",
+                "run -np 1 -H=-oProxyCommand=x a | is no host name",
+                "run -H a:1 --hostfile f true    | not both",
+                "run --hostfile missing true     | cannot read missing",
+                "run -np 1 -p 0 true             | --ssh-port takes",
+                "run -np 1 -i missing true       | --ssh-identity-file",
+                "run -np 1 --copy-jars true      | Name the jar itself",
+                "run -np 1 --mpi --copy-jars a   | does not work with --mpi",
+                "run -np 1 --mpi --gloo true     | not both",
+                "run -np 1 --jsrun true          | not supported",
+                "run -np 2 --min-np 1 true       | elastic training is not offered",
+                "run --host-discovery-script s a | elastic training is not offered",
+                "run --blacklist-cooldown-range 1 9 true | elastic training is not offered",
+                "run -np 1 --cache-capacity -1 a | --cache-capacity takes a whole number from 0",
+                "run --fusion-threshold-mb 0.5 a | whole number of MiB",
+                "run --fusion-threshold-mb 9999999999999999 a | whole number of MiB",
+                "run -np 1 --log-level loud true | --log-level takes trace",
+                "run -np 1 --output-filename pom.xml true | cannot make the folder",
                 "bench -np 1                     | nothing to measure",
                 "bench                           | nothing to measure",
                 "bench -np 2 -b 1M -e 1K         | above --max-bytes",
@@ -57,6 +77,7 @@ class UsageTest {
                 .toArray(String[]::new));
         RunCommand run = command.getSubcommands().get("run").getCommand();
         assertThat(run.rankCount).isEqualTo(2);
-        assertThat(run.rankCommand()).endsWith(arguments.toArray(String[]::new));
+        assertThat(run.programFlags.program().command(Jvm.Host.current(), 2))
+                .endsWith(arguments.toArray(String[]::new));
     }
 }

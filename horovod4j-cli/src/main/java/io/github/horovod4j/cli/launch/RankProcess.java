@@ -1,50 +1,38 @@
 package io.github.horovod4j.cli.launch;
 
 import io.github.horovod4j.cli.output.Console;
+import io.github.horovod4j.cli.output.LineTagger;
 import io.github.horovod4j.cli.output.Relay;
-import io.github.horovod4j.cli.program.Installation;
+import io.github.horovod4j.cli.site.Worker;
 import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.Map;
 import java.util.OptionalInt;
-import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
-/**
- * One running rank. It runs under {@code rank-keeper.sh}, which stops it and all that it started once the keeper's
- * standard input closes. The system closes that pipe if the launcher dies, so nothing is left even after SIGKILL.
- */
+/** One running rank: its process, and its output on the way to the console. */
 final class RankProcess {
     private final int rank;
+    private final Worker worker;
     private final Process keeper;
     private final Accusation onStdout = new Accusation();
     private final Accusation onStderr = new Accusation();
     private final Relay stdout;
     private final Relay stderr;
 
-    private RankProcess(int rank, Process keeper, Console console) {
+    private RankProcess(int rank, Worker worker, LineTagger outTagger, LineTagger errTagger) {
         this.rank = rank;
-        this.keeper = keeper;
-        stdout = Relay.start("stdout-" + rank, keeper.getInputStream(), console.stdoutOf(rank), onStdout::scan);
-        stderr = Relay.start("stderr-" + rank, keeper.getErrorStream(), console.stderrOf(rank), onStderr::scan);
+        this.worker = worker;
+        keeper = worker.process();
+        stdout = Relay.start("stdout-" + rank, keeper.getInputStream(), outTagger, onStdout::scan);
+        stderr = Relay.start("stderr-" + rank, keeper.getErrorStream(), errTagger, onStderr::scan);
     }
 
-    static RankProcess start(int rank, List<String> command, Map<String, String> environment, Console console)
-            throws IOException {
-        // With -p, the keeper's shell ignores BASH_ENV, SHELLOPTS and exported functions.
-        List<String> kept = new ArrayList<>(List.of(
-                "bash",
-                "-p",
-                Installation.rankKeeper().toString(),
-                UUID.randomUUID().toString()));
-        kept.addAll(command);
-        ProcessBuilder builder = new ProcessBuilder(kept);
-        builder.environment().putAll(environment);
+    static RankProcess start(int rank, Supervisor.Starter starter, Console console)
+            throws IOException, InterruptedException {
         try {
-            return new RankProcess(rank, builder.start(), console);
+            LineTagger outTagger = console.stdoutOf(rank);
+            LineTagger errTagger = console.stderrOf(rank);
+            return new RankProcess(rank, starter.start(rank), outTagger, errTagger);
         } catch (IOException e) {
             throw new IOException("cannot start rank " + rank + ": " + e.getMessage(), e);
         }
@@ -81,12 +69,13 @@ final class RankProcess {
         return onStderr.accusedRank().isPresent() ? onStderr.accusedRank() : onStdout.accusedRank();
     }
 
-    /** Has the keeper send SIGTERM, and SIGKILL five seconds later. Does not wait. */
+    /** See {@link Worker#whereabouts}. */
+    String whereabouts() {
+        return worker.whereabouts();
+    }
+
+    /** See {@link Worker#stop}. */
     void stop() {
-        try {
-            keeper.getOutputStream().close();
-        } catch (IOException e) {
-            throw new UncheckedIOException("cannot stop rank " + rank + ": " + e.getMessage(), e);
-        }
+        worker.stop();
     }
 }

@@ -1,6 +1,8 @@
 package io.github.horovod4j.cli.launch;
 
+import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.output.Console;
+import io.github.horovod4j.cli.site.Worker;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -10,6 +12,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 
 /** Sees one job through, however its ranks are started: to success, the first failure, or a signal to the launcher. */
 final class Supervisor {
@@ -22,9 +25,9 @@ final class Supervisor {
     /** Enough to stop every rank. Without a limit, a console that nobody reads would make us ignore a signal. */
     private static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
 
-    /** Starts one rank. */
+    /** Starts one rank. Several threads call it at once. */
     interface Starter {
-        RankProcess start(int rank) throws IOException;
+        Worker start(int rank) throws IOException, InterruptedException;
     }
 
     private final Console console;
@@ -32,6 +35,7 @@ final class Supervisor {
     private final BlockingQueue<RankProcess> exited = new LinkedBlockingQueue<>();
     private final CountDownLatch ended = new CountDownLatch(1);
     private volatile boolean signalled;
+    private volatile boolean startFailed;
 
     Supervisor(Console console) {
         this.console = console;
@@ -42,11 +46,7 @@ final class Supervisor {
         Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop-ranks"));
         Optional<Verdict> failure;
         try {
-            for (int rank = 0; rank < size && !signalled; rank++) {
-                RankProcess process = starter.start(rank);
-                ranks.add(process);
-                process.onExit(exited::add);
-            }
+            Parallel.map(IntStream.range(0, size).boxed().toList(), rank -> start(rank, starter));
             failure = awaitFailure();
         } finally {
             ranks.forEach(RankProcess::stop);
@@ -55,8 +55,29 @@ final class Supervisor {
             }
             ended.countDown();
         }
-        failure.ifPresent(verdict -> console.report(verdict.message()));
+        failure.ifPresent(verdict -> console.report(
+                verdict.message() + find(verdict.rank()).orElseThrow().whereabouts()));
         return failure.map(Verdict::exitCode).orElse(0);
+    }
+
+    /** Tells whether the rank was started, which it is not once the job is lost. */
+    private boolean start(int rank, Starter starter) throws IOException, InterruptedException {
+        if (signalled || startFailed) {
+            return false;
+        }
+        try {
+            RankProcess process = RankProcess.start(rank, starter, console);
+            ranks.add(process);
+            process.onExit(exited::add);
+            return true;
+        } catch (IOException | RuntimeException e) {
+            startFailed = true;
+            throw e;
+        }
+    }
+
+    private Optional<RankProcess> find(int rank) {
+        return ranks.stream().filter(process -> process.rank() == rank).findFirst();
     }
 
     /** After a signal no rank is to blame, and the JVM sets the exit code. */
@@ -74,13 +95,9 @@ final class Supervisor {
     private Verdict judge(RankProcess failed, int exitCode) throws InterruptedException {
         awaitExits(ranks, LAST_WORDS);
         failed.awaitEnd();
-        int accusedRank = failed.accusedRank().orElse(failed.rank());
-        if (accusedRank >= ranks.size()) {
-            return Verdict.against(failed.rank(), exitCode);
-        }
-        RankProcess accused = ranks.get(accusedRank);
+        RankProcess accused = find(failed.accusedRank().orElse(failed.rank())).orElse(failed);
         awaitExits(List.of(accused), LAST_WORDS_OF_ACCUSED);
-        return Verdict.weigh(failed.rank(), exitCode, accusedRank, accused.exitCode());
+        return Verdict.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
     }
 
     private static void awaitExits(List<RankProcess> awaited, Duration patience) throws InterruptedException {

@@ -3,8 +3,8 @@ package io.github.horovod4j.cli.launch;
 import java.util.Map;
 import java.util.OptionalInt;
 
-/** Why a job failed: the launcher's last line, and its exit code. */
-record Verdict(int exitCode, String message) {
+/** Why a job failed: the rank at fault, and the launcher's exit code and last line. */
+record Verdict(int rank, int exitCode, String message) {
     private static final int SIGNAL_BASE = 128;
 
     /** The signals that have the same number on Linux and macOS. */
@@ -20,7 +20,7 @@ record Verdict(int exitCode, String message) {
             15, "SIGTERM");
 
     static Verdict against(int rank, int exitCode) {
-        return new Verdict(exitCode, "rank " + rank + " failed first, with " + describe(exitCode) + ".");
+        return new Verdict(rank, exitCode, "rank " + rank + " failed first, with " + describe(exitCode) + ".");
     }
 
     /** Judges a rank that failed and blamed another, whose exit code is empty if it is still running. */
@@ -32,6 +32,7 @@ record Verdict(int exitCode, String message) {
                 ? " exited with code 0 while the job still needed it"
                 : " dropped out of the job and did not exit";
         return new Verdict(
+                accusedRank,
                 exitCode,
                 "rank " + accusedRank + fault + ", so rank " + rank + " failed with " + describe(exitCode) + ".");
     }

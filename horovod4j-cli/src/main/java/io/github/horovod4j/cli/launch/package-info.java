@@ -1,4 +1,4 @@
-/** Starts the processes of a job, waits for them, stops them, and tells which one failed. */
+/** Places the ranks of a job, waits for them, and tells which one failed. */
 @NullMarked
 package io.github.horovod4j.cli.launch;
 

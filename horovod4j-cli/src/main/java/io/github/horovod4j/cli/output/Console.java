@@ -5,33 +5,61 @@ import java.io.FileDescriptor;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.ZoneId;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.util.Locale;
+import java.util.function.Supplier;
 
 /** The launcher's standard output and error, which all ranks share. Thread-safe. */
 public final class Console {
+    private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("EEE MMM ppd HH:mm:ss yyyy", Locale.US);
+
     // Not System.out, which would hide that its reader has gone.
     private final OutputStream out = new FileOutputStream(FileDescriptor.out);
     private final OutputStream err = new FileOutputStream(FileDescriptor.err);
     private final boolean tagsOutput;
+    private final OutputStyle style;
+    private final int rankDigits;
 
-    private Console(boolean tagsOutput) {
+    private Console(boolean tagsOutput, OutputStyle style, int rankCount) {
         this.tagsOutput = tagsOutput;
+        this.style = style;
+        rankDigits = Integer.toString(rankCount - 1).length();
     }
 
-    public static Console taggingAll() {
-        return new Console(true);
+    public static Console taggingAll(OutputStyle style, int rankCount) {
+        return new Console(true, style, rankCount);
     }
 
     /** For a job in which one rank prints a report. */
     public static Console taggingErrorsOnly() {
-        return new Console(false);
+        return new Console(false, OutputStyle.PLAIN, 1);
     }
 
-    public LineTagger stdoutOf(int rank) {
-        return new LineTagger(tagsOutput ? "[" + rank + "]<stdout>:" : "", lines -> write(lines, out));
+    public LineTagger stdoutOf(int rank) throws IOException {
+        return tagsOutput ? tagger(rank, "stdout", out) : new LineTagger(() -> "", lines -> write(lines, out));
     }
 
-    public LineTagger stderrOf(int rank) {
-        return new LineTagger("[" + rank + "]<stderr>:", lines -> write(lines, err));
+    public LineTagger stderrOf(int rank) throws IOException {
+        return tagger(rank, "stderr", err);
+    }
+
+    private LineTagger tagger(int rank, String streamName, OutputStream stream) throws IOException {
+        String tag = "[" + rank + "]<" + streamName + ">:";
+        Supplier<String> tags =
+                style.timestamps() ? () -> TIME.format(ZonedDateTime.now(ZoneId.systemDefault())) + tag : () -> tag;
+        if (style.folder().isEmpty()) {
+            return new LineTagger(tags, lines -> write(lines, stream));
+        }
+        String folder = String.format(Locale.ROOT, "rank.%0" + rankDigits + "d", rank);
+        Copy copy = new Copy(style.folder().get().resolve(folder), streamName);
+        return new LineTagger(tags, lines -> {
+            copy.write(lines);
+            write(lines, stream);
+        });
     }
 
     /** Prints a message of the launcher's own. */
@@ -42,5 +70,25 @@ public final class Console {
     /** One lock covers both streams, because they are often the same pipe. */
     private synchronized void write(ByteArrayOutputStream lines, OutputStream stream) throws IOException {
         lines.writeTo(stream);
+    }
+
+    /** One stream's file, which stays open until the launcher exits. A full disk ends the file, and not the job. */
+    private final class Copy {
+        private final Path path;
+        private OutputStream file;
+
+        Copy(Path folder, String name) throws IOException {
+            path = Files.createDirectories(folder).resolve(name);
+            file = new FileOutputStream(path.toFile());
+        }
+
+        void write(ByteArrayOutputStream lines) {
+            try {
+                lines.writeTo(file);
+            } catch (IOException e) {
+                file = OutputStream.nullOutputStream();
+                report(path + " ends here: " + e.getMessage() + ".");
+            }
+        }
     }
 }

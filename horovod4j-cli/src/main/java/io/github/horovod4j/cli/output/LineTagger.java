@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.util.function.Supplier;
 
 /**
  * Cuts one stream of bytes into lines, and puts a tag before each. A line ends with LF, CR or CRLF, so progress bars
@@ -20,14 +21,14 @@ public final class LineTagger {
         void write(ByteArrayOutputStream lines) throws IOException;
     }
 
-    private final byte[] tag;
+    private final Supplier<String> tags;
     private final Sink sink;
     private final ByteArrayOutputStream line = new ByteArrayOutputStream();
     private final ByteArrayOutputStream wholeLines = new ByteArrayOutputStream();
     private byte previous;
 
-    LineTagger(String tag, Sink sink) {
-        this.tag = tag.getBytes(US_ASCII);
+    LineTagger(Supplier<String> tags, Sink sink) {
+        this.tags = tags;
         this.sink = sink;
     }
 
@@ -72,7 +73,7 @@ public final class LineTagger {
     }
 
     private void endLine(int ending) throws IOException {
-        wholeLines.writeBytes(tag);
+        wholeLines.writeBytes(tags.get().getBytes(US_ASCII));
         line.writeTo(wholeLines);
         wholeLines.write(ending);
         line.reset();

@@ -1,5 +1,6 @@
 package io.github.horovod4j.cli.program;
 
+import io.github.horovod4j.cli.error.CannotRunException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -29,7 +30,7 @@ public final class Examples {
     public JavaProgram named(String name) {
         String mainClass = mainClassByName.getProperty(name);
         if (mainClass == null) {
-            throw new BadProgramException("there is no example \"" + name + "\". Choose one of: " + names() + ".");
+            throw new CannotRunException("there is no example \"" + name + "\". Choose one of: " + names() + ".");
         }
         return JavaProgram.bundled(mainClass);
     }

@@ -1,8 +1,10 @@
 package io.github.horovod4j.cli.program;
 
+import io.github.horovod4j.cli.error.CannotRunException;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Checks a command before any rank starts, so that a typing mistake is one error and not one for each rank. */
@@ -15,26 +17,27 @@ public final class Executables {
         if (command.contains("/")) {
             requireFile(file);
             if (!Files.isExecutable(file)) {
-                throw new BadProgramException(
+                throw new CannotRunException(
                         command + " is not executable. Use chmod +x, or put its interpreter before it.");
             }
-        } else if (!isOnPath(file)) {
+        } else if (onPath(command).isEmpty()) {
             String remedy = Files.isRegularFile(file)
                     ? "For the file in this folder, write ./" + command + "."
                     : "Give a .java file, a .jar file, or a program that is installed.";
-            throw new BadProgramException("there is no command \"" + command + "\" on the PATH. " + remedy);
+            throw new CannotRunException("there is no command \"" + command + "\" on the PATH. " + remedy);
         }
     }
 
     static void requireFile(Path file) {
         if (!Files.isRegularFile(file)) {
-            throw new BadProgramException("there is no file " + file.toAbsolutePath() + ".");
+            throw new CannotRunException("there is no file " + file.toAbsolutePath() + ".");
         }
     }
 
-    private static boolean isOnPath(Path name) {
+    public static Optional<Path> onPath(String name) {
         return Stream.of(System.getenv().getOrDefault("PATH", "").split(File.pathSeparator, -1))
-                .map(folder -> Path.of(folder).resolve(name))
-                .anyMatch(file -> Files.isRegularFile(file) && Files.isExecutable(file));
+                .map(folder -> Path.of(folder).resolve(name).toAbsolutePath())
+                .filter(file -> Files.isRegularFile(file) && Files.isExecutable(file))
+                .findFirst();
     }
 }

@@ -27,6 +27,15 @@ public final class Installation {
         return besideTools("libexec/rank-keeper.sh");
     }
 
+    /** Returns the script that checks another host. */
+    public static Path survey() {
+        return besideTools("libexec/survey.sh");
+    }
+
+    public static String version() {
+        return String.valueOf(Installation.class.getPackage().getImplementationVersion());
+    }
+
     private static Path besideTools(String name) {
         URL ownJar = Installation.class.getProtectionDomain().getCodeSource().getLocation();
         return Path.of(URI.create(ownJar.toString()))

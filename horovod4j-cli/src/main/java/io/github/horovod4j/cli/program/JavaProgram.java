@@ -3,6 +3,7 @@ package io.github.horovod4j.cli.program;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.Objects.requireNonNullElseGet;
 
+import io.github.horovod4j.cli.error.CannotRunException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,7 +26,7 @@ public record JavaProgram(String main, List<String> ownClassPath, List<String> l
         return name.endsWith(".java") || isJar(name);
     }
 
-    private static boolean isJar(String name) {
+    static boolean isJar(String name) {
         return name.toLowerCase(Locale.ROOT).endsWith(".jar");
     }
 
@@ -48,7 +49,7 @@ public record JavaProgram(String main, List<String> ownClassPath, List<String> l
         Attributes manifest = readManifest(jar);
         String mainClass = requireNonNullElse(manifest.getValue(Attributes.Name.MAIN_CLASS), "");
         if (mainClass.isBlank()) {
-            throw new BadProgramException(jar + " has no Main-Class in its manifest. Add one, or name the class: "
+            throw new CannotRunException(jar + " has no Main-Class in its manifest. Add one, or name the class: "
                     + "horovod4j run -np N java -cp \"$(horovod4j classpath):" + jar.getFileName() + "\" CLASS");
         }
         List<String> options = Stream.concat(
@@ -61,7 +62,7 @@ public record JavaProgram(String main, List<String> ownClassPath, List<String> l
         try (JarFile file = new JarFile(jar.toFile())) {
             return requireNonNullElseGet(file.getManifest(), Manifest::new).getMainAttributes();
         } catch (IOException e) {
-            throw new BadProgramException("cannot read " + jar + " as a jar: " + e.getMessage() + ".", e);
+            throw new CannotRunException("cannot read " + jar + " as a jar: " + e.getMessage() + ".", e);
         }
     }
 

@@ -25,6 +25,14 @@ public record Jvm(Host host, int rankCount, List<String> options, List<String> c
 
     /** Where ranks run. */
     public record Host(Path java, int javaVersion, int cores, Map<String, String> environment) {
+        public static final int UNKNOWN_CORES = 0;
+
+        /** Returns a host that has not been asked, and is taken to have the launcher's Java. */
+        public static Host unseen() {
+            Host here = current();
+            return new Host(here.java, here.javaVersion, UNKNOWN_CORES, here.environment);
+        }
+
         public static Host current() {
             return new Host(
                     Path.of(System.getProperty("java.home"), "bin", "java"),
@@ -36,7 +44,9 @@ public record Jvm(Host host, int rankCount, List<String> options, List<String> c
 
     public List<String> command(JavaProgram program, List<String> arguments) {
         List<String> command = new ArrayList<>(List.of(host.java.toString()));
-        addUnlessSet(command, "-XX:ActiveProcessorCount=", Integer.toString(Math.max(1, host.cores / rankCount)));
+        if (host.cores != Host.UNKNOWN_CORES) {
+            addUnlessSet(command, "-XX:ActiveProcessorCount=", Integer.toString(Math.max(1, host.cores / rankCount)));
+        }
         // Any -Xmx beats this, wherever it is given.
         addUnlessSet(
                 command, "-XX:MaxRAMPercentage=", String.format(Locale.ROOT, "%.3f", ALL_HEAPS_PERCENT / rankCount));

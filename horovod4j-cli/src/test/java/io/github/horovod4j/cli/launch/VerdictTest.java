@@ -9,7 +9,7 @@ class VerdictTest {
     @Test
     void anAccusedRankThatFailedGivesTheExitCode() {
         assertThat(Verdict.weigh(0, 1, 2, OptionalInt.of(139)))
-                .isEqualTo(new Verdict(139, "rank 2 failed first, with exit code 139 (SIGSEGV)."));
+                .isEqualTo(new Verdict(2, 139, "rank 2 failed first, with exit code 139 (SIGSEGV)."));
     }
 
     @Test

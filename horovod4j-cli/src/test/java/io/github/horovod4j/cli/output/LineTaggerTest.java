@@ -11,7 +11,7 @@ import org.junit.jupiter.api.Test;
 
 class LineTaggerTest {
     private final List<String> writes = new ArrayList<>();
-    private final LineTagger tagger = new LineTagger("T:", lines -> writes.add(lines.toString(ISO_8859_1)));
+    private final LineTagger tagger = new LineTagger(() -> "T:", lines -> writes.add(lines.toString(ISO_8859_1)));
 
     private void feed(String... pieces) throws IOException {
         for (String piece : pieces) {

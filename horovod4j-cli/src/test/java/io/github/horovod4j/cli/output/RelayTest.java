@@ -13,7 +13,7 @@ class RelayTest {
     @Test
     void endsWithTheLastLineThoughAnotherProcessKeepsThePipeOpen() throws Exception {
         StringBuffer console = new StringBuffer();
-        LineTagger tagger = new LineTagger("T:", lines -> console.append(lines.toString(US_ASCII)));
+        LineTagger tagger = new LineTagger(() -> "T:", lines -> console.append(lines.toString(US_ASCII)));
         try (PipedOutputStream pipe = new PipedOutputStream()) {
             PipedInputStream source = new PipedInputStream(pipe);
             pipe.write("first\nlast".getBytes(US_ASCII));

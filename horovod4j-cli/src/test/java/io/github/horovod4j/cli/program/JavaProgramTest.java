@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.cli.Jars;
+import io.github.horovod4j.cli.error.CannotRunException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -32,7 +33,7 @@ class JavaProgramTest {
     void refusesAJarWithNoMainClass() throws IOException {
         Path jar = Jars.write(folder.resolve("library.jar"), Map.of());
         assertThatThrownBy(() -> JavaProgram.ofJar(jar, List.of()))
-                .isInstanceOf(BadProgramException.class)
+                .isInstanceOf(CannotRunException.class)
                 .hasMessageContaining("library.jar has no Main-Class");
     }
 
@@ -40,7 +41,7 @@ class JavaProgramTest {
     void refusesAFileThatIsNoJar() throws IOException {
         Path jar = Files.writeString(folder.resolve("page.jar"), "<html>");
         assertThatThrownBy(() -> JavaProgram.ofJar(jar, List.of()))
-                .isInstanceOf(BadProgramException.class)
+                .isInstanceOf(CannotRunException.class)
                 .hasMessageContaining("page.jar as a jar");
     }
 }

@@ -1,0 +1,94 @@
+package io.github.horovod4j.cli;
+
+import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.hosts.Hostfile;
+import io.github.horovod4j.cli.hosts.Slurm;
+import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.Words;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The flags that name hosts, and say how to reach them. */
+final class HostFlags {
+    private static final int MAX_PORT = 65535;
+
+    @Option(
+            names = {"-H", "--hosts"},
+            paramLabel = "HOST:SLOTS,...",
+            description = "The hosts, which fill in order. By default they are Slurm's allocation, or else this host.")
+    @Nullable
+    String hosts;
+
+    @Option(
+            names = {"-hostfile", "--hostfile"},
+            paramLabel = "FILE",
+            description = "A file with a line such as \"node1 slots=4\" for each host.")
+    @Nullable
+    Path hostfile;
+
+    @Option(
+            names = {"-p", "--ssh-port"},
+            paramLabel = "PORT",
+            description = "The port of sshd on all hosts.")
+    @Nullable
+    Integer sshPort;
+
+    @Option(
+            names = {"-i", "--ssh-identity-file"},
+            paramLabel = "FILE",
+            description = "The private key for ssh.")
+    @Nullable
+    Path identityFile;
+
+    @Option(names = "--copy-jars", description = "Copy the program's jars to hosts, which then need only Java.")
+    boolean copiesJars;
+
+    boolean namesHosts() {
+        return hosts != null || hostfile != null;
+    }
+
+    /** Returns the hosts that the flags name, or else those of a Slurm allocation, with slots for so many ranks. */
+    Optional<HostList> hosts(int rankCount) {
+        if (hosts != null && hostfile != null) {
+            throw new CannotRunException("give -H or --hostfile, not both.");
+        }
+        if (hostfile != null) {
+            return Optional.of(Hostfile.read(hostfile));
+        }
+        try {
+            return hosts != null ? Optional.of(HostList.parse(hosts)) : Slurm.allocation(System.getenv(), rankCount);
+        } catch (CannotRunException e) {
+            throw new CannotRunException((hosts != null ? "in -H, " : "in Slurm's allocation, ") + Words.reason(e), e);
+        }
+    }
+
+    Ssh ssh(Settings settings) {
+        List<String> flags = new ArrayList<>();
+        if (sshPort != null) {
+            if (sshPort < 1 || sshPort > MAX_PORT) {
+                throw new CannotRunException(
+                        "--ssh-port takes a port from 1 to " + MAX_PORT + ", not " + sshPort + ".");
+            }
+            flags.addAll(List.of("-p", sshPort.toString()));
+        }
+        if (identityFile != null) {
+            // No shell expands the tilde in --ssh-identity-file=~/key.
+            String home = System.getenv().getOrDefault("HOME", System.getProperty("user.home"));
+            Path file = identityFile.startsWith("~")
+                    ? Path.of(home + identityFile.toString().substring(1))
+                    : identityFile.toAbsolutePath();
+            if (!Files.isReadable(file)) {
+                throw new CannotRunException("cannot read " + file + ", the --ssh-identity-file.");
+            }
+            flags.addAll(List.of("-i", file.toString()));
+        }
+        return new Ssh(flags, settings);
+    }
+}

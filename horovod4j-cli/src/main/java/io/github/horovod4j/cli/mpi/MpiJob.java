@@ -1,0 +1,156 @@
+package io.github.horovod4j.cli.mpi;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.cli.hosts.Host;
+import io.github.horovod4j.cli.hosts.Parallel;
+import io.github.horovod4j.cli.program.Jvm;
+import io.github.horovod4j.cli.program.Program;
+import io.github.horovod4j.cli.site.LocalSite;
+import io.github.horovod4j.cli.site.Site;
+import io.github.horovod4j.cli.site.Worker;
+import io.github.horovod4j.cli.text.Shell;
+import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.settings.SettingTable;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+
+/**
+ * A job whose ranks mpirun starts. Its output and exit code are mpirun's.
+ *
+ * @param variables the whole environment of mpirun
+ */
+public record MpiJob(List<String> command, Map<String, String> variables) {
+    private static final Duration CHECK_TIME = Duration.ofMinutes(1);
+    private static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
+
+    /** What mpirun would take for its own, even after the program's name. */
+    private static final Pattern MPIRUNS_OWN = Pattern.compile(":|--?(g|o|prte|pmix)?mca|--?(am|tune|app|prefix)");
+
+    /** Returns the environment for mpirun: ours with {@code variables}, and no marks of a job around this one. */
+    public static Map<String, String> environment(Map<String, String> variables) {
+        Map<String, String> environment = new HashMap<>(System.getenv());
+        environment.putAll(variables);
+        environment.put(SettingTable.CPU_OPERATIONS.name(), "mpi");
+        environment.remove(SettingTable.JOB_RANK.name());
+        environment.remove(SettingTable.JOB_SIZE.name());
+        return environment;
+    }
+
+    /** Builds the command. {@code sites} has the hosts that were checked, which is all or none. */
+    public static MpiJob plan(Mpirun mpirun, Order order, Program program, Map<Host, Site> sites)
+            throws IOException, InterruptedException {
+        if (order.arguments().has("np", "n", "c")) {
+            throw new CannotRunException("--mpi-args must not set the number of ranks. Give it with -np.");
+        }
+        List<String> command = new ArrayList<>(List.of(mpirun.path().toString()));
+        Map<String, String> variables = new HashMap<>(order.environment());
+        if (mpirun.family() == Launcher.Family.OPEN_MPI) {
+            command.addAll(OpenMpiFlags.of(mpirun, order, singleCopyWorks(program, sites)));
+            // They are on the command line now, unless something has replaced them.
+            variables.keySet().removeIf(name -> name.startsWith("OMPI_MCA_"));
+        } else {
+            command.addAll(MpichFlags.of(order));
+            variables.putAll(MpichFlags.variables(order));
+        }
+        command.addAll(shielded(rankCommand(order, program, sites)));
+        return new MpiJob(command, variables);
+    }
+
+    /** A host where our Java program cannot be asked is taken to be like this one. */
+    private static boolean singleCopyWorks(Program program, Map<Host, Site> sites)
+            throws IOException, InterruptedException {
+        boolean here = SingleCopy.isPermitted();
+        List<Host> sharers =
+                sites.keySet().stream().filter(host -> host.slots() > 1).toList();
+        if (sharers.isEmpty() || !(program instanceof Program.Java)) {
+            return here;
+        }
+        Program question = Program.Java.bundled(SingleCopy.class, List.of());
+        return !Parallel.map(
+                        sharers, host -> host.isLocal() ? here : ask(requireNonNull(sites.get(host)), question, here))
+                .contains(false);
+    }
+
+    private static boolean ask(Site site, Program question, boolean otherwise) throws InterruptedException {
+        try {
+            return Boolean.parseBoolean(site.start(question, 1, Map.of()).awaitAnswer(CHECK_TIME));
+        } catch (IOException unanswered) {
+            return otherwise;
+        }
+    }
+
+    /** All ranks run one command, so it is sized for the most crowded host. */
+    private static List<String> rankCommand(Order order, Program program, Map<Host, Site> sites) {
+        int mostRanks = order.hosts()
+                .map(hosts -> hosts.all().stream().mapToInt(Host::slots).max().orElseThrow())
+                .orElse(order.rankCount());
+        if (sites.isEmpty()) {
+            return program.command(order.isOnThisHostAlone() ? Jvm.Host.current() : Jvm.Host.unseen(), mostRanks);
+        }
+        Map<Path, String> hostByJava = new TreeMap<>();
+        sites.forEach((host, site) -> hostByJava.putIfAbsent(site.jvm().java(), host.name()));
+        if (hostByJava.size() > 1) {
+            throw new CannotRunException("mpirun runs one command on all hosts, but they have Java at different paths: "
+                    + hostByJava.entrySet().stream()
+                            .map(java -> java.getKey() + " on " + java.getValue())
+                            .collect(joining(", "))
+                    + ". Install it at one path, or leave out --mpi.");
+        }
+        Jvm.Host smallest = sites.values().stream()
+                .map(Site::jvm)
+                .min(Comparator.comparingInt(Jvm.Host::cores))
+                .orElseThrow();
+        return program.command(smallest, mostRanks);
+    }
+
+    /** Hides a command in one word if mpirun would misread it. Open MPI 4 takes any "cp" in java's for a class path. */
+    static List<String> shielded(List<String> command) {
+        boolean misread = command.stream().anyMatch(MPIRUNS_OWN.asMatchPredicate())
+                || (command.get(0).endsWith("java")
+                        && command.stream()
+                                .skip(1)
+                                .takeWhile(word -> !word.equals("-cp"))
+                                .anyMatch(word -> word.contains("cp") || word.contains("classpath")));
+        return misread ? List.of("sh", "-c", "exec " + Shell.join(command)) : command;
+    }
+
+    /** Writes the command as for a shell, after the variables that the launcher sets. */
+    public String describe() {
+        Map<String, String> added = new HashMap<>(variables);
+        added.entrySet().removeIf(variable -> variable.getValue().equals(System.getenv(variable.getKey())));
+        return (Shell.assignments(added) + " " + Shell.join(command)).strip() + System.lineSeparator();
+    }
+
+    /** Runs mpirun under a keeper, so that it ends its ranks even if the launcher is killed. */
+    public int run() throws IOException, InterruptedException {
+        ProcessBuilder builder = new ProcessBuilder(command)
+                .redirectOutput(ProcessBuilder.Redirect.INHERIT)
+                .redirectError(ProcessBuilder.Redirect.INHERIT);
+        builder.environment().entrySet().removeIf(own -> !own.getValue().equals(variables.get(own.getKey())));
+        variables.forEach(builder.environment()::putIfAbsent);
+        Worker mpirun = LocalSite.start(builder);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(mpirun), "stop-mpirun"));
+        return mpirun.process().waitFor();
+    }
+
+    private static void stop(Worker mpirun) {
+        mpirun.stop();
+        try {
+            mpirun.process().waitFor(EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

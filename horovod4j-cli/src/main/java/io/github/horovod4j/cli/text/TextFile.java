@@ -1,0 +1,48 @@
+package io.github.horovod4j.cli.text;
+
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.github.horovod4j.cli.error.CannotRunException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.util.List;
+
+/**
+ * A small file that a person wrote, in UTF-8 or, after its byte-order mark, UTF-16.
+ *
+ * @param lines without their ends, whichever kind those were
+ */
+public record TextFile(Path path, List<String> lines) {
+    private static final int MAX_BYTES = 2 << 20;
+    private static final int MAX_QUOTED_CHARS = 60;
+
+    public static TextFile read(Path path) {
+        byte[] bytes;
+        try (InputStream in = new FileInputStream(path.toFile())) {
+            bytes = in.readNBytes(MAX_BYTES + 1);
+        } catch (IOException e) {
+            throw new CannotRunException("cannot read " + e.getMessage() + ".", e);
+        }
+        if (bytes.length > MAX_BYTES) {
+            throw new CannotRunException(path + " is larger than 2 MiB. Is it the right file?");
+        }
+        // No text in UTF-8 starts with FE or FF.
+        boolean wide = bytes.length > 0 && (bytes[0] & 0xFE) == 0xFE;
+        String text = new String(bytes, wide ? UTF_16 : UTF_8).replace("\uFEFF", "");
+        return new TextFile(path, text.replace('\u00A0', ' ').lines().toList());
+    }
+
+    /** Lines count from 1. */
+    public CannotRunException errorAt(int line, String problem) {
+        return new CannotRunException(path + ", line " + line + ": " + problem);
+    }
+
+    /** Quotes a user's text for a message, which stays one short line whatever the text holds. */
+    public static String quote(String text) {
+        String shown = text.length() > MAX_QUOTED_CHARS ? text.substring(0, MAX_QUOTED_CHARS) + "..." : text;
+        return '"' + shown.replace('\t', ' ').replaceAll("\\p{Cc}", "?") + '"';
+    }
+}

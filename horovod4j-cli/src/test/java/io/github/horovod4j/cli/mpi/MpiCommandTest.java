@@ -1,0 +1,165 @@
+package io.github.horovod4j.cli.mpi;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.output.OutputStyle;
+import io.github.horovod4j.cli.text.Shell;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+class MpiCommandTest {
+    private static final String SINGLE_COPY = "btl_vader_single_copy_mechanism";
+
+    private final Map<String, String> environment = new HashMap<>();
+    private List<String> sshFlags = List.of();
+    private Optional<String> interfaces = Optional.empty();
+    private String version = "4.1.4";
+    private boolean singleCopyWorks = true;
+
+    @TempDir
+    Path home;
+
+    private Order order(String arguments) {
+        environment.put("HOME", home.toString());
+        return new Order(
+                3,
+                Optional.of(HostList.parse("203.0.113.1:2,203.0.113.2:1")),
+                MpiArguments.parse(List.of(arguments), List.of()),
+                sshFlags,
+                interfaces,
+                OutputStyle.PLAIN,
+                environment);
+    }
+
+    private String openMpi(String arguments) throws IOException {
+        Path path =
+                Files.writeString(Files.createDirectories(home.resolve("bin")).resolve("mpirun"), "");
+        Mpirun mpirun = Mpirun.identify(path, "mpirun (Open MPI) " + version + "\n");
+        return Shell.join(OpenMpiFlags.of(mpirun, order(arguments), singleCopyWorks));
+    }
+
+    @Test
+    void hasHorovodsDefaultsAndNamesVariablesWithoutTheirValues() throws IOException {
+        environment.putAll(Map.of("HOROVOD_SECRET_KEY", "swordfish", "BASH_FUNC_f%%", "() {}", "SSH_TTY", "x"));
+        assertThat(openMpi(""))
+                .isEqualTo("--allow-run-as-root -np 3 -H 203.0.113.1:2,203.0.113.2:1 --bind-to none --map-by slot "
+                        + "--tag-output --mca pml ob1 --mca btl '^openib' "
+                        + "--mca btl_tcp_if_exclude 127.0.0.1/8,sppp,docker0 -x HOROVOD_SECRET_KEY");
+    }
+
+    @Test
+    void eachParameterAppearsOnceAndTheUsersLastValueWins() throws IOException {
+        singleCopyWorks = false;
+        environment.putAll(Map.of("OMPI_MCA_pml", "ucx", "OMPI_MCA_btl", "tcp", "OMPI_MCA_" + SINGLE_COPY, "none"));
+        assertThat(openMpi("-mca btl self --gmca btl self,tcp --mca " + SINGLE_COPY + " none -x OMPI_MCA_coll=basic"))
+                .containsOnlyOnce(" pml ")
+                .containsOnlyOnce(" btl ")
+                .containsOnlyOnce(SINGLE_COPY)
+                .contains("--mca pml ucx", "--gmca btl self,tcp", "--mca coll basic")
+                .doesNotContain("OMPI_MCA");
+    }
+
+    @Test
+    void turnsSingleCopyOffOnlyWhereForbiddenAndAsEachVersionUnderstands() throws IOException {
+        assertThat(openMpi("")).doesNotContain(SINGLE_COPY, "smsc");
+        singleCopyWorks = false;
+        assertThat(openMpi("")).contains(SINGLE_COPY + " none").doesNotContain("smsc");
+        assertThat(openMpi("-mca " + SINGLE_COPY + " knem")).doesNotContain(SINGLE_COPY + " none");
+        version = "5.0.11";
+        assertThat(openMpi("")).contains("--mca smsc '^cma'").doesNotContain(SINGLE_COPY);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"0, 0, true", "1, 0, true", "2, a80425fb, false", "2, a80c25fb, true", "3, 1ffffffffff, false"})
+    void readsYamasScope(int scope, String capabilities, boolean permitted) {
+        assertThat(SingleCopy.yamaPermits(scope, List.of("CapEff:\t" + capabilities)))
+                .isEqualTo(permitted);
+    }
+
+    @Test
+    void yieldsToTheUsersOptions() throws IOException {
+        environment.put("A", "1");
+        assertThat(openMpi("-bind-to core --map-by=node --tag-output -x A=2"))
+                .containsOnlyOnce("-bind-to")
+                .containsOnlyOnce("-map-by")
+                .containsOnlyOnce("--tag-output")
+                .containsOnlyOnce("-x A");
+        assertThat(openMpi("--map-by slot:PE=4")).doesNotContain("--bind-to");
+    }
+
+    @Test
+    void yieldsToTheUsersFile() throws IOException {
+        Files.createDirectory(home.resolve(".openmpi"));
+        Files.writeString(home.resolve(".openmpi/mca-params.conf"), "# btl = x\npml = ucx\nbtl_tcp_if_include=ib0\n");
+        assertThat(openMpi("")).contains("--mca btl ").doesNotContain("pml", "btl_tcp_if");
+    }
+
+    @Test
+    void neverBothIncludesAndExcludesInterfaces() throws IOException {
+        environment.put("OMPI_MCA_btl_tcp_if_exclude", "lo");
+        interfaces = Optional.of("eth1");
+        assertThat(openMpi("")).contains("btl_tcp_if_include eth1").doesNotContain("exclude");
+    }
+
+    @Test
+    void addsTheSshPortToTheOperatorsArguments() throws IOException {
+        environment.put("OMPI_MCA_plm_rsh_args", "-o ConnectionAttempts=10");
+        sshFlags = List.of("-p", "2222");
+        assertThat(openMpi("")).containsOnlyOnce("plm_rsh_args").contains("'-o ConnectionAttempts=10 -p 2222'");
+        assertThat(order("").checkableHosts()).isEmpty();
+    }
+
+    @Test
+    void joinsTheUsersListOfVariables() throws IOException {
+        environment.put("A", "1");
+        assertThat(openMpi("-mca mca_base_env_list B=2")).contains("'B=2;A'").doesNotContain(" -x ");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "-mca pml, a name and a value",
+        "-x, needs a variable",
+        "-x HOROVOD_SECRET_KEY=swordfish, Export it",
+        "-genv HOROVOD_SECRET_KEY swordfish, Export it"
+    })
+    void refusesBadArguments(String arguments, String expected) {
+        assertThatThrownBy(() -> openMpi(arguments))
+                .hasMessageContaining(expected)
+                .hasMessageNotContaining("swordfish");
+    }
+
+    @Test
+    void mpichTakesUnequalSlots() {
+        sshFlags = List.of("-p", "2222");
+        interfaces = Optional.of("eth1");
+        Order order = order("-launcher ssh");
+        assertThat(Shell.join(MpichFlags.of(order)))
+                .isEqualTo("-l -np 3 -hosts 203.0.113.1:2,203.0.113.2:1 -iface eth1 -launcher ssh");
+        assertThat(MpichFlags.variables(order)).isEqualTo(Map.of("HYDRA_LAUNCHER_EXTRA_ARGS", "-p 2222"));
+    }
+
+    @Test
+    void refusesAnMpiThatItDoesNotKnow() {
+        assertThatThrownBy(() -> Mpirun.identify(Path.of("mpirun"), "Other MPI 9\nmore"))
+                .hasMessageContaining("says \"Other MPI 9\"");
+    }
+
+    @Test
+    void hidesFromMpirunOnlyWhatItWouldMisread() {
+        List<String> plain = List.of("java", "-Xmx1g", "-cp", "a.jar", "Main", "tcp");
+        assertThat(MpiJob.shielded(plain)).isEqualTo(plain);
+        assertThat(MpiJob.shielded(List.of("train", ":", "a b"))).containsExactly("sh", "-c", "exec train : 'a b'");
+        assertThat(MpiJob.shielded(List.of("java", "-Dcpu=1", "-cp", "a.jar"))).startsWith("sh");
+    }
+}
