@@ -71,6 +71,24 @@ class NetworksIT {
         }
     }
 
+    /** Two ranks, as threads, that meet on loopback. */
+    static final class Hermit {
+        public static void main(String[] arguments) {
+            Fabric.TCP.run(2, Horovod::barrier);
+        }
+    }
+
+    @Test
+    void aHostWithNoNetworkCardRunsAJobInSilence() throws Exception {
+        List<String> command =
+                new ArrayList<>(List.of("unshare", "--net", "sh", "-c", "ip link set lo up && exec \"$@\"", "sh"));
+        command.addAll(Child.briefJava(Hermit.class));
+        try (TwoHosts privileges = new TwoHosts();
+                Child job = Child.start(privileges.on(0, command), Map.of())) {
+            assertThat(job.awaitSuccess().output()).isEmpty();
+        }
+    }
+
     @Test
     void eachSideOfACutLinkNamesTheOther() throws Exception {
         try (TwoHosts hosts = new TwoHosts();

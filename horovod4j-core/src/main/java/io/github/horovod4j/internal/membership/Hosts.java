@@ -11,12 +11,16 @@ import java.nio.file.Path;
 public final class Hosts {
     private Hosts() {}
 
-    /** Asks the kernel where it can, since the JDK's way also looks the name up, which may be slow or fail. */
+    /**
+     * Asks the kernel where it can, since the JDK's way also looks the name up, which may be slow or fail. But on
+     * SageMaker all containers may have one name there, and a preloaded gethostname, which the JDK calls, corrects it.
+     */
     public static String ownName(Settings settings) {
+        boolean renamed = settings.environment().getOrDefault("LD_PRELOAD", "").contains("hostname");
         return settings.find(SettingTable.HOSTNAME).orElseGet(() -> {
             try {
                 Path kernel = Path.of("/proc/sys/kernel/hostname");
-                return Files.isReadable(kernel)
+                return !renamed && Files.isReadable(kernel)
                         ? Files.readAllLines(kernel).get(0)
                         : InetAddress.getLocalHost().getHostName();
             } catch (IOException e) {

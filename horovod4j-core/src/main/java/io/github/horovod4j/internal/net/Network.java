@@ -39,6 +39,8 @@ public final class Network implements AutoCloseable {
     static {
         // This is our own relocated Netty. Left to choose, it would wake the program's SLF4J, which may complain.
         InternalLoggerFactory.setDefaultFactory(JdkLoggerFactory.INSTANCE);
+        // It would also name channels after a network card, and warn where there is none. The key is relocated too.
+        System.getProperties().putIfAbsent("io.netty.machineId", "02:00:00:00:00:00");
     }
 
     private static final boolean EPOLL = mayLoadLibrariesQuietly() && Epoll.isAvailable();
