@@ -106,6 +106,7 @@ public final class GradientReducer implements Stateful {
     }
 
     private Handle<List<Tensor>> start(String name, List<Tensor> tensors) {
+        compareModels();
         if (options.compression.isGathered()) {
             return communicator.groupedAllgatherAsync(name, tensors);
         }
@@ -130,7 +131,6 @@ public final class GradientReducer implements Stateful {
     public synchronized void submit(String name, Tensor gradient) {
         if (passes.add(name, gradient)) {
             try {
-                compareModels();
                 requireNonNull(bucketOf.get(name)).oneMoreIsReady(passes);
             } catch (RuntimeException failure) {
                 discardStep();
@@ -156,7 +156,6 @@ public final class GradientReducer implements Stateful {
      */
     public synchronized Map<String, Tensor> synchronize() {
         try {
-            compareModels();
             buckets.forEach(bucket -> bucket.flush(passes));
             inventory.verify();
             int ranksToAverage = options.op == ReduceOp.AVERAGE ? communicator.size() : 1;

@@ -1,6 +1,7 @@
 package io.github.horovod4j.training;
 
 import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.List;
 
@@ -56,7 +57,8 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
         for (int slot = 0; slot < slots.size(); slot++) {
             tensors[FIRST_SLOT + slot] = slots.get(slot);
         }
-        update(new Sweep(tensors), step);
+        Sweep sweep = new Sweep(tensors);
+        Seam.cross(() -> update(sweep, step));
     }
 
     abstract void update(Sweep sweep, long step);

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.gradient;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -52,7 +53,11 @@ public final class Bucket {
         travellers = next;
         List<Tensor> sent = new ArrayList<>(next.size());
         next.forEach(traveller -> sent.add(traveller.sent));
-        pending = sent.isEmpty() ? null : call.apply(sent);
+        pending = null;
+        if (!sent.isEmpty()) {
+            // Or the JIT would compile the library into the caller's backward pass.
+            Seam.cross(() -> pending = call.apply(sent));
+        }
     }
 
     /** Waits for the round that is under way, if any, and tells whether another has begun. */

@@ -7,6 +7,7 @@ import io.github.horovod4j.Handle;
 import io.github.horovod4j.ProcessSet;
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.ByteArrayInputStream;
@@ -65,7 +66,7 @@ public final class Inventory {
     /** Starts a comparison, unless one is under way. */
     public void start() {
         if (pending == null) {
-            pending = communicator.allreduceAsync(name, digest, ReduceOp.AVERAGE);
+            Seam.cross(() -> pending = communicator.allreduceAsync(name, digest, ReduceOp.AVERAGE));
         }
     }
 
