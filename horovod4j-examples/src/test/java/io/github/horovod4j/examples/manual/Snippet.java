@@ -31,8 +31,8 @@ record Snippet(long line, String code) {
             throw new IllegalArgumentException("An arrow must follow a one-line assignment, in " + this);
         }
         return """
-                public static void %s(Horovod hvd, java.util.function.BiConsumer<Object, String> claims)
-                        throws Exception {
+                public static void %s(Horovod hvd, java.nio.file.Path directory,
+                        java.util.function.BiConsumer<Object, String> claims) throws Exception {
                 %s}
                 """.formatted(methodName(), body);
     }

@@ -27,26 +27,43 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestFactory;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Compiles and runs every example of the page, and checks the values that its comments show. */
-class OperationsPageIT {
-    private static final Path PAGE = Path.of(System.getProperty("tests.checkout"), "docs", "operations.md");
+/** Compiles and runs every example of the manual's pages on the API, and checks the values that its comments show. */
+class PagesIT {
     private static final int RANK_COUNT = 3;
 
     @TestFactory
-    Stream<DynamicTest> everyExampleGivesWhatItShows(@TempDir Path folder) throws Exception {
-        List<Snippet> snippets = Snippet.allOf(Files.readString(PAGE));
+    Stream<DynamicTest> operations(@TempDir Path folder) throws Exception {
+        return examplesOf("operations.md", folder);
+    }
+
+    @TestFactory
+    Stream<DynamicTest> training(@TempDir Path folder) throws Exception {
+        return examplesOf("training.md", folder);
+    }
+
+    @TestFactory
+    Stream<DynamicTest> checkpoints(@TempDir Path folder) throws Exception {
+        return examplesOf("checkpoints.md", folder);
+    }
+
+    private static Stream<DynamicTest> examplesOf(String pageName, Path folder) throws Exception {
+        List<Snippet> snippets = snippetsOf(pageName);
         Class<?> page = compile(snippets, folder);
 
         return snippets.stream()
                 .filter(snippet -> !snippet.isImports())
-                .map(snippet -> dynamicTest("line " + snippet.line(), () -> run(page, snippet)));
+                .map(snippet -> dynamicTest(
+                        "line " + snippet.line(),
+                        () -> run(page, snippet, Files.createDirectory(folder.resolve(snippet.methodName())))));
+    }
+
+    private static List<Snippet> snippetsOf(String pageName) throws IOException {
+        return Snippet.allOf(Files.readString(Path.of(System.getProperty("tests.checkout"), "docs", pageName)));
     }
 
     @Test
     void everyOperationAndOptionHasAnExample() throws IOException {
-        String code = Snippet.allOf(Files.readString(PAGE)).stream()
-                .map(Snippet::code)
-                .collect(joining());
+        String code = snippetsOf("operations.md").stream().map(Snippet::code).collect(joining());
         List<String> calls = Stream.of(Communicator.class, Option.class)
                 .flatMap(type -> Stream.of(type.getDeclaredMethods()))
                 .filter(method -> Modifier.isPublic(method.getModifiers()))
@@ -81,8 +98,8 @@ class OperationsPageIT {
         return new URLClassLoader(new URL[] {folder.toUri().toURL()}, Horovod.class.getClassLoader()).loadClass("Page");
     }
 
-    private static void run(Class<?> page, Snippet snippet) throws NoSuchMethodException {
-        Method example = page.getMethod(snippet.methodName(), Horovod.class, BiConsumer.class);
+    private static void run(Class<?> page, Snippet snippet, Path directory) throws NoSuchMethodException {
+        Method example = page.getMethod(snippet.methodName(), Horovod.class, Path.class, BiConsumer.class);
         InProcessJob.run(RANK_COUNT, hvd -> {
             BiConsumer<Object, String> claims = (value, shown) -> {
                 String[] byRank = shown.split(" \\| ");
@@ -90,7 +107,7 @@ class OperationsPageIT {
                         .as("rank %d, in the block at line %d", hvd.rank(), snippet.line())
                         .isEqualTo(byRank.length == 1 ? shown : byRank[hvd.rank()]);
             };
-            example.invoke(null, hvd, claims);
+            example.invoke(null, hvd, directory, claims);
         });
     }
 
@@ -101,7 +118,7 @@ class OperationsPageIT {
                     : Arrays.toString(tensor.toLongArray());
         }
         if (value instanceof List<?> list) {
-            return list.stream().map(OperationsPageIT::show).toList().toString();
+            return list.stream().map(PagesIT::show).toList().toString();
         }
         // Only deepToString takes an array of any primitive type.
         String bracketed = Arrays.deepToString(new Object[] {value});
