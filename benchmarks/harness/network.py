@@ -16,8 +16,9 @@ IPERF_SECONDS = 2
 
 
 class Network:
-    def __init__(self, host_count, delay_millis):
+    def __init__(self, host_count, delay_millis, shaping=SHAPING):
         self.delay_millis = delay_millis
+        self.shaping = shaping
         self.switch = f"horovod4j-{os.getpid()}-switch"
         self.hosts = [f"horovod4j-{os.getpid()}-host{index}" for index in range(host_count)]
 
@@ -56,8 +57,8 @@ class Network:
         configure(f"ip -n {host} link set {card} up")
         configure(f"ip -n {host} link set lo up")
         configure(f"ip -n {host} route replace 10.0.0.0/24 dev {card} congctl {CONGESTION_CONTROL}")
-        configure(f"tc -n {host} qdisc add dev {card} root {SHAPING}")
-        configure(f"tc -n {self.switch} qdisc add dev {port} root {SHAPING}")
+        configure(f"tc -n {host} qdisc add dev {card} root {self.shaping}")
+        configure(f"tc -n {self.switch} qdisc add dev {port} root {self.shaping}")
 
     def lay_delayed_cable(self, port, card, undo):
         """Delays only what the host sends, so that each way between two hosts is delayed once."""

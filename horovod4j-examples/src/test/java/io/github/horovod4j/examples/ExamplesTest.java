@@ -27,6 +27,8 @@ class ExamplesTest {
                         "io.github.horovod4j.config",
                         "io.github.horovod4j.error",
                         "io.github.horovod4j.tensor",
+                        "io.github.horovod4j.training",
+                        "io.github.horovod4j.checkpoint",
                         "io.github.horovod4j.examples..",
                         "java..",
                         "org.jspecify.annotations",

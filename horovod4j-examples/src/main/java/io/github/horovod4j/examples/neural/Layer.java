@@ -42,6 +42,10 @@ final class Layer {
         return name;
     }
 
+    int outputCount() {
+        return outputCount;
+    }
+
     /** Returns the array that {@link #computeGradient} fills and {@link #descend} follows. */
     float[] gradient() {
         return gradient;

@@ -17,7 +17,7 @@ import java.util.zip.CRC32C;
  * computes the gradient of its share of each, and an allreduce gives all ranks the gradient of the whole.
  */
 public final class Trainer {
-    private static final int HIDDEN_UNITS = 128;
+    static final int HIDDEN_UNITS = 128;
 
     private final Communicator ranks;
     private final Images images;
