@@ -20,6 +20,8 @@ class ArchitectureTest {
     /** Top first. Each entry includes its sub-packages, except the root. */
     private static final List<String> LAYERS = List.of(
             "elastic",
+            "kvstore",
+            "internal.store",
             "training",
             "internal.resume",
             "checkpoint",

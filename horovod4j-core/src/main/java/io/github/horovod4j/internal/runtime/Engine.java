@@ -42,6 +42,7 @@ final class Engine implements Peers.Listener {
     private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
     private final Scope world;
     private final DeadlockWatch deadlocks;
+    private final Services services;
     private final long tickNanos;
     private long nextTickNanos;
     private int departuresSeen;
@@ -68,6 +69,7 @@ final class Engine implements Peers.Listener {
                 new Recorder(size),
                 clock);
         deadlocks = new DeadlockWatch(parts, size);
+        services = new Services(parts);
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;
         world = new Scope(Scope.WORLD, 0, Members.all(size), parts);
@@ -84,6 +86,10 @@ final class Engine implements Peers.Listener {
 
     Scope world() {
         return world;
+    }
+
+    Services services() {
+        return services;
     }
 
     void attach(Group group) {
@@ -111,14 +117,11 @@ final class Engine implements Peers.Listener {
     /** Says goodbye, or fails the job if that would leave an operation half done. */
     void close() {
         commands.add(nowNanos -> {
-            Optional<Request> pending = pending().findFirst();
-            end(
-                    pending.isPresent()
-                            ? new Outcome(
-                                    Failures.closedWhilePending(
-                                            parts.rank(), pending.get().name()),
-                                    false)
-                            : new Outcome(Failures.closed(parts.rank()), true));
+            Optional<JobFailedException> failure = pending()
+                    .findFirst()
+                    .map(request -> Failures.closedWhilePending(parts.rank(), request.name()))
+                    .or(() -> services.anyName().map(name -> Failures.leftWhileOpen(parts.rank(), name)));
+            end(new Outcome(failure.orElseGet(() -> Failures.closed(parts.rank())), failure.isEmpty()));
         });
     }
 
@@ -139,9 +142,9 @@ final class Engine implements Peers.Listener {
         return submissions.hasUnclaimed() || !commands.isEmpty();
     }
 
-    /** Tells whether a call of this rank is under way, or a message is waiting for room. */
+    /** Tells whether a call of this rank is under way, a message is waiting for room, or a peer may need serving. */
     boolean isBusy() {
-        return parts.tally().started != parts.tally().ended || peers.hasUnsent();
+        return parts.tally().started != parts.tally().ended || peers.hasUnsent() || !services.isEmpty();
     }
 
     boolean hasDataToMove() {
@@ -150,7 +153,7 @@ final class Engine implements Peers.Listener {
                 return true;
             }
         }
-        return false;
+        return !services.isEmpty() && services.hasDataToMove();
     }
 
     /** Does what can be done now, and returns whether that was anything. */
@@ -190,6 +193,7 @@ final class Engine implements Peers.Listener {
         for (int i = 0; i < groups.size(); i++) {
             moved |= groups.get(i).advance(nowNanos);
         }
+        moved |= !services.isEmpty() && Seam.cross(Services::step, services, nowNanos);
         boolean choresDue = nowNanos - nextTickNanos >= 0
                 || peers.departed().size() > departuresSeen
                 || whenFlushed != null
@@ -207,6 +211,7 @@ final class Engine implements Peers.Listener {
         if (tickDue) {
             peers.tick(nowNanos, endedCalls());
             groups.forEach(group -> group.tick(nowNanos));
+            services.tick(nowNanos);
             deadlocks.tick(groups, nowNanos);
             parts.recorder().tick(nowNanos);
             // With very many calls pending a tick is slow, and must leave time for them.
@@ -277,6 +282,7 @@ final class Engine implements Peers.Listener {
             pending().forEach(request -> request.endUnlessDone(how.failure));
             submissions.drain((request, unused) -> request.endUnlessDone(how.failure), 0);
             submissions.failUnclaimed(how.failure);
+            services.fail(how.failure);
         }
     }
 

@@ -54,6 +54,13 @@ final class Failures {
                         + " was pending there. Await every handle before close().");
     }
 
+    static JobFailedException leftWhileOpen(int rank, String service) {
+        return of(
+                rank,
+                "left the job while " + service
+                        + " was open. If it failed, see its own output. Otherwise close that first, on every rank.");
+    }
+
     static JobFailedException closed(int rank) {
         return of(rank, "has closed the job.");
     }

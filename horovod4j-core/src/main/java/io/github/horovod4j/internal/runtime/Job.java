@@ -224,7 +224,7 @@ public final class Job {
         return callers.hold();
     }
 
-    private void checkRunning() {
+    void checkRunning() {
         enrol();
         if (closed) {
             throw new IllegalStateException(

@@ -32,7 +32,7 @@ public final class Scope {
         group = rank < 0 ? null : new Group(new Group.Key(number, Group.Key.ALL), firstLane(), members, parts);
     }
 
-    private int firstLane() {
+    int firstLane() {
         return Transport.CONTROL_LANE + 1 + LANES_PER_SLOT * slot;
     }
 

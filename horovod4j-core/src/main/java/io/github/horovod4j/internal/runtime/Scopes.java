@@ -47,6 +47,17 @@ public final class Scopes {
         return scope;
     }
 
+    /** Takes lanes for the service {@code name}, together with all other ranks, which must give the same terms. */
+    public Port openPort(String name, String terms) {
+        Group world = world().group(Job.UNNAMED);
+        if (isFull()) {
+            throw job.refuse(
+                    world, Job.UNNAMED, "the job has no lanes left for " + name + ". Remove a process set", null);
+        }
+        job.agree(world, Collective.REGROUP, "the opening of " + name + " with " + terms);
+        return new Port(job, engine, add(new Members()), name);
+    }
+
     /** Removes a communicator, together with all other ranks. Returns false if it is gone already. */
     public boolean remove(Scope scope) {
         if (scope.isRemoved()) {
@@ -72,7 +83,7 @@ public final class Scopes {
         return true;
     }
 
-    private synchronized void forget(Scope scope) {
+    synchronized void forget(Scope scope) {
         live.remove(scope);
         slots.clear(scope.slot());
         engine.retire(scope.number());

@@ -1,0 +1,81 @@
+package io.github.horovod4j.internal.store;
+
+import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+
+import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.negotiation.Wait;
+import io.github.horovod4j.internal.text.Words;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/**
+ * How far each rank has got, and who waits for the rest. A rank that has finished is past every time.
+ *
+ * <p>Under bounded staleness a clock counts pushes. In synchronous mode push n takes two ticks: 2n - 1 says that the
+ * rank has done with the old values, and 2n that its push has been applied.
+ */
+final class Clocks {
+    private record Waiter(Asker asker, long id, long awaited, long sinceNanos) {}
+
+    private final long[] times;
+    private final BitSet finished;
+    private final boolean inRankOrder;
+    private final List<Waiter> waiters = new ArrayList<>();
+
+    /** If {@code inRankOrder}, a rank that waits for an odd time also waits until lower ranks are past it. */
+    Clocks(int size, BitSet finished, boolean inRankOrder) {
+        times = new long[size];
+        this.finished = finished;
+        this.inRankOrder = inRankOrder;
+    }
+
+    void advance(Asker asker, long id, long time, long awaited, long nowNanos) {
+        require(time > times[asker.rank] && awaited <= time, "its clock runs backwards");
+        require(waiters.stream().noneMatch(waiter -> waiter.asker.equals(asker)), "it waits twice at once");
+        times[asker.rank] = time;
+        waiters.add(new Waiter(asker, id, awaited, nowNanos));
+    }
+
+    long slowest() {
+        return unfinished().mapToLong(rank -> times[rank]).min().orElse(Long.MAX_VALUE);
+    }
+
+    /** Answers those who need wait no longer. */
+    void release() {
+        long slowest = slowest();
+        waiters.removeIf(waiter -> {
+            boolean free = slowest >= waiter.awaited
+                    && (!inRankOrder || late(waiter).findAny().isEmpty());
+            if (free) {
+                waiter.asker.answer(waiter.id);
+            }
+            return free;
+        });
+    }
+
+    private IntStream unfinished() {
+        return IntStream.range(0, times.length).filter(rank -> !finished.get(rank));
+    }
+
+    private IntStream late(Waiter waiter) {
+        return unfinished()
+                .filter(rank -> times[rank]
+                        < waiter.awaited + (inRankOrder && rank < waiter.asker.rank ? waiter.awaited % 2 : 0));
+    }
+
+    /** Describes the longest wait, if there is one. */
+    Stream<Wait> longestWait(String name) {
+        return waiters.stream().limit(1).map(waiter -> waitFor(late(waiter), name, waiter.sinceNanos));
+    }
+
+    static Wait waitFor(IntStream ranks, String name, long sinceNanos) {
+        return new Wait(
+                Words.ownName(name),
+                false,
+                sinceNanos,
+                ranks.mapToObj(rank -> new Tree.Run(rank, rank + 1)).toList());
+    }
+}

@@ -1,0 +1,113 @@
+package io.github.horovod4j.internal.store;
+
+import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+
+import io.github.horovod4j.internal.memory.BufferMemory;
+import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.wire.MalformedMessageException;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** One server's part of one table. */
+final class Shard {
+    final String key;
+    final Tensor values;
+    final Clocks clocks;
+    final Descent descent;
+    private final Arithmetic arithmetic;
+    private final boolean synchronous;
+    private long roundsEnded;
+
+    /** Whoever holds the lock. */
+    @Nullable
+    Transaction transaction;
+
+    Shard(String key, Tensor values, Clocks clocks, Arithmetic arithmetic, boolean synchronous) {
+        this.key = key;
+        this.values = values;
+        this.clocks = clocks;
+        this.arithmetic = arithmetic;
+        this.synchronous = synchronous;
+        descent = new Descent(values, arithmetic);
+    }
+
+    /** Tells whether a question of this rank must wait for a transaction. */
+    boolean isLockedFor(int rank) {
+        return transaction != null && (transaction.owner != rank || transaction.isRunning());
+    }
+
+    /** Reads where a piece's runs start, and checks that they lie in the shard and that their values follow. */
+    long[] readStarts(Piece piece, ByteBuffer packet) {
+        long elements = (long) piece.runCount() * piece.runLength();
+        boolean hasValues = piece.change().kind() != Change.Kind.NONE;
+        long bytes = (long) piece.runCount() * Long.BYTES
+                + (hasValues ? elements * values.dataType().bytes() : 0);
+        require(elements <= Integer.MAX_VALUE && bytes == Piece.align(packet).remaining(), "its length is wrong");
+        require(!piece.change().isGradient() || values.dataType().isFloatingPoint(), "it descends on integers");
+        long lastStart = values.elementCount() - piece.runLength();
+        long[] starts = new long[piece.runCount()];
+        for (int run = 0; run < starts.length; run++) {
+            starts[run] = packet.getLong();
+            require(starts[run] >= 0 && starts[run] <= lastStart, "it reaches outside the table");
+        }
+        return starts;
+    }
+
+    /** Applies any change but a user's function. */
+    void change(int rank, Piece piece, long[] starts, ByteBuffer pushed) {
+        Tensor target = target(piece);
+        int runLength = piece.runLength();
+        switch (piece.change().kind()) {
+            case NONE, FUNCTION -> {}
+            case ADD -> arithmetic.combine(ReduceOp.SUM, target, starts, runLength, pushed);
+            case MAX -> arithmetic.combine(ReduceOp.MAX, target, starts, runLength, pushed);
+            case MIN -> arithmetic.combine(ReduceOp.MIN, target, starts, runLength, pushed);
+            case REPLACE -> {
+                Memory memory = Storage.of(target).memory();
+                BufferMemory source = BufferMemory.of(pushed, memory.carrier());
+                for (int run = 0; run < starts.length; run++) {
+                    Arithmetic.write(memory, starts[run], source, run * runLength, runLength);
+                }
+            }
+            case GRADIENT, MEAN -> {
+                if (synchronous) {
+                    descent.gather(rank, piece, starts, pushed);
+                } else {
+                    descent.descend(rank, piece, starts, pushed);
+                }
+            }
+        }
+    }
+
+    /** Appends the cells' values to an answer. */
+    void fetch(Piece piece, long[] starts, ByteBuffer answer) {
+        Memory memory = Storage.of(target(piece)).memory();
+        long bytes = (long) starts.length * piece.runLength() * memory.carrier().bytes();
+        require(bytes <= Piece.align(answer).remaining(), "it asks for more than a packet holds");
+        BufferMemory fetched = BufferMemory.of(answer, memory.carrier());
+        for (int run = 0; run < starts.length; run++) {
+            Arithmetic.read(memory, starts[run], fetched, run * piece.runLength(), piece.runLength());
+        }
+        answer.position(answer.position() + (int) bytes);
+    }
+
+    private Tensor target(Piece piece) {
+        Tensor target = piece.slot().isEmpty() ? values : descent.slot(piece.slot());
+        if (target == null) {
+            throw new MalformedMessageException("it names a slot that the optimizer lacks");
+        }
+        return target;
+    }
+
+    /** Ends the round if all have pushed, and only then lets those who wait go on. */
+    void release() {
+        if (synchronous && clocks.slowest() / 2 > roundsEnded) {
+            roundsEnded = clocks.slowest() / 2;
+            descent.endRound();
+        }
+        clocks.release();
+    }
+}

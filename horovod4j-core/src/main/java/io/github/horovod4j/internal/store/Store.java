@@ -1,0 +1,277 @@
+package io.github.horovod4j.internal.store;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Port;
+import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** One rank's open store, as its users' threads see it. Thread-safe. */
+public final class Store {
+    public static final String NAME = "the parameter store";
+    static final String CLOSE = "KvStore.close()";
+
+    /** A call that would be one more first waits for the oldest. */
+    private static final int MAX_PENDING_CALLS = 1024;
+
+    /** In place of a table's number, for questions about none. */
+    private static final int NO_TABLE = 0;
+
+    private record Met(int leader, long number) {}
+
+    private final Job job;
+    private final Port port;
+    private final Terms terms;
+    private final Client client;
+    private final Node node;
+    private final Map<String, Entry> entries = new ConcurrentHashMap<>();
+
+    /** The calls that may not have ended, the oldest first. It guards itself and {@link #closed}. */
+    private final Deque<Request> pending = new ArrayDeque<>();
+
+    private boolean closed;
+    private int lastNumber = NO_TABLE;
+
+    /** Opens a store together with all other ranks, which must give the same {@code description} of the terms. */
+    public Store(Job job, Terms terms, String description, Functions functions) {
+        this.job = job;
+        this.terms = terms;
+        port = job.scopes().openPort(NAME, description);
+        client = new Client(port, terms.servers());
+        boolean serves = terms.servers().contains(job.placement().rank());
+        node = new Node(client, serves ? new Server(job, port, terms, functions) : null);
+        port.start(node);
+    }
+
+    public static String pushTo(String key) {
+        return "a push to \"" + key + "\"";
+    }
+
+    public static String pullFrom(String key) {
+        return "a pull from \"" + key + "\"";
+    }
+
+    Terms terms() {
+        return terms;
+    }
+
+    /** Returns the tables, in the order of their keys. */
+    List<Entry> entries() {
+        return List.copyOf(new TreeMap<>(entries).values());
+    }
+
+    public Entry entry(@Nullable String key) {
+        return checking("a look-up of \"" + key + "\"", () -> find(key));
+    }
+
+    private Entry find(@Nullable String key) {
+        Entry entry = entries.get(Entry.present(key, "key"));
+        if (entry == null) {
+            Set<String> known = Set.copyOf(entries.keySet());
+            String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest("" + key, known) + "\"";
+            throw new IllegalArgumentException("the store has no table \"" + key + "\"" + hint);
+        }
+        return entry;
+    }
+
+    /** Makes a table, of the lowest rank's {@code initial} values if there are any. */
+    public synchronized Entry create(@Nullable String key, Supplier<Layout> form, @Nullable Tensor initial) {
+        Entry entry = checkingTogether("create(\"" + key + "\")", () -> {
+            String checked = Entry.present(key, "key");
+            if (checked.isEmpty() || checked.length() > Job.MAX_NAME_CHARS) {
+                throw new IllegalArgumentException("a key has 1 to " + Job.MAX_NAME_CHARS + " chars");
+            }
+            if (entries.containsKey(checked)) {
+                throw new IllegalArgumentException("the table exists. Use table(key), or destroy it first");
+            }
+            return new Entry(this, lastNumber + 1, checked, form.get());
+        });
+        String purpose = "create(\"" + key + "\", " + entry.layout() + (initial == null ? ")" : ", with values)");
+        together(purpose, () -> {
+            try {
+                entry.administer(
+                        purpose, toAllServers(Verb.CREATE, out -> entry.layout().write(out.text(entry.key()))));
+            } catch (OperationFailedException noRoom) {
+                entry.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
+                throw noRoom;
+            }
+            if (initial != null) {
+                entry.overwrite("", Selection.ALL, initial);
+            }
+            return 0;
+        });
+        lastNumber++;
+        entries.put(entry.key(), entry);
+        return entry;
+    }
+
+    public synchronized void destroy(@Nullable String key) {
+        String purpose = "destroy(\"" + key + "\")";
+        Entry entry = checkingTogether(purpose, () -> find(key));
+        entry.setDestroyed(true);
+        try {
+            together(purpose, () -> {
+                entry.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
+                return 0;
+            });
+        } catch (OperationFailedException mismatch) {
+            entry.setDestroyed(false);
+            throw mismatch;
+        }
+        entries.remove(entry.key());
+    }
+
+    /** Waits until all ranks have come for the same purpose, and their earlier calls have ended. */
+    public synchronized void agree(String purpose) {
+        meet(purpose, null, 0);
+    }
+
+    /** Has the lowest rank that has not finished run {@code action} while the rest wait, and gives all its result. */
+    synchronized long together(String purpose, LongSupplier action) {
+        boolean leads = meet(purpose, null, 0).leader == job.placement().rank();
+        long result = 0;
+        try {
+            result = leads ? action.getAsLong() : 0;
+        } catch (JobFailedException failure) {
+            throw failure;
+        } catch (RuntimeException failure) {
+            meet(purpose, failure, 0);
+        }
+        return meet(purpose, null, result).number;
+    }
+
+    /** Runs the checks of a call that all ranks make. If they fail here, the call still takes its turn. */
+    public synchronized <T> T checkingTogether(String purpose, Supplier<T> checks) {
+        try {
+            return checks.get();
+        } catch (IllegalArgumentException unsound) {
+            meet(purpose, unsound, 0);
+            throw unsound;
+        }
+    }
+
+    /** Waits for this rank's earlier calls, and then for the other ranks. With an objection it always throws. */
+    private Met meet(String purpose, @Nullable RuntimeException objection, long number) {
+        awaitPending();
+        String why = objection == null ? "" : withoutFullStop(objection);
+        Met[] met = new Met[1];
+        Leg leg = Leg.note(
+                0,
+                Verb.MEET,
+                out -> out.text(Asker.shortened(purpose))
+                        .text(Asker.shortened(why))
+                        .number(number),
+                in -> met[0] = new Met(in.number(SettingTable.MAX_RANKS), in.number()));
+        try {
+            await(submit(new Call(NO_TABLE, Asker.shortened(purpose)).then(Call.Manner.GATED, List.of(leg))));
+        } catch (OperationFailedException failure) {
+            throw new OperationFailedException(failure.rank(), withoutFullStop(failure) + ".", objection);
+        }
+        return met[0];
+    }
+
+    private static String withoutFullStop(Throwable error) {
+        String reason = Words.reason(error).replaceFirst("\\.+$", "");
+        return reason.isEmpty() ? error.toString() : reason;
+    }
+
+    List<Leg> toAllServers(Verb verb, Consumer<WireWriter> body) {
+        return IntStream.range(0, terms.servers().size())
+                .mapToObj(server -> Leg.note(server, verb, body, in -> {}))
+                .toList();
+    }
+
+    /** Runs the checks of a call that this rank makes alone. */
+    public <T> T checking(String description, Supplier<T> checks) {
+        try {
+            return checks.get();
+        } catch (IllegalArgumentException unsound) {
+            throw refusal(description, withoutFullStop(unsound), unsound);
+        }
+    }
+
+    public OperationFailedException refusal(String description, String why, @Nullable Throwable cause) {
+        return job.refuseAlone(Words.ownName(description), why, cause);
+    }
+
+    void awaitRoom() {
+        Request oldest;
+        synchronized (pending) {
+            oldest = pending.size() < MAX_PENDING_CALLS ? null : pending.element();
+        }
+        if (oldest != null) {
+            awaitQuietly(oldest);
+        }
+    }
+
+    Request submit(Call call) {
+        synchronized (pending) {
+            if (closed) {
+                throw new IllegalStateException("rank " + job.placement().rank() + " has closed this store.");
+            }
+            while (!pending.isEmpty() && pending.element().isDone()) {
+                pending.remove();
+            }
+            pending.add(client.submit(call));
+            return pending.getLast();
+        }
+    }
+
+    private void awaitPending() {
+        List<Request> earlier;
+        synchronized (pending) {
+            earlier = List.copyOf(pending);
+        }
+        earlier.forEach(this::awaitQuietly);
+    }
+
+    private void awaitQuietly(Request request) {
+        try {
+            await(request);
+        } catch (OperationFailedException failure) {
+            Log.debug("Its own caller is told of this: " + failure.getMessage());
+        }
+    }
+
+    public void await(Request request) {
+        job.await(request);
+    }
+
+    public <T extends @Nullable Object> CompletableFuture<T> future(Request request, Supplier<T> result) {
+        return job.future(request, result);
+    }
+
+    /** Serves on until every rank has closed. Throws nothing if the job had ended before. */
+    public synchronized void close() {
+        synchronized (pending) {
+            boolean wasClosed = closed;
+            closed = true;
+            if (wasClosed || !port.isRunning()) {
+                return;
+            }
+        }
+        awaitPending();
+        await(client.submit(new Call(NO_TABLE, CLOSE).then(Call.Manner.GATED, toAllServers(Verb.FINISH, out -> {}))));
+        node.noteAllFinished();
+        port.close();
+        node.freeShards();
+    }
+}

@@ -1,0 +1,71 @@
+package io.github.horovod4j.kvstore;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.store.Change;
+import io.github.horovod4j.training.UpdateRule;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** What a push does with its values. Immutable. */
+public final class Aggregator {
+    /** Adds each to the stored value. Integers wrap around. */
+    public static final Aggregator ADD = new Aggregator(Change.of(Change.Kind.ADD));
+
+    /** Keeps the larger, as {@link Math#max} does. */
+    public static final Aggregator MAX = new Aggregator(Change.of(Change.Kind.MAX));
+
+    /** Keeps the smaller, as {@link Math#min} does. */
+    public static final Aggregator MIN = new Aggregator(Change.of(Change.Kind.MIN));
+
+    /** Keeps the pushed value. */
+    public static final Aggregator REPLACE = new Aggregator(Change.of(Change.Kind.REPLACE));
+
+    static final Aggregator MEAN = new Aggregator(Change.of(Change.Kind.MEAN));
+
+    private final Change change;
+
+    private Aggregator(Change change) {
+        this.change = change;
+    }
+
+    /**
+     * Applies the function that the servers have under this name in their {@link StoreOptions}. If one lacks it, or it
+     * throws, the whole push is undone. For that the push locks the table on one server after another, so it is slower
+     * than the built-in kinds: give it many cells at once.
+     */
+    public static Aggregator function(String name) {
+        return new Aggregator(new Change(Change.Kind.FUNCTION, checkedName(name), null));
+    }
+
+    /**
+     * Takes the values as a gradient, and has the servers update the pushed cells by {@code rule}. Other cells and
+     * their optimizer state stay as they are, and a cell that is given twice gets the sum.
+     *
+     * <p>The state lies with the table, which counts one step for each such push or synchronous round. The rule travels
+     * with the push, so to change a hyperparameter, push with another rule. A round goes by the lowest rank's.
+     */
+    public static Aggregator optimizer(UpdateRule rule) {
+        return new Aggregator(new Change(Change.Kind.GRADIENT, "", requireNonNull(rule, "rule")));
+    }
+
+    static String checkedName(String name) {
+        if (name.isEmpty() || name.length() > Job.MAX_NAME_CHARS) {
+            throw new IllegalArgumentException(
+                    "A function's name has 1 to " + Job.MAX_NAME_CHARS + " chars, not " + name.length() + ".");
+        }
+        return name;
+    }
+
+    static @Nullable Change changeOf(@Nullable Aggregator aggregator) {
+        return aggregator == null ? null : aggregator.change;
+    }
+
+    @Override
+    public String toString() {
+        return change.function().isEmpty()
+                ? Objects.toString(change.rule(), change.kind().name())
+                : '"' + change.function() + '"';
+    }
+}

@@ -1,0 +1,183 @@
+package io.github.horovod4j.kvstore;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.store.Entry;
+import io.github.horovod4j.internal.store.Store;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.training.Stateful;
+import io.github.horovod4j.training.UpdateRule;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.TreeMap;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Trains a model's dense weights through a {@link KvStore}: each step pushes this rank's gradients, and leaves new
+ * weights in its tensors. For sparse rows, push to a {@link Table} with {@link Aggregator#optimizer}.
+ *
+ * <table>
+ *   <caption>Where the update runs</caption>
+ *   <tr><th>Mode</th><th>Optimizer</th><th>{@code updateOnKvStore} unset</th><th>true</th><th>false</th></tr>
+ *   <tr><td>Synchronous</td><td>yes</td><td>store</td><td>store</td><td>each worker</td></tr>
+ *   <tr><td>Synchronous</td><td>none</td><td>the caller</td><td>refused</td><td>the caller</td></tr>
+ *   <tr><td>Asynchronous</td><td>yes</td><td>store</td><td>store</td><td>refused</td></tr>
+ *   <tr><td>Asynchronous</td><td>none</td><td>refused</td><td>refused</td><td>refused</td></tr>
+ *   <tr><td>Bounded staleness</td><td>yes</td><td>store</td><td>store</td><td>refused</td></tr>
+ *   <tr><td>Bounded staleness</td><td>none</td><td>refused</td><td>refused</td><td>refused</td></tr>
+ * </table>
+ *
+ * <p>Where it does not run on the store, the store only averages, and a step overwrites each gradient with the mean.
+ * {@link KvStore#save} then holds no weights: save those and {@link #sharedState} as any replica's.
+ *
+ * <p>Thread-safe. Its errors are those of {@link Table}.
+ */
+public final class KvTrainer implements Stateful {
+    /** The {@code slots} are empty unless the update runs here. */
+    private record Parameter(Table table, Tensor weights, List<Tensor> slots) {}
+
+    private static final String PURPOSE = "KvTrainer.create()";
+
+    private final Store store;
+    private final boolean onStore;
+    private final Map<String, Parameter> parameters = new TreeMap<>();
+    private final long[] localSteps = new long[1];
+    private @Nullable UpdateRule optimizer;
+
+    private KvTrainer(Store store, boolean onStore, @Nullable UpdateRule optimizer) {
+        this.store = store;
+        this.onStore = onStore;
+        this.optimizer = optimizer;
+    }
+
+    /**
+     * Makes a table for each tensor of weights, under its name, and overwrites the tensor with the lowest rank's. Every
+     * rank that has not closed the store must make this call.
+     *
+     * @param weights {@code FLOAT32} or {@code FLOAT64} tensors, which the trainer keeps and writes to
+     * @throws OperationFailedException on every rank, where the table above says "refused", or if the ranks disagree
+     */
+    public static KvTrainer create(KvStore store, Map<String, Tensor> weights, TrainerOptions options) {
+        Store inside = store.inside();
+        boolean onStore = inside.checkingTogether(PURPOSE, () -> {
+            Entry.present(weights, "weights").forEach(KvTrainer::checkWeights);
+            return Entry.present(options, "options").updatesOnStore(store.mode());
+        });
+        Map<String, Tensor> sorted = new TreeMap<>(weights);
+        inside.agree("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
+        KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer());
+        try {
+            sorted.forEach((name, tensor) -> trainer.add(store.create(name, tensor), tensor));
+        } catch (OperationFailedException refused) {
+            trainer.parameters.keySet().forEach(store::destroy);
+            throw refused;
+        }
+        trainer.pullAll();
+        return trainer;
+    }
+
+    private static void checkWeights(String name, Tensor tensor) {
+        Entry.present(name, "name of some weights");
+        if (!Entry.present(tensor, "weights \"" + name + "\"").dataType().isFloatingPoint()
+                || Storage.of(tensor).memory().isReadOnly()) {
+            throw new IllegalArgumentException(
+                    "the weights \"" + name + "\" are " + tensor + ", and must be floating-point and writable");
+        }
+    }
+
+    private void add(Table table, Tensor weights) {
+        List<String> slotNames = onStore || optimizer == null ? List.of() : optimizer.slotNames();
+        List<Tensor> slots = slotNames.stream()
+                .map(unused -> Tensor.allocate(weights.dataType(), weights.shape()))
+                .toList();
+        parameters.put(table.key(), new Parameter(table, weights, slots));
+    }
+
+    /** Tells whether the update runs on the servers. */
+    public boolean updatesOnKvStore() {
+        return onStore;
+    }
+
+    /** Takes one step, given a gradient for each of the weights. If one is missing or bad, nothing is pushed. */
+    public synchronized void step(Map<String, Tensor> gradients) {
+        store.checking("a trainer's step", () -> checked(gradients));
+        Aggregator aggregator = onStore ? Aggregator.optimizer(requireNonNull(optimizer)) : Aggregator.MEAN;
+        List<Request> exchanges = new ArrayList<>();
+        parameters.forEach((name, parameter) -> {
+            Tensor gradient = requireNonNull(gradients.get(name));
+            exchanges.add(parameter.table.startPushPull(
+                    Cells.all(), gradient, aggregator, onStore ? parameter.weights : gradient));
+        });
+        exchanges.forEach(store::await);
+        UpdateRule rule = optimizer;
+        if (!onStore && rule != null) {
+            long step = ++localSteps[0];
+            parameters.forEach((name, parameter) ->
+                    rule.apply(parameter.weights, requireNonNull(gradients.get(name)), parameter.slots, step));
+        }
+    }
+
+    private Map<String, Tensor> checked(Map<String, Tensor> gradients) {
+        if (!Entry.present(gradients, "gradients").keySet().equals(parameters.keySet())) {
+            throw new IllegalArgumentException(
+                    "it has gradients for " + gradients.keySet() + ", and the weights are " + parameters.keySet());
+        }
+        parameters.forEach((name, parameter) -> parameter.table.checkPushPull(
+                gradients.get(name),
+                onStore ? parameter.weights : gradients.get(name),
+                "gradient of \"" + name + "\""));
+        return gradients;
+    }
+
+    /**
+     * Overwrites this rank's weights with the store's, as after {@link KvStore#load} or when all ranks have done. Where
+     * the update does not run on the store, it does nothing.
+     */
+    public synchronized void pull() {
+        if (onStore) {
+            pullAll();
+        }
+    }
+
+    private void pullAll() {
+        parameters.values().stream()
+                .map(parameter -> parameter.table.startPull(Cells.all(), parameter.weights))
+                .toList()
+                .forEach(store::await);
+    }
+
+    /**
+     * Changes the hyperparameters, from this rank's next step on. In synchronous mode every rank should do so at the
+     * same step.
+     *
+     * @throws IllegalArgumentException if the trainer has no optimizer, or one that keeps other slots
+     */
+    public synchronized void setOptimizer(UpdateRule rule) {
+        if (optimizer == null || !rule.slotNames().equals(optimizer.slotNames())) {
+            throw new IllegalArgumentException(rule + " cannot take over the state of "
+                    + Objects.toString(optimizer, "no optimizer") + ". Change only its hyperparameters.");
+        }
+        optimizer = rule;
+    }
+
+    /** Returns the count of steps and the optimizer's slots if the update runs on each worker, and else nothing. */
+    @Override
+    public synchronized Map<String, Tensor> sharedState() {
+        Map<String, Tensor> state = new LinkedHashMap<>();
+        if (!onStore && optimizer != null) {
+            List<String> slotNames = optimizer.slotNames();
+            state.put("steps", Tensor.wrap(localSteps));
+            parameters.forEach((name, parameter) -> IntStream.range(0, slotNames.size())
+                    .forEach(slot -> state.put(slotNames.get(slot) + "/" + name, parameter.slots.get(slot))));
+        }
+        return Collections.unmodifiableMap(state);
+    }
+}
