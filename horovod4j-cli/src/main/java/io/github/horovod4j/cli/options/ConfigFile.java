@@ -28,8 +28,6 @@ import org.yaml.snakeyaml.reader.ReaderException;
 
 /** Reads horovodrun's YAML file. It takes only the tree of nodes, so no object is ever made from the file. */
 final class ConfigFile {
-    private static final int TAB_STOP = 8;
-
     private final Map<String, Flag> flagsByKey = new TreeMap<>();
     private final Set<String> sections = new TreeSet<>();
     private final Map<String, Integer> linesByKey = new HashMap<>();
@@ -53,7 +51,7 @@ final class ConfigFile {
     }
 
     private Optional<Node> compose() {
-        String text = file.lines().stream().map(ConfigFile::expandTabs).collect(joining("\n"));
+        String text = withoutTabs();
         try {
             return Optional.ofNullable(new Yaml().compose(new StringReader(text)));
         } catch (MarkedYAMLException e) {
@@ -71,13 +69,13 @@ final class ConfigFile {
         }
     }
 
-    /** YAML forbids tabs, but editors put them in. */
-    private static String expandTabs(String line) {
-        StringBuilder expanded = new StringBuilder();
-        line.chars()
-                .forEach(next -> expanded.append(
-                        next == '\t' ? " ".repeat(TAB_STOP - expanded.length() % TAB_STOP) : (char) next));
-        return expanded.toString();
+    /** YAML forbids tabs, but editors mix them with spaces. The file has two levels, so any indent is the second. */
+    private String withoutTabs() {
+        boolean indentsByTabs = file.lines().stream().anyMatch(line -> line.matches(" *\t\\s*[^#\\s].*"));
+        return file.lines().stream()
+                .map(line -> indentsByTabs ? line.replaceFirst("^\\s+", " ") : line)
+                .collect(joining("\n"))
+                .replace('\t', ' ');
     }
 
     private void readSection(String prefix, Node section) {

@@ -83,6 +83,7 @@ class ConfigFileTest {
             strings = {
                 "\uFEFF# tuned\r\n\r\nparams:\r\n  cache_capacity: 7 # small\r\n",
                 "params:\n\tcache_capacity:\t7\t\n\t\n",
+                "params:\n  cycle_time_ms:\n\tcache_capacity: 7\n",
                 "---\nPARAMS:\n    Cache-Capacity: \"7\"\n...\n",
                 "{\"params\": {\"cache_capacity\": 7}}",
                 "timeline:\nparams:\n  cycle_time_ms: ~\nlogging:\n  level: ''\nparams:\n  cache_capacity: 7"
