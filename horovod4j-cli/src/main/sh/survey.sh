@@ -34,4 +34,4 @@ for file; do
 done
 
 # This comes last, and so also says that the survey is whole.
-echo "cache=${XDG_CACHE_HOME:-$HOME/.cache}/horovod4j"
+echo "cache=${XDG_CACHE_HOME:-$HOME/.cache}/horovod4j/jars"

@@ -19,7 +19,6 @@ import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Site;
 import io.github.horovod4j.cli.site.Sites;
 import io.github.horovod4j.cli.site.Ssh;
-import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
@@ -161,9 +160,7 @@ final class RunCommand implements Callable<Integer> {
         Ssh ssh = hostFlags.ssh(settings);
         Order order = order(variables, settings, ssh);
         Mpirun mpirun = Mpirun.find();
-        if (timestamps && mpirun.family() == Launcher.Family.MPICH) {
-            report("--prefix-output-with-timestamp is ignored: MPICH has no such option.");
-        }
+        mpirun.noticeAbout(order.output()).ifPresent(this::report);
         Optional<HostList> checked = dryRun ? Optional.empty() : order.checkableHosts();
         Map<Host, Site> sites =
                 checked.isEmpty() ? Map.of() : new Sites(ssh, program, false).prepareAll(checked.get(), this::report);

@@ -53,7 +53,7 @@ class SshIT {
     void passesArgumentsFolderAndEnvironmentAsTheyAreAndTheSecretOnNoCommandLine() throws Exception {
         Cluster.Result result = cluster.succeed("""
                 mkdir "it's here" && cd "it's here"
-                ssh node2 'echo "echo Welcome; printf prompt" >~/.bashrc'
+                ssh node2 'echo "echo Welcome; printf prompt" >>~/.bashrc'
                 export ODD=$'a "b" \\'c\\' $HOME\\\\ \\xc3\\xa9' TMOUT=1 LC_ALL=C.UTF-8
                 horovod4jrun -H node2:1,root@node3:2 bash -c '
                     IFS="|"; echo "$(hostname)|${PWD##*/}|$ODD|${*//[[:cntrl:]]/N}|$HOME|$(cat)"
@@ -130,12 +130,12 @@ class SshIT {
                 done
                 cd mine/app
                 run() { horovod4jrun -H "$1" --copy-jars -J-XX:TieredStopAtLevel=1 -cp more app.jar $'\\xc3\\xa9'; }
-                cache() { ssh node2 'ls -ARi .cache/horovod4j'; }
+                cache() { ssh node2 'ls -ARi ~/.cache/horovod4j/jars'; }
                 export HOROVOD_START_TIMEOUT=120 LC_ALL=C.UTF-8
                 run 'node1,node2,[fd77::3]'
                 before=$(cache)
                 run node2 >/dev/null
-                [[ $(cache) == "$before" && $before != *landing* ]]
+                [[ $(cache) == "$before" && $before == *code.jar* && $before != *landing* ]]
                 """);
         assertThat(result.out().lines())
                 .containsExactlyInAnyOrder(

@@ -1,6 +1,7 @@
 package io.github.horovod4j.cli.mpi;
 
 import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.cli.output.OutputStyle;
 import io.github.horovod4j.cli.program.Executables;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.cli.text.TextFile;
@@ -9,6 +10,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Optional;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -68,6 +70,17 @@ public record Mpirun(Path path, Launcher.Family family, String version) {
 
     public boolean isOpenMpi5OrLater() {
         return family == Launcher.Family.OPEN_MPI && Integer.parseInt(version.substring(0, version.indexOf('.'))) >= 5;
+    }
+
+    /** Returns a sentence about the part of this style that it cannot give, if there is one. */
+    public Optional<String> noticeAbout(OutputStyle style) {
+        if (style.timestamps() && family == Launcher.Family.MPICH) {
+            return Optional.of("--prefix-output-with-timestamp is ignored: MPICH has no such option.");
+        }
+        if (style.folder().isPresent() && isOpenMpi5OrLater()) {
+            return Optional.of("--output-filename is ignored: Open MPI 5 loses lines when it writes files. Use tee.");
+        }
+        return Optional.empty();
     }
 
     public String title() {

@@ -10,7 +10,6 @@ import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 
@@ -153,14 +152,9 @@ final class OpenMpiFlags {
 
     private void addOutput() {
         OutputStyle style = order.output();
-        Optional<String> folder =
-                style.folder().map(path -> path.toAbsolutePath().toString());
         if (mpirun.isOpenMpi5OrLater()) {
             if (!order.arguments().has("tag-output", "timestamp-output", "output-filename")) {
-                addUnlessGiven(
-                        "--output",
-                        "tag" + (style.timestamps() ? ",timestamp" : "")
-                                + folder.map(path -> ",dir=" + path).orElse(""));
+                addUnlessGiven("--output", style.timestamps() ? "tag,timestamp" : "tag");
             }
             return;
         }
@@ -168,7 +162,9 @@ final class OpenMpiFlags {
         if (style.timestamps()) {
             addUnlessGiven("--timestamp-output");
         }
-        folder.ifPresent(path -> addUnlessGiven("--output-filename", path));
+        style.folder()
+                .ifPresent(path -> addUnlessGiven(
+                        "--output-filename", path.toAbsolutePath().toString()));
     }
 
     private void addUnlessGiven(String... optionAndValues) {

@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.output.OutputStyle;
 import io.github.horovod4j.cli.text.Shell;
+import io.github.horovod4j.internal.membership.Launcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -147,6 +148,21 @@ class MpiCommandTest {
         assertThat(Shell.join(MpichFlags.of(order)))
                 .isEqualTo("-l -np 3 -hosts 203.0.113.1:2,203.0.113.2:1 -iface eth1 -launcher ssh");
         assertThat(MpichFlags.variables(order)).isEqualTo(Map.of("HYDRA_LAUNCHER_EXTRA_ARGS", "-p 2222"));
+    }
+
+    @Test
+    void saysWhichOutputAnMpiCannotGive() {
+        OutputStyle style = new OutputStyle(true, Optional.of(home));
+        assertThat(new Mpirun(home, Launcher.Family.OPEN_MPI, "4.1.4").noticeAbout(style))
+                .isEmpty();
+        assertThat(new Mpirun(home, Launcher.Family.OPEN_MPI, "5.0.11").noticeAbout(style))
+                .get()
+                .asString()
+                .startsWith("--output-filename is ignored");
+        assertThat(new Mpirun(home, Launcher.Family.MPICH, "4.0.2").noticeAbout(style))
+                .get()
+                .asString()
+                .startsWith("--prefix-output-with-timestamp is ignored");
     }
 
     @Test
