@@ -151,11 +151,11 @@ class AddressesIT {
 
     @Test
     void theInterfaceAndThePortsCanBeChosen() throws IOException {
-        String common = meetingAt("10.9.0.1", 30004) + "PORT_RANGE=30004-30005 ";
+        String common = meetingAt("10.9.0.1", 30004) + "PORT_RANGE=30010-30011 ";
         List<String> said = job(0, common, "GLOO_IFACE=ib0,fd09::/64", "GLOO_IFACE=eth7,ens3");
 
-        assertThat(said.get(0)).startsWith(FORMED).contains("on [fd09:0:0:0:0:0:0:1]:30005");
-        assertThat(said.get(1)).startsWith(FORMED).containsPattern("on 10.9.0.2:3000[45]");
+        assertThat(said.get(0)).startsWith(FORMED).containsPattern("on \\[fd09:0:0:0:0:0:0:1]:3001[01]");
+        assertThat(said.get(1)).startsWith(FORMED).containsPattern("on 10.9.0.2:3001[01]");
     }
 
     @Test
