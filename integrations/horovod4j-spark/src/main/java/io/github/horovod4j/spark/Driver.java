@@ -40,9 +40,11 @@ final class Driver {
         // The executors reach the driver already, so the ranks meet there, with no round of Spark's own barrier.
         SparkConf conf = data.context().getConf();
         String host = conf.get("spark.driver.host");
+        // The setting's default port would let a host hold only one job at a time.
+        boolean portIsGiven = settings.givenText(SettingTable.RENDEZVOUS_PORT).isPresent();
         InetSocketAddress bound = new InetSocketAddress(
                 conf.get("spark.driver.bindAddress", host),
-                settings.find(SettingTable.RENDEZVOUS_PORT).orElse(0));
+                portIsGiven ? settings.get(SettingTable.RENDEZVOUS_PORT) : 0);
         try (Rendezvous rendezvous = Rendezvous.open(bound)) {
             Slots.await(data.context(), size, settings.get(SettingTable.START_TIMEOUT));
             HorovodConfig invitation = config.toBuilder()

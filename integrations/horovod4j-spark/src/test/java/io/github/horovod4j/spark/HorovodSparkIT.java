@@ -7,17 +7,21 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
 import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 import org.apache.spark.sql.Dataset;
@@ -133,10 +137,32 @@ class HorovodSparkIT {
             BOTH_JOBS.await();
             return hvd.allreduce(1, ReduceOp.SUM);
         };
-        CompletableFuture<List<Long>> other = CompletableFuture.supplyAsync(() -> HorovodSpark.run(context, 2, count));
+        Supplier<List<Long>> job = () -> {
+            try {
+                return HorovodSpark.run(context, 2, count);
+            } finally {
+                // Should this job fail, the other must not wait for it.
+                IntStream.range(0, SLOTS).forEach(slot -> BOTH_JOBS.countDown());
+            }
+        };
+        CompletableFuture<List<Long>> other = CompletableFuture.supplyAsync(job);
 
-        assertThat(HorovodSpark.run(context, 2, count)).containsExactly(2L, 2L);
+        assertThat(job.get()).containsExactly(2L, 2L);
         assertThat(other.join()).containsExactly(2L, 2L);
+    }
+
+    @Test
+    void theRendezvousListensOnAPortThatIsGiven() {
+        try (Rendezvous taken = Rendezvous.open()) {
+            String port = Integer.toString(taken.address().getPort());
+            HorovodConfig config = HorovodConfig.builder()
+                    .set("HOROVOD_GLOO_RENDEZVOUS_PORT", port)
+                    .build();
+
+            assertThatThrownBy(() -> HorovodSpark.run(context, 2, config, Horovod::rank))
+                    .isInstanceOf(UncheckedIOException.class)
+                    .hasMessageContaining("cannot listen on 127.0.0.1:" + port);
+        }
     }
 
     @Test
