@@ -15,7 +15,9 @@
   <description>What the integrations share. Import no BOM here or below: the quick start would download it.</description>
 
   <modules>
+    <module>horovod4j-djl</module>
     <module>horovod4j-spark</module>
+    <module>horovod4j-tensorflow</module>
   </modules>
 
   <dependencies>
@@ -28,6 +30,11 @@
       <groupId>io.github.horovod4j</groupId>
       <artifactId>horovod4j-core</artifactId>
       <type>test-jar</type>
+    </dependency>
+    <dependency>
+      <groupId>io.github.horovod4j</groupId>
+      <artifactId>horovod4j-examples</artifactId>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>io.github.java-diff-utils</groupId>

@@ -11,7 +11,7 @@ import org.apache.spark.api.java.JavaRDD;
 import org.apache.spark.api.java.JavaSparkContext;
 
 /** Times the example against {@link TreeAggregate}, for scripts/integration. Exits with 1 if it misses its target. */
-public final class Proof {
+public final class SpeedProof {
     private static final int SAMPLES = 20_000;
     private static final int FEATURES = 1_000_000;
     private static final int STEPS = 50;
