@@ -94,6 +94,11 @@ public final class Horovod extends Communicator implements AutoCloseable {
         return calls.job().placement().crossSize();
     }
 
+    /** Tells whether an elastic launcher started this process, so that its rank and the size can change. */
+    public boolean isElastic() {
+        return succession.isPresent();
+    }
+
     /** Returns what carries this job's data. */
     public Backend backend() {
         return calls.job().backend();

@@ -3,14 +3,36 @@ package io.github.horovod4j.elastic;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Checkpoints;
 import io.github.horovod4j.training.Stateful;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.function.Consumer;
 
-/** What a state is made of. Each part is asked for its tensors anew, since a framework may have moved them. */
-record Contents(Map<String, Tensor> tensors, Map<String, Stateful> parts) {
-    Map<String, Tensor> shared() {
-        return Checkpoints.stateOf(tensors, parts);
+/** What a state is made of. */
+record Contents(Map<String, Tensor> tensors, Map<String, Stateful> parts, Map<String, ElasticState.Lender> lenders) {
+    /** Lends {@code action} the tensors that all ranks hold alike. */
+    void withShared(Consumer<Map<String, Tensor>> action) {
+        borrow(lenders.entrySet().iterator(), Checkpoints.stateOf(tensors, parts), action);
+    }
+
+    /** A loan lasts only for the lender's call, so each is made within the one before. */
+    private static void borrow(
+            Iterator<Map.Entry<String, ElasticState.Lender>> remaining,
+            Map<String, Tensor> all,
+            Consumer<Map<String, Tensor>> action) {
+        if (!remaining.hasNext()) {
+            action.accept(all);
+            return;
+        }
+        Map.Entry<String, ElasticState.Lender> next = remaining.next();
+        next.getValue().lend(lent -> {
+            lent.forEach((name, tensor) -> {
+                if (all.put(next.getKey() + "/" + name, tensor) != null) {
+                    throw new IllegalArgumentException("Two tensors are named \"" + next.getKey() + "/" + name + "\".");
+                }
+            });
+            borrow(remaining, all, action);
+        });
     }
 
     Map<String, Tensor> local() {
@@ -23,7 +45,7 @@ record Contents(Map<String, Tensor> tensors, Map<String, Stateful> parts) {
     /** Has {@code writer} overwrite the shared tensors, between two steps. */
     void overwrite(Consumer<Map<String, Tensor>> writer) {
         parts.values().forEach(Stateful::discardStep);
-        writer.accept(shared());
+        withShared(writer);
     }
 
     void zeroLocal() {

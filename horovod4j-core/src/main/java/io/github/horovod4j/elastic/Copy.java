@@ -4,14 +4,14 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
-import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A copy of named tensors, off the heap. Its memory is used again for each new copy. */
 final class Copy {
-    private final Map<String, Tensor> copies = new HashMap<>();
+    private final Map<String, Tensor> copies = new LinkedHashMap<>();
 
     /** Changes nothing if the tensors are not those that it copied before. */
     void take(Map<String, Tensor> live) {
@@ -20,6 +20,10 @@ final class Copy {
         }
         checkUnchanged(live);
         live.forEach((name, tensor) -> requireNonNull(copies.get(name)).copyFrom(tensor));
+    }
+
+    Map<String, Tensor> tensors() {
+        return copies;
     }
 
     void writeBack(Map<String, Tensor> live) {

@@ -20,6 +20,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,6 +61,13 @@ public final class ElasticState {
         T call() throws E;
     }
 
+    /** Something whose tensors can be reached only for the length of a call, as when they are in a framework's care. */
+    @FunctionalInterface
+    public interface Lender {
+        /** Calls {@code action} once with the tensors, and keeps what it writes to them. */
+        void lend(Consumer<Map<String, Tensor>> action);
+    }
+
     private final Horovod hvd;
     private final Access.Inside inside;
     private final Ledger ledger;
@@ -70,7 +78,10 @@ public final class ElasticState {
     private ElasticState(Builder builder) {
         hvd = builder.hvd;
         inside = Access.to(hvd);
-        Contents contents = new Contents(new LinkedHashMap<>(builder.tensors), new LinkedHashMap<>(builder.parts));
+        Contents contents = new Contents(
+                new LinkedHashMap<>(builder.tensors),
+                new LinkedHashMap<>(builder.parts),
+                new LinkedHashMap<>(builder.lenders));
         ledger = new Ledger(hvd, contents, builder.archive);
         resetCallbacks = List.copyOf(builder.resetCallbacks);
     }
@@ -169,6 +180,7 @@ public final class ElasticState {
         private final Horovod hvd;
         private final Map<String, Tensor> tensors = new LinkedHashMap<>();
         private final Map<String, Stateful> parts = new LinkedHashMap<>();
+        private final Map<String, Lender> lenders = new LinkedHashMap<>();
         private final List<Runnable> resetCallbacks = new ArrayList<>();
         private Optional<Archive> archive = Optional.empty();
 
@@ -198,6 +210,16 @@ public final class ElasticState {
          */
         public Builder add(String name, Stateful part) {
             return put(parts, name, requireNonNull(part, "part"));
+        }
+
+        /**
+         * Adds a framework's model and optimizer, as in {@code addLent("model", trainer::withState)}. Their tensors are
+         * then named {@code name/...}.
+         *
+         * @throws IllegalArgumentException if the name is taken
+         */
+        public Builder addLent(String name, Lender lender) {
+            return put(lenders, name, requireNonNull(lender, "lender"));
         }
 
         private <T> Builder put(Map<String, T> map, String name, T value) {

@@ -44,7 +44,7 @@ final class Ledger {
     }
 
     private void keepAs(long number) {
-        shared.take(contents.shared());
+        contents.withShared(shared::take);
         local.take(contents.local());
         commit = number;
     }
@@ -58,7 +58,7 @@ final class Ledger {
     }
 
     void archive(boolean mayBeLast) {
-        archive.ifPresent(disk -> disk.offer(commit, contents.shared(), mayBeLast));
+        archive.ifPresent(disk -> disk.offer(commit, shared.tensors(), mayBeLast));
     }
 
     void flush() {

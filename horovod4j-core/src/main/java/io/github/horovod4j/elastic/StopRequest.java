@@ -1,8 +1,7 @@
 package io.github.horovod4j.elastic;
 
 import java.time.Duration;
-import java.util.concurrent.CountDownLatch;
-import java.util.concurrent.TimeUnit;
+import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /**
@@ -12,11 +11,15 @@ import java.util.stream.Stream;
 final class StopRequest implements AutoCloseable {
     private static final long POLL_MILLIS = 100;
 
+    /** For the program's own {@code finally} blocks. */
+    private static final long CLEAN_UP_NANOS = Duration.ofSeconds(2).toNanos();
+
     private final Thread trainer = Thread.currentThread();
     private final Thread hook = new Thread(this::holdExit, "hvd-leave");
-    private final CountDownLatch released = new CountDownLatch(1);
+
     private final long patienceNanos;
     private volatile boolean made;
+    private volatile boolean left;
 
     /** Watches on behalf of the current thread, until it is closed. */
     StopRequest(Duration patience) {
@@ -34,15 +37,18 @@ final class StopRequest implements AutoCloseable {
 
     private void holdExit() {
         made = true;
-        long startNanos = System.nanoTime();
         try {
-            while (!isExitingItself() && !released.await(POLL_MILLIS, TimeUnit.MILLISECONDS)) {
-                if (System.nanoTime() - startNanos > patienceNanos) {
-                    return;
-                }
-            }
+            waitUntil(() -> left, patienceNanos);
+            waitUntil(() -> !trainer.isAlive(), CLEAN_UP_NANOS);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    private void waitUntil(BooleanSupplier condition, long maxNanos) throws InterruptedException {
+        long startNanos = System.nanoTime();
+        while (!condition.getAsBoolean() && !isExitingItself() && System.nanoTime() - startNanos < maxNanos) {
+            trainer.join(POLL_MILLIS);
         }
     }
 
@@ -55,7 +61,7 @@ final class StopRequest implements AutoCloseable {
 
     @Override
     public void close() {
-        released.countDown();
+        left = true;
         try {
             Runtime.getRuntime().removeShutdownHook(hook);
         } catch (IllegalStateException alreadyExiting) {

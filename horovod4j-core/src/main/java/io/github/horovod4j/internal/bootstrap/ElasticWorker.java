@@ -66,7 +66,7 @@ final class ElasticWorker implements Succession {
     }
 
     private RuntimeException ending(Ruling ruling) {
-        String reason = ruling.reason() + (ruling.reason().endsWith(".") ? "" : ".");
+        String reason = Words.sentence(ruling.reason());
         return ruling.kind() == Ruling.Kind.DISMISSED
                 ? new DismissedException("Worker " + tether.worker() + " is out of the job: " + reason)
                 : new JobFailedException(0, "The job has ended: " + reason, null);

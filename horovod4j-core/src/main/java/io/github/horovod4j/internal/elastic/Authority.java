@@ -86,6 +86,11 @@ public final class Authority implements AutoCloseable {
         generations.fail(OptionalInt.empty(), reason);
     }
 
+    /** Ends the job for those that are still in it, but as no failure of its own. */
+    public void dissolve(String reason) {
+        generations.dissolve(reason);
+    }
+
     /** Waits a moment for the workers, and acts on what they have said. */
     public void run() {
         // The time from before reading, lest a pause of the launcher's look like the workers' silence.

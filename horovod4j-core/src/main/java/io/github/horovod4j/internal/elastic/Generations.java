@@ -217,7 +217,7 @@ final class Generations {
                 && nowNanos - waitingSinceNanos > limits.patience().toNanos()) {
             fail(
                     OptionalInt.empty(),
-                    "it needs " + needed + " workers, and after "
+                    "it needs " + Words.count(needed, "worker") + ", and after "
                             + Words.seconds(limits.patience().toNanos()) + " has " + free.size()
                             + ". Add hosts, or raise --elastic-timeout");
         }
@@ -269,10 +269,14 @@ final class Generations {
 
     void fail(OptionalInt culprit, String reason) {
         if (!over) {
-            over = true;
-            enrolled.keySet().forEach(worker -> post.send(worker, Ruling.of(Ruling.Kind.FAILED, reason)));
+            dissolve(reason);
             events.failed(culprit, reason);
         }
+    }
+
+    void dissolve(String reason) {
+        over = true;
+        enrolled.keySet().forEach(worker -> post.send(worker, Ruling.of(Ruling.Kind.FAILED, reason)));
     }
 
     private void tellThoseTraining(Ruling.Kind kind) {

@@ -14,6 +14,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -129,7 +130,9 @@ public final class Outlets implements Observer {
     @Override
     public void failed(JobFailedException failure, List<String> lastCalls) {
         if (!lastCalls.isEmpty()) {
-            Log.warn("The job has failed. The last calls of rank " + rank + " were:\n  "
+            // In an elastic job this is routine, and the launcher says what happened.
+            Consumer<String> log = settings.find(SettingTable.ELASTIC_WORKER).isPresent() ? Log::debug : Log::warn;
+            log.accept("The job has failed. The last calls of rank " + rank + " were:\n  "
                     + String.join("\n  ", lastCalls));
         }
         if (feedsJfr()) {

@@ -37,6 +37,16 @@ public final class Words {
         return String.join(", ", ranges) + rest;
     }
 
+    /** Writes {@code 1 rank} or {@code 2 ranks}. */
+    public static String count(long count, String noun) {
+        return count + " " + noun + (count == 1 ? "" : "s");
+    }
+
+    /** Ends a text with a full stop, unless it has one. */
+    public static String sentence(String text) {
+        return text.endsWith(".") ? text : text + ".";
+    }
+
     public static String seconds(long nanos) {
         return BigDecimal.valueOf(nanos / 1_000_000, 3).stripTrailingZeros().toPlainString() + " s";
     }
