@@ -1,10 +1,10 @@
 package io.github.horovod4j.examples;
 
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.examples.data.DataException;
 import java.io.PrintWriter;
-import java.io.Writer;
 import java.util.function.Supplier;
 import picocli.CommandLine;
 import picocli.CommandLine.ExitCode;
@@ -21,6 +21,9 @@ abstract class Example {
 
     /** Throws a {@link ParameterException} for a value that makes no sense. */
     abstract void checkOptions(CommandLine command);
+
+    /** Does what is best done before joining the job. */
+    void prepare() throws DataException {}
 
     /** Does one rank's work. Only what rank 0 writes to {@code out} is shown. */
     abstract void run(Horovod hvd, PrintWriter out) throws DataException, TrainingException;
@@ -43,13 +46,14 @@ abstract class Example {
         checkOptions(command);
         Horovod hvd;
         try {
+            prepare();
             hvd = job.get();
-        } catch (HorovodException | IllegalArgumentException e) { // a missing rank, or a bad setting
+        } catch (DataException | HorovodException | DismissedException | IllegalArgumentException e) {
             command.getErr().println(command.getCommandName() + ": " + e.getMessage());
             return ExitCode.SOFTWARE;
         }
         try (hvd) {
-            run(hvd, new PrintWriter(hvd.rank() == 0 ? command.getOut() : Writer.nullWriter(), true));
+            run(hvd, new PrintWriter(new RankZeroWriter(hvd, command.getOut()), true));
             return ExitCode.OK;
         } catch (DataException | TrainingException | HorovodException e) {
             command.getErr().println(command.getCommandName() + " on rank " + hvd.rank() + ": " + e.getMessage());

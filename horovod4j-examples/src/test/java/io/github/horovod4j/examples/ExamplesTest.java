@@ -29,6 +29,7 @@ class ExamplesTest {
                         "io.github.horovod4j.tensor",
                         "io.github.horovod4j.training",
                         "io.github.horovod4j.checkpoint",
+                        "io.github.horovod4j.elastic",
                         "io.github.horovod4j.examples..",
                         "java..",
                         "org.jspecify.annotations",

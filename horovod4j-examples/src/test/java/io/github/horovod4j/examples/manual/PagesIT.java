@@ -46,6 +46,11 @@ class PagesIT {
         return examplesOf("checkpoints.md", folder);
     }
 
+    @TestFactory
+    Stream<DynamicTest> elastic(@TempDir Path folder) throws Exception {
+        return examplesOf("elastic.md", folder);
+    }
+
     private static Stream<DynamicTest> examplesOf(String pageName, Path folder) throws Exception {
         List<Snippet> snippets = snippetsOf(pageName);
         Class<?> page = compile(snippets, folder);
