@@ -3,9 +3,11 @@ package io.github.horovod4j.cli;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
+import io.github.horovod4j.cli.elastic.Plan;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.launch.ElasticJob;
 import io.github.horovod4j.cli.launch.Job;
 import io.github.horovod4j.cli.mpi.MpiArguments;
 import io.github.horovod4j.cli.mpi.MpiJob;
@@ -15,10 +17,12 @@ import io.github.horovod4j.cli.options.Choices;
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.output.OutputStyle;
+import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Site;
 import io.github.horovod4j.cli.site.Sites;
 import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
@@ -71,6 +75,9 @@ final class RunCommand implements Callable<Integer> {
 
     @Mixin
     ProgramFlags programFlags = new ProgramFlags();
+
+    @Mixin
+    ElasticFlags elasticFlags = new ElasticFlags();
 
     @Option(
             names = "--mpi-args",
@@ -126,13 +133,31 @@ final class RunCommand implements Callable<Integer> {
         Settings settings = choices.settings();
         boolean hasMpiArguments = !mpiArguments.isEmpty() || !bindingArguments.isEmpty();
         BackendChoice backend = settings.get(SettingTable.CPU_OPERATIONS);
+        boolean elastic = elasticFlags.areGiven();
         if (backend == BackendChoice.MPI || (backend == BackendChoice.AUTO && hasMpiArguments)) {
+            if (elastic) {
+                throw new CannotRunException("a job on MPI cannot change size. Leave out --mpi, or else the elastic "
+                        + "flags: the job then resumes from its checkpoint when it is started again.");
+            }
             return runWithMpi(choices.variables(), settings);
         }
         if (hasMpiArguments) {
             report("--mpi-args and --binding-args are ignored: this job runs on TCP.");
         }
-        return runOnTcp(choices.variables(), settings);
+        return elastic ? runElastic(choices) : runOnTcp(choices.variables(), settings);
+    }
+
+    private int runElastic(Choices choices) throws IOException, InterruptedException {
+        Program program = programFlags.program();
+        Sites sites = new Sites(hostFlags.ssh(choices.settings()), program, hostFlags.copiesJars);
+        Plan plan = elasticFlags.plan(rankCount, hostFlags, choices.settings());
+        Supplier<String> description = () -> plan.describe() + Shell.assignments(choices.variables()) + " "
+                + Shell.join(program.command(Jvm.Host.current(), plan.limits().firstSize())) + System.lineSeparator();
+        if (stopsAfterShowing(description)) {
+            return ExitCode.OK;
+        }
+        outputStyle().makeFolder();
+        return new ElasticJob(plan, program, sites, choices, Console.taggingAll(outputStyle(), 1)).run();
     }
 
     private int runOnTcp(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {

@@ -17,25 +17,30 @@ public final class Hostfile {
     private Hostfile() {}
 
     public static HostList read(Path path) {
-        TextFile file = TextFile.read(path);
+        HostList hosts = parse(TextFile.read(path), 1);
+        if (hosts.all().isEmpty()) {
+            throw new CannotRunException(path + " names no host. " + FORMS);
+        }
+        return hosts;
+    }
+
+    /** Reads any number of hosts. One with no count has {@code defaultSlots}. */
+    public static HostList parse(TextFile file, int defaultSlots) {
         List<Host> hosts = new ArrayList<>();
         for (int i = 0; i < file.lines().size(); i++) {
             String line = file.lines().get(i).split("#", 2)[0].strip();
             try {
                 if (!line.isEmpty()) {
-                    hosts.add(parse(line));
+                    hosts.add(parse(line, defaultSlots));
                 }
             } catch (CannotRunException e) {
                 throw file.errorAt(i + 1, Words.reason(e));
             }
         }
-        if (hosts.isEmpty()) {
-            throw new CannotRunException(path + " names no host. " + FORMS);
-        }
         return new HostList(hosts);
     }
 
-    private static Host parse(String line) {
+    private static Host parse(String line, int defaultSlots) {
         List<String> words =
                 List.of(line.replaceAll("\\s+", " ").replaceAll(" ?= ?", "=").split(" ", -1));
         Map<String, String> fields = new HashMap<>();
@@ -48,7 +53,7 @@ public final class Hostfile {
         String name = fields.containsKey("user") ? fields.get("user") + "@" + words.get(0) : words.get(0);
         String count = fields.getOrDefault("slots", fields.get("max_slots"));
         if (count == null) {
-            return Host.parse(name, 1);
+            return Host.parse(name, defaultSlots);
         }
         int slots = Host.parseSlots(count);
         // With the count apart from it, an IPv6 address needs no brackets.

@@ -17,13 +17,13 @@ import java.util.stream.IntStream;
 /** Sees one job through, however its ranks are started: to success, the first failure, or a signal to the launcher. */
 final class Supervisor {
     /** After a failure, the other ranks get this long to notice it and print their own errors. */
-    private static final Duration LAST_WORDS = Duration.ofSeconds(2);
+    static final Duration LAST_WORDS = Duration.ofSeconds(2);
 
     /** A rank that its peers blame gets longer, since its error and exit code are the ones that matter. */
-    private static final Duration LAST_WORDS_OF_ACCUSED = Duration.ofSeconds(10);
+    static final Duration LAST_WORDS_OF_ACCUSED = Duration.ofSeconds(10);
 
     /** Enough to stop every rank. Without a limit, a console that nobody reads would make us ignore a signal. */
-    private static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
+    static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
 
     /** Starts one rank. Several threads call it at once. */
     interface Starter {

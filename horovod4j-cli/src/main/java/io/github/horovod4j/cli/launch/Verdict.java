@@ -37,7 +37,7 @@ record Verdict(int rank, int exitCode, String message) {
                 "rank " + accusedRank + fault + ", so rank " + rank + " failed with " + describe(exitCode) + ".");
     }
 
-    private static String describe(int exitCode) {
+    static String describe(int exitCode) {
         String signal = SIGNALS.get(exitCode - SIGNAL_BASE);
         return "exit code " + exitCode + (signal == null ? "" : " (" + signal + ")");
     }

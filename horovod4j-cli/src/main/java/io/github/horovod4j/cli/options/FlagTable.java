@@ -7,10 +7,6 @@ import java.util.function.UnaryOperator;
 
 /** Every flag and config key of horovodrun that does not choose hosts or a way to reach them. */
 final class FlagTable {
-    private static final Flag.Refused NOT_ELASTIC = new Flag.Refused(
-            "elastic training is not offered yet. A job keeps the ranks that it starts with: give -np, and -H or "
-                    + "--hostfile");
-
     private static final Flag INTERFACES =
             sets("--network-interface|--network-interfaces NAME,...", "", SettingTable.INTERFACES);
     private static final Flag START_TIMEOUT = sets("--start-timeout SECONDS", "", SettingTable.START_TIMEOUT);
@@ -85,13 +81,7 @@ final class FlagTable {
             ignored("--tcp", "", "it is for NCCL and Spectrum MPI. For the TCP back end, give --gloo"),
             ignored("--disable-cache", "", "hosts are checked at every start"),
             Flag.of("--jsrun", "", new Flag.Refused("LSF's jsrun is not supported. Give --hostfile, or use mpirun")),
-            Flag.of("--min-np|--min-num-proc N", "", NOT_ELASTIC),
-            Flag.of("--max-np|--max-num-proc N", "", NOT_ELASTIC),
-            Flag.of("--host-discovery-script FILE", "", NOT_ELASTIC),
-            Flag.of("--slots-per-host N", "", NOT_ELASTIC),
-            Flag.of("--reset-limit N", "", NOT_ELASTIC),
-            Flag.of("--elastic-timeout SECONDS", "", NOT_ELASTIC),
-            Flag.of("--blacklist-cooldown-range MIN MAX", "", NOT_ELASTIC));
+            sets("--elastic-timeout SECONDS", "", SettingTable.ELASTIC_TIMEOUT));
 
     private FlagTable() {}
 

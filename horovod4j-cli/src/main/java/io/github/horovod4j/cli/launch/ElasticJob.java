@@ -1,0 +1,225 @@
+package io.github.horovod4j.cli.launch;
+
+import io.github.horovod4j.cli.elastic.Discovery;
+import io.github.horovod4j.cli.elastic.Fleet;
+import io.github.horovod4j.cli.elastic.Plan;
+import io.github.horovod4j.cli.hosts.Host;
+import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.cli.options.Choices;
+import io.github.horovod4j.cli.output.Console;
+import io.github.horovod4j.cli.program.Program;
+import io.github.horovod4j.cli.site.Sites;
+import io.github.horovod4j.internal.elastic.Authority;
+import io.github.horovod4j.internal.elastic.Events;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.Queue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Sees an elastic job through. The {@link Authority} says who is in the job, the {@link Fleet} where workers are
+ * needed,
+ * and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
+ */
+public final class ElasticJob implements Events {
+    private final Plan plan;
+    private final Map<String, String> variables;
+    private final Console console;
+    private final Fleet fleet;
+    private final Crew crew;
+    private final Authority authority;
+    private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
+    private final CountDownLatch ended = new CountDownLatch(1);
+
+    /** For the workers that are out of the job but have not ended: whether that was their fault. */
+    private final Map<Integer, Boolean> atFault = new HashMap<>();
+
+    private final Map<Integer, Integer> lastExitCodes = new HashMap<>();
+    private List<Integer> members = List.of();
+    private boolean finishing;
+    private @Nullable String failure;
+    private OptionalInt culprit = OptionalInt.empty();
+    private volatile boolean signalled;
+
+    public ElasticJob(Plan plan, Program program, Sites sites, Choices choices, Console console) throws IOException {
+        this.plan = plan;
+        this.console = console;
+        variables = choices.variables();
+        fleet = new Fleet(plan.maxSize(), plan.cooldown());
+        crew = new Crew(program, sites, console, this::post, this::ended);
+        authority = new Authority(plan.staysOnThisHost(), choices.settings(), plan.limits(), this);
+    }
+
+    private void post(Runnable task) {
+        tasks.add(task);
+        authority.wakeUp();
+    }
+
+    /** Returns the job's exit code, once every process is gone and all output is on the console. */
+    public int run() {
+        Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop-workers"));
+        Optional<Thread> discoverer = plan.discovery().map(this::discover);
+        try (authority) {
+            offer(plan.hosts());
+            while (!finishing && failure == null && !signalled) {
+                replenish();
+                turn();
+            }
+            discoverer.ifPresent(Thread::interrupt);
+            windDown();
+        } finally {
+            ended.countDown();
+        }
+        if (failure == null) {
+            return 0;
+        }
+        console.report(failure);
+        return Math.max(1, lastExitCodes.getOrDefault(culprit.orElse(-1), 0));
+    }
+
+    private void turn() {
+        authority.run();
+        for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
+            task.run();
+        }
+    }
+
+    private Thread discover(Discovery discovery) {
+        Thread thread = new Thread(
+                () -> discovery.watch(plan.hosts(), hosts -> post(() -> offer(hosts)), console::report), "discovery");
+        thread.setDaemon(true);
+        thread.start();
+        return thread;
+    }
+
+    private void offer(HostList hosts) {
+        fleet.offer(hosts, System.nanoTime()).forEach(authority::retire);
+    }
+
+    private void replenish() {
+        for (Fleet.Berth berth : fleet.fill(System.nanoTime())) {
+            Host host = berth.host();
+            Map<String, String> environment = new HashMap<>(variables);
+            // A rank that the launcher has inherited is that of a job around this one.
+            environment.put(SettingTable.JOB_RANK.name(), "");
+            environment.put(SettingTable.JOB_SIZE.name(), "");
+            if (!plan.staysOnThisHost()) {
+                environment.put(SettingTable.HOSTNAME.name(), host.name());
+            }
+            environment.putAll(authority.invite(berth.worker(), host.name()));
+            crew.start(berth.worker(), host, Math.min(host.slots(), plan.maxSize()), environment);
+        }
+        int needed =
+                members.isEmpty() ? plan.limits().firstSize() : plan.limits().minSize();
+        if (fleet.capacity() < needed && (plan.discovery().isEmpty() || fleet.areAllBanned())) {
+            authority.fail("it needs " + Words.count(needed, "worker") + ", and the hosts that are left can run "
+                    + fleet.capacity() + ". See the workers' own output");
+        }
+    }
+
+    private void ended(int worker, int exitCode, String how) {
+        authority.exited(worker);
+        Boolean wasAtFault = atFault.remove(worker);
+        if (finishing || failure != null || signalled) {
+            lastExitCodes.put(worker, exitCode);
+            if (exitCode != 0 && failure == null && !signalled && members.contains(worker)) {
+                culprit = OptionalInt.of(worker);
+                failure = "after training, worker " + worker + " " + how;
+            }
+        } else if (wasAtFault == null && exitCode == 0 && (members.isEmpty() || members.contains(worker))) {
+            // As in a program that has no ElasticState. Any that still need this worker will fail.
+            finished(members.isEmpty() ? List.copyOf(crew.alive()) : members);
+            authority.dissolve("worker " + worker + " has exited with code 0");
+        } else {
+            if (wasAtFault == null) {
+                console.report("worker " + worker + " " + how);
+            }
+            fleet.ended(worker, wasAtFault == null || wasAtFault, System.nanoTime())
+                    .ifPresent(console::report);
+        }
+    }
+
+    /** The authority goes on running, since a worker that is stopped asks its leave. */
+    private void windDown() {
+        while (failure == null && !signalled && members.stream().anyMatch(crew.alive()::contains)) {
+            crew.running().stream().filter(worker -> !members.contains(worker)).forEach(crew::stop);
+            turn();
+        }
+        long startNanos = System.nanoTime();
+        while (!crew.running().isEmpty()) {
+            for (int worker : crew.running()) {
+                Duration lastWords = culprit.equals(OptionalInt.of(worker))
+                        ? Supervisor.LAST_WORDS_OF_ACCUSED
+                        : Supervisor.LAST_WORDS;
+                if (signalled || !members.contains(worker) || System.nanoTime() - startNanos > lastWords.toNanos()) {
+                    crew.stop(worker);
+                }
+            }
+            turn();
+        }
+    }
+
+    private void stopOnSignal() {
+        signalled = true;
+        try {
+            ended.await(Supervisor.EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    @Override
+    public void formed(long generation, List<Integer> workers) {
+        members = workers;
+        console.report(
+                "generation " + generation + " has " + Words.count(workers.size(), "rank") + ": workers " + workers);
+    }
+
+    @Override
+    public void committed(int worker) {
+        fleet.committed(worker);
+    }
+
+    @Override
+    public void left(int worker) {
+        console.report("worker " + worker + " has left.");
+        atFault.put(worker, false);
+        stopLater(worker);
+    }
+
+    /** A worker that has left gets a moment to clean up and end by itself. */
+    private void stopLater(int worker) {
+        CompletableFuture.delayedExecutor(Supervisor.LAST_WORDS_OF_ACCUSED.toNanos(), TimeUnit.NANOSECONDS, tasks::add)
+                .execute(() -> crew.stop(worker));
+    }
+
+    @Override
+    public void evicted(int worker, String reason) {
+        console.report("worker " + worker + " is out of the job: " + Words.sentence(reason));
+        atFault.put(worker, true);
+        crew.stop(worker);
+    }
+
+    @Override
+    public void finished(List<Integer> workers) {
+        members = workers;
+        finishing = true;
+    }
+
+    @Override
+    public void failed(OptionalInt worker, String reason) {
+        culprit = worker;
+        failure = "the job has ended: " + Words.sentence(reason);
+    }
+}
