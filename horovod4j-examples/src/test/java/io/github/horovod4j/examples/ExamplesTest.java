@@ -30,6 +30,7 @@ class ExamplesTest {
                         "io.github.horovod4j.training",
                         "io.github.horovod4j.checkpoint",
                         "io.github.horovod4j.elastic",
+                        "io.github.horovod4j.kvstore",
                         "io.github.horovod4j.examples..",
                         "java..",
                         "org.jspecify.annotations",

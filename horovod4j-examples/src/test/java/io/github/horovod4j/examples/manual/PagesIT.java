@@ -51,6 +51,11 @@ class PagesIT {
         return examplesOf("elastic.md", folder);
     }
 
+    @TestFactory
+    Stream<DynamicTest> kvstore(@TempDir Path folder) throws Exception {
+        return examplesOf("kvstore.md", folder);
+    }
+
     private static Stream<DynamicTest> examplesOf(String pageName, Path folder) throws Exception {
         List<Snippet> snippets = snippetsOf(pageName);
         Class<?> page = compile(snippets, folder);
