@@ -35,7 +35,8 @@ public final class StoreContract {
     }
 
     static void runAll(Horovod hvd) {
-        StoreOptions options = StoreOptions.of(Mode.ASYNCHRONOUS).withIntegerFunction("checked", Math::addExact);
+        StoreOptions options =
+                StoreOptions.of(Mode.ASYNCHRONOUS).withIntegerFunction("checked", StoreContract::checkedSum);
         try (KvStore store = KvStore.open(hvd, options)) {
             try {
                 for (Partitioning partitioning : Partitioning.values()) {
@@ -51,6 +52,13 @@ public final class StoreContract {
         }
         aDedicatedServerOnlyOpensAndCloses(hvd);
         roundsGoOnWithoutRanksThatHaveFinished(hvd);
+    }
+
+    private static long checkedSum(long stored, long pushed) {
+        if (pushed == Long.MAX_VALUE) {
+            throw new ArithmeticException("too much");
+        }
+        return stored + pushed;
     }
 
     /** Each row is longer than any packet. */
@@ -96,7 +104,7 @@ public final class StoreContract {
 
         assertThatThrownBy(() -> table.push(Cells.all(), Tensor.wrap(values), Aggregator.function("checked")))
                 .isInstanceOf(OperationFailedException.class)
-                .hasMessageContainingAll("\"checked\" threw", "long overflow", "rank " + (hvd.size() - 1));
+                .hasMessageContainingAll("\"checked\" threw", "too much", "rank " + (hvd.size() - 1));
         values[values.length - 1] = 1;
         table.push(Cells.all(), Tensor.wrap(values), Aggregator.function("checked"));
         store.barrier();

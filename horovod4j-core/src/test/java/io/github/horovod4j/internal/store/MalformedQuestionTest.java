@@ -49,9 +49,9 @@ class MalformedQuestionTest {
         InProcessJob.run(2, hvd -> {
             Terms terms = new Terms(List.of(0), Terms.ASYNCHRONOUS);
             Store store = new Store(Access.jobOf(hvd), terms, "", new Functions(Map.of(), Map.of()));
-            Entry entry = store.create("t", () -> LAYOUT, null);
 
             assertThatThrownBy(() -> {
+                        Entry entry = store.create("t", () -> LAYOUT, null);
                         if (hvd.rank() == 1) {
                             entry.administer("a question", List.of(question));
                         }
