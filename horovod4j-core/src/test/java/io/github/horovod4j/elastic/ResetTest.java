@@ -1,5 +1,7 @@
 package io.github.horovod4j.elastic;
 
+import io.github.horovod4j.testing.Stage;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
@@ -37,14 +39,13 @@ class ResetTest {
         });
     }
 
-    /** Marks time at a step until the job has changed, so that no timing decides what is tested. */
+    
     private static InProcessJob.Computation<Learner> awaitingChangeAt(long heldStep, CountDownLatch reached) {
         return hvd -> new Learner(hvd).train((state, step) -> {
             if (step == heldStep && state.generation() == 1) {
                 reached.countDown();
-                Tether tether = Access.to(hvd).succession().orElseThrow().tether();
-                await().forever().until(tether::isChangeWanted);
-            }
+                Stage.awaitCallForChange(hvd);
+}
         });
     }
 
@@ -71,8 +72,7 @@ class ResetTest {
             stage.authority.retire(0);
             CompletableFuture<Learner> heir = stage.start(hvd -> new Learner(hvd).train((state, step) -> {
                 if (state.generation() == 2 && step == 10) {
-                    await().forever()
-                            .until(Access.to(hvd).succession().orElseThrow().tether()::isChangeWanted);
+                    Stage.awaitCallForChange(hvd);
                 }
             }));
             stage.runToEnd();

@@ -78,6 +78,11 @@ public final class DistributedSampler implements Sampler, Stateful {
         };
     }
 
+    /** Returns how many passes over the data have been dealt whole, which an elastic loop counts its epochs by. */
+    public int completedEpochs() {
+        return shards.epoch() + (shards.remaining() == 0 ? 1 : 0);
+    }
+
     /** Returns the size of this rank's share of a full batch, rounded up. */
     @Override
     public int getBatchSize() {

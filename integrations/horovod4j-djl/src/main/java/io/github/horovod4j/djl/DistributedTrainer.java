@@ -1,5 +1,8 @@
 package io.github.horovod4j.djl;
 
+import java.util.Collection;
+import java.util.Optional;
+
 import static java.util.Objects.requireNonNull;
 
 import ai.djl.Device;
@@ -7,6 +10,7 @@ import ai.djl.Model;
 import ai.djl.engine.Engine;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
+import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
 import ai.djl.training.Trainer;
@@ -44,7 +48,11 @@ public final class DistributedTrainer extends Trainer {
     private final Communicator communicator;
     private final Optimizer optimizer;
     private final GradientOptions options;
-    private boolean alwaysCopy;
+    /** A new worker is alone in setting up, so an elastic job leaves the first broadcast to its state. */
+private final boolean elastic;
+
+private boolean alwaysCopy;
+private boolean inStep;
     private boolean hasRootsParameters;
     private @Nullable GradientReducer reducer;
     private Set<String> reducedNames = Set.of();
@@ -60,6 +68,7 @@ public final class DistributedTrainer extends Trainer {
         this.communicator = communicator;
         this.options = requireNonNull(options, "options");
         optimizer = config.getOptimizer();
+elastic = communicator instanceof Horovod hvd && hvd.isElastic();
     }
 
     /** Returns the device to make or load this rank's model on: a GPU by local rank, or the CPU if there is none. */
@@ -76,11 +85,16 @@ public final class DistributedTrainer extends Trainer {
         alwaysCopy = true;
     }
 
-    /** Initializes the parameters, and overwrites them with rank 0's. Otherwise the first forward pass does so. */
+    /**
+     * Initializes the parameters, and overwrites them with rank 0's. Otherwise the first forward pass does so. In an
+     * elastic job this calls no other rank, and that pass broadcasts only if {@link #withState} has not been used.
+     */
     @Override
     public void initialize(Shape... shapes) {
         super.initialize(shapes);
-        takeRootsParameters();
+        if (!elastic) {
+            takeRootsParameters();
+        }
     }
 
     @Override
@@ -96,14 +110,14 @@ public final class DistributedTrainer extends Trainer {
     }
 
     private void prepareFor(NDList input) {
+        inStep = true;
         if (hasRootsParameters) {
             return;
         }
-        if (parameters(parameter -> !parameter.isInitialized()).isEmpty()) {
-            takeRootsParameters();
-        } else {
-            initialize(input.getShapes());
+        if (!parameters(parameter -> !parameter.isInitialized()).isEmpty()) {
+            super.initialize(input.getShapes());
         }
+        takeRootsParameters();
     }
 
     private void takeRootsParameters() {
@@ -141,6 +155,7 @@ public final class DistributedTrainer extends Trainer {
             gradients.forEach(
                     (parameter, gradient) -> optimizer.update(parameter.getId(), parameter.getArray(), gradient));
         }
+        inStep = false;
         Map<String, Parameter> statistics = parameters(DistributedTrainer::isRunningStatistic);
         if (!statistics.isEmpty()) {
             edit(statistics, tensors -> Replicas.average(communicator, tensors));
@@ -182,7 +197,8 @@ public final class DistributedTrainer extends Trainer {
      * {@code optimizer/...}, and {@code compression/...}. They exist as soon as the parameters do, under the same names
      * in every JVM. The tensors may be the engine's own memory, and must not be used once {@code action} has returned.
      *
-     * <p>Call it between steps. It calls no other rank, though {@code action} may:
+     * <p>Call it between steps. In an elastic job it drops the gradients of a step that was cut short. It calls no
+     * other rank, though {@code action} may:
      *
      * <pre>{@code
      * trainer.withState(state -> Replicas.broadcast(hvd, state, 0));
@@ -190,6 +206,10 @@ public final class DistributedTrainer extends Trainer {
      */
     public void withState(Consumer<Map<String, Tensor>> action) {
         Map<String, Parameter> trained = parameters(Parameter::requiresGradient);
+        if (elastic) {
+            hasRootsParameters = true;
+            discardStep(trained.values());
+        }
         OptimizerState optimizerState = new OptimizerState(optimizer);
         Tensor updateCounts = optimizerState.updateCounts(trained.values());
         try (HostViews views = new HostViews(getManager(), alwaysCopy)) {
@@ -205,6 +225,21 @@ public final class DistributedTrainer extends Trainer {
             views.writeBack();
         }
         optimizerState.setUpdateCounts(trained.values(), updateCounts);
+    }
+
+    /** The engine would add the next backward pass to what is left. */
+    private void discardStep(Collection<Parameter> trained) {
+        if (!inStep) {
+            return;
+        }
+        for (Parameter parameter : trained) {
+            try (NDArray gradient = parameter.getArray().getGradient()) {
+                // What a failed reduction has left may be NaN, which no arithmetic would clear.
+                gradient.set(new NDIndex("..."), 0);
+            }
+        }
+        Optional.ofNullable(reducer).ifPresent(GradientReducer::discardStep);
+        inStep = false;
     }
 
     private void edit(Map<String, Parameter> parameters, Consumer<Map<String, Tensor>> action) {

@@ -1,6 +1,9 @@
 package io.github.horovod4j.djl;
 
+import ai.djl.training.EasyTrain;
+
 import ai.djl.Model;
+import ai.djl.training.dataset.Batch;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.NDManager;
@@ -70,6 +73,12 @@ final class Rig {
                 NDList predictions = trainer.forward(new NDList(samples));
                 collector.backward(trainer.getLoss().evaluate(new NDList(samples.square()), predictions));
             }
+        }
+    }
+
+    static void backward(Trainer trainer, Batch batch) {
+        synchronized (COLLECTOR) {
+            EasyTrain.trainBatch(trainer, batch);
         }
     }
 

@@ -1,5 +1,7 @@
 package io.github.horovod4j.tensorflow;
 
+import io.github.horovod4j.Horovod;
+
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
@@ -35,9 +37,13 @@ public final class DistributedMinimizer {
     private final Communicator communicator;
     private final Session session;
     private final Update update;
+
     private final Variables variables;
     private final GradientReducer reducer;
     private final Map<List<String>, Variables> averaged = new HashMap<>();
+
+    /** A new worker is alone in setting up, so an elastic job leaves the first broadcast to its state. */
+    private boolean owesBroadcast;
 
     /** Trains all the graph's variables by the average of the ranks' gradients. */
     public DistributedMinimizer(Communicator communicator, Session session, Optimizer optimizer, Operand<?> loss) {
@@ -46,7 +52,8 @@ public final class DistributedMinimizer {
 
     /**
      * Trains the given variables. This adds the optimizer's operations to the session's graph, runs the initializers
-     * that have not run, and overwrites all variables, the optimizer's too, with rank 0's.
+     * that have not run, and overwrites all variables, the optimizer's too, with rank 0's. In an elastic job that
+     * is left to the first step, and done only if {@link #withState} has not been used.
      *
      * @throws OperationFailedException on every rank if their variables differ, naming the first that does
      * @throws IllegalArgumentException if a variable is given twice, or is of a type that cannot be sent
@@ -63,8 +70,11 @@ public final class DistributedMinimizer {
         variables = Variables.all(session);
         session.initialize();
         AtomicReference<GradientReducer> made = new AtomicReference<>();
+        owesBroadcast = communicator instanceof Horovod hvd && hvd.isElastic();
         variables.edit(values -> {
-            Replicas.broadcast(communicator, values, 0);
+            if (!owesBroadcast) {
+                Replicas.broadcast(communicator, values, 0);
+            }
             Map<String, Tensor> weights = new LinkedHashMap<>(values);
             weights.keySet().removeIf(name -> !update.trains(name));
             made.set(new GradientReducer(communicator, weights, options));
@@ -86,6 +96,9 @@ public final class DistributedMinimizer {
      * gradients -> Gradients.clipNorm(gradients, 1)} does. The tensors must not be used once it has returned.
      */
     public Result step(Session.Runner runner, Consumer<Map<String, Tensor>> adjust) {
+        if (owesBroadcast) {
+            withState(state -> Replicas.broadcast(communicator, state, 0));
+        }
         return update.run(runner, local -> {
             reducer.reduce(local).forEach((name, combined) -> {
                 Tensor fed = requireNonNull(local.get(name));
@@ -122,6 +135,7 @@ public final class DistributedMinimizer {
      * }</pre>
      */
     public void withState(Consumer<Map<String, Tensor>> action) {
+        owesBroadcast = false;
         variables.edit(values -> {
             Map<String, Tensor> state = new LinkedHashMap<>();
             values.forEach((name, value) -> state.put("variables/" + name, value));

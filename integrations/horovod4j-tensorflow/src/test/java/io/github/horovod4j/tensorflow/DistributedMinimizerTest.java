@@ -1,5 +1,9 @@
 package io.github.horovod4j.tensorflow;
 
+import java.util.concurrent.atomic.AtomicInteger;
+import io.github.horovod4j.elastic.ElasticState;
+import io.github.horovod4j.integrations.Handover;
+
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -178,6 +182,26 @@ class DistributedMinimizerTest {
                 assertThat(fresh.read(fresh.weights)).containsExactly(old.read(old.weights));
                 assertThat(saved).containsKey("variables/weights").hasSizeGreaterThan(1);
                 resumed.withState(state -> Replicas.check(hvd, state));
+            }
+        });
+    }
+
+    @Test
+    void aNewWorkerTakesOverTheVariablesAndTheOptimizer() throws Exception {
+        AtomicInteger starts = new AtomicInteger();
+        Handover.assertEndsAsIfUndisturbed((hvd, inStep) -> {
+            // The undisturbed job and the first worker start alike, and the new worker does not.
+            try (Fit fit = new Fit(starts.getAndIncrement() / 2, 10)) {
+                var minimizer = new DistributedMinimizer(hvd, fit.session, new Adam(fit.graph, 2f), fit.loss);
+                ElasticState state = ElasticState.builder(hvd).addLent("graph", minimizer::withState).build();
+                return state.run(() -> {
+                    while (state.commitNumber() < 8) {
+                        inStep.accept(state);
+                        fit.train(minimizer, 1);
+                        state.commit();
+                    }
+                    return Tensor.wrap(fit.read(fit.weights)).toDoubleArray();
+                });
             }
         });
     }

@@ -1,4 +1,7 @@
-package io.github.horovod4j.elastic;
+package io.github.horovod4j.testing;
+
+import io.github.horovod4j.internal.runtime.Access;
+import org.awaitility.Awaitility;
 
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
@@ -17,21 +20,21 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 
 /** An elastic job whose workers are threads, with the launcher's own {@link Authority} and real connections. */
-final class Stage implements Events, AutoCloseable {
-    final List<List<Integer>> generations = new ArrayList<>();
-    final List<String> notes = new ArrayList<>();
-    final Authority authority;
-    int commitReports;
+public final class Stage implements Events, AutoCloseable {
+    public final List<List<Integer>> generations = new ArrayList<>();
+    public final List<String> notes = new ArrayList<>();
+    public final Authority authority;
+    public int commitReports;
     private final Map<String, String> settings;
     private final List<Thread> threads = new ArrayList<>();
 
-    Stage(int firstSize, int minSize, long maxResets, Map<String, String> settings) throws IOException {
+    public Stage(int firstSize, int minSize, long maxResets, Map<String, String> settings) throws IOException {
         this.settings = settings;
         Settings all = new Settings(settings, new Properties(), Map.of());
         authority = new Authority(true, all, Limits.of(firstSize, minSize, maxResets, all), this);
     }
 
-    <T> CompletableFuture<T> start(InProcessJob.Computation<T> program) {
+    public <T> CompletableFuture<T> start(InProcessJob.Computation<T> program) {
         HorovodConfig.Builder config = HorovodConfig.builder();
         settings.forEach(config::set);
         authority.invite(threads.size(), "here").forEach(config::set);
@@ -48,7 +51,12 @@ final class Stage implements Events, AutoCloseable {
         return result;
     }
 
-    void runUntil(BooleanSupplier condition) throws InterruptedException {
+    /** On a worker: marks time until the launcher wants a change, so that no timing decides what is tested. */
+public static void awaitCallForChange(Horovod hvd) {
+    Awaitility.await().forever().until(Access.to(hvd).succession().orElseThrow().tether()::isChangeWanted);
+}
+
+public void runUntil(BooleanSupplier condition) throws InterruptedException {
         while (!condition.getAsBoolean()) {
             if (Thread.interrupted()) {
                 throw new InterruptedException("after " + generations + " and " + notes);
@@ -57,7 +65,7 @@ final class Stage implements Events, AutoCloseable {
         }
     }
 
-    void runToEnd() throws InterruptedException {
+    public void runToEnd() throws InterruptedException {
         runUntil(() -> threads.stream().noneMatch(Thread::isAlive));
     }
 
