@@ -10,7 +10,7 @@ import java.util.Map;
 import java.util.OptionalLong;
 import java.util.concurrent.CompletableFuture;
 
-/** Puts some commits on disk, through rank 0. */
+/** Puts some commits on disk. Only one rank of a generation is offered any. */
 final class Archive {
     private final Horovod hvd;
     private final CheckpointFolder folder;
@@ -37,7 +37,7 @@ final class Archive {
 
     /** With {@code mayBeLast}, the commit is saved even if it is not its turn. */
     void offer(long commit, Map<String, Tensor> tensors, boolean mayBeLast) {
-        if (hvd.rank() == 0 && commit > lastSavedCommit && (mayBeLast || commit % intervalCommits == 0)) {
+        if (commit > lastSavedCommit && (mayBeLast || commit % intervalCommits == 0)) {
             lastSave = folder.saveAsync(commit, tensors);
             lastSavedCommit = commit;
         }

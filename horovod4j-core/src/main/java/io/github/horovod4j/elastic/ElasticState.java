@@ -135,7 +135,9 @@ public final class ElasticState {
             run.commit(false);
         } else {
             ledger.commit();
-            ledger.archive(false);
+            if (hvd.rank() == 0) {
+                ledger.archive(false);
+            }
         }
     }
 
@@ -156,7 +158,9 @@ public final class ElasticState {
      * @throws CheckpointException if the checkpoint is of another model or a newer format, or all are damaged
      */
     public void sync() {
-        ledger.sync(tether().map(tether -> tether.assignment().newestCommit()).orElse(Assignment.NO_COMMIT));
+        ledger.sync(tether().filter(tether -> !tether.hasFinished())
+                .map(tether -> tether.assignment().newestCommit())
+                .orElse(Assignment.NO_COMMIT));
         tether().ifPresent(tether -> tether.holds(ledger.commitNumber()));
         syncedJob = inside.job();
     }

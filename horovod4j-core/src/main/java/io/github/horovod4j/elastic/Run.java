@@ -1,10 +1,11 @@
 package io.github.horovod4j.elastic;
 
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
@@ -70,7 +71,7 @@ final class Run implements AutoCloseable {
                     hvd.abort(thrown);
                     throw thrown;
                 }
-                recover();
+                recover(thrown);
                 continue;
             }
             succession.ifPresent(source -> source.tether().reportReturned());
@@ -80,7 +81,7 @@ final class Run implements AutoCloseable {
         }
     }
 
-    /** The last commit is made after the function has returned, when there is nothing left to interrupt. */
+    /** At the last commit only a worker that must stop still leaves, lest its end fail a job that has finished. */
     void commit(boolean last) {
         if (turn == Turn.NONE) {
             ledger.commit();
@@ -89,10 +90,12 @@ final class Run implements AutoCloseable {
                 succession.isPresent() && succession.get().tether().isChangeWanted(), stop.isMade()
             };
             hvd.allreduce(COMMIT, Tensor.wrap(wanted), ReduceOp.MAX);
-            if (!last && (wanted[0] || wanted[1])) {
+            if (last ? wanted[1] && succession.isPresent() : wanted[0] || wanted[1]) {
                 turn = wanted[1] ? Turn.STOP : Turn.CHANGE;
             }
-            ledger.archive(last || turn == Turn.STOP);
+            if (hvd.rank() == 0) {
+                ledger.archive(last || turn == Turn.STOP);
+            }
         }
         if (turn != Turn.NONE) {
             throw new Reset();
@@ -104,26 +107,53 @@ final class Run implements AutoCloseable {
         return inside.job().failure().filter(failure -> failure.getCause() == null);
     }
 
-    private void recover() {
+    private void recover(Throwable thrown) {
         Optional<JobFailedException> failure = failureFromOutside();
-        if (succession.isEmpty()) {
-            throw failure.<RuntimeException>map(this::withAdvice).orElseGet(this::dismissal);
-        }
-        Tether tether = succession.get().tether();
-        inside.job().close();
-        if (!stop.isMade()) {
-            // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
-            failure.ifPresentOrElse(
-                    cause -> tether.reportReady(
-                            cause, Words.reason(cause).startsWith("rank " + cause.rank() + " was lost")),
-                    tether::reportReady);
-            if (enterNextGeneration(succession.get(), stop::isMade)) {
+        // Rank 0 may be the one that was lost.
+        boolean saves = hvd.rank()
+                == (failure.filter(cause -> cause.rank() == 0 && isLoss(cause)).isPresent() ? 1 : 0);
+        try {
+            if (succession.isEmpty()) {
+                throw failure.<RuntimeException>map(cause -> withAdvice(cause, thrown))
+                        .orElseGet(this::dismissal);
+            }
+            if (reset(succession.get(), failure)) {
                 return;
             }
+        } catch (JobFailedException end) {
+            saveHeldCommitIf(saves);
+            throw end;
+        }
+        saveHeldCommitIf(saves);
+        succession.get().tether().leave();
+        throw dismissal();
+    }
+
+    /** Returns false if this worker has been told to stop. */
+    private boolean reset(Succession source, Optional<JobFailedException> failure) {
+        inside.job().close();
+        if (stop.isMade()) {
+            return false;
+        }
+        // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
+        failure.ifPresentOrElse(
+                cause -> source.tether().reportReady(cause, isLoss(cause)), source.tether()::reportReady);
+        return enterNextGeneration(source, stop::isMade);
+    }
+
+    private static boolean isLoss(JobFailedException failure) {
+        return Words.reason(failure).startsWith("rank " + failure.rank() + " was lost");
+    }
+
+    private void saveHeldCommitIf(boolean saves) {
+        try {
+            if (saves) {
+                ledger.archive(true);
+            }
+        } catch (CheckpointException e) {
+            Log.debug("The last commit here is not saved. " + Words.reason(e));
         }
         ledger.flush();
-        tether.leave();
-        throw dismissal();
     }
 
     private boolean enterNextGeneration(Succession source, BooleanSupplier givenUp) {
@@ -142,13 +172,17 @@ final class Run implements AutoCloseable {
                 + " was told to stop, and training has ended here at commit " + ledger.heldCommit() + ".");
     }
 
-    private JobFailedException withAdvice(JobFailedException failure) {
-        String why = hvd.backend() == Backend.MPI ? "A job on MPI cannot change size" : "This job is not elastic";
-        return new JobFailedException(
-                failure.rank(),
-                Words.reason(failure) + " " + why
-                        + ": start it again, and it resumes from its last checkpoint if it keeps any.",
-                null);
+    private JobFailedException withAdvice(JobFailedException failure, Throwable thrown) {
+        String message = Words.sentence(Words.reason(failure));
+        if (isLoss(failure) || message.startsWith("rank " + failure.rank() + " left the job")) {
+            message += (hvd.backend() == Backend.MPI ? " A job on MPI cannot change size" : " This job is not elastic")
+                    + ": start it again, and it resumes from its last checkpoint if it keeps any.";
+        }
+        JobFailedException advised = new JobFailedException(failure.rank(), message, null);
+        if (!(thrown instanceof JobFailedException)) {
+            advised.addSuppressed(thrown);
+        }
+        return advised;
     }
 
     @Override

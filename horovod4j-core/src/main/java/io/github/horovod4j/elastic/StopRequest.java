@@ -5,7 +5,7 @@ import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
 
 /**
- * Holds up the JVM's exit, as after SIGTERM, until the training thread has left the job at a commit. A shutdown hook
+ * Holds up the JVM's exit after a signal, until the training thread has left the job at a commit. A shutdown hook
  * does that without taking any signal from the program.
  */
 final class StopRequest implements AutoCloseable {
@@ -36,6 +36,9 @@ final class StopRequest implements AutoCloseable {
     }
 
     private void holdExit() {
+        if (isProgramExiting()) {
+            return;
+        }
         made = true;
         try {
             waitUntil(() -> left, patienceNanos);
@@ -47,14 +50,17 @@ final class StopRequest implements AutoCloseable {
 
     private void waitUntil(BooleanSupplier condition, long maxNanos) throws InterruptedException {
         long startNanos = System.nanoTime();
-        while (!condition.getAsBoolean() && !isExitingItself() && System.nanoTime() - startNanos < maxNanos) {
+        while (!condition.getAsBoolean() && !isProgramExiting() && System.nanoTime() - startNanos < maxNanos) {
             trainer.join(POLL_MILLIS);
         }
     }
 
-    /** A trainer that has called {@code System.exit} waits for this hook, and will never commit. */
-    private boolean isExitingItself() {
-        return Stream.of(trainer.getStackTrace())
+    /**
+     * A thread in {@code System.exit} waits for this hook, and the trainer may wait for it. A signal comes another way.
+     */
+    private static boolean isProgramExiting() {
+        return Thread.getAllStackTraces().values().stream()
+                .flatMap(Stream::of)
                 .anyMatch(frame -> frame.getClassName().equals(Runtime.class.getName())
                         && frame.getMethodName().equals("exit"));
     }

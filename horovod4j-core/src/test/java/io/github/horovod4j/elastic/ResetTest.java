@@ -1,19 +1,16 @@
 package io.github.horovod4j.elastic;
 
-import io.github.horovod4j.testing.Stage;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.checkpoint.Checkpoint;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.elastic.Tether;
-import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.testing.Stage;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -39,13 +36,12 @@ class ResetTest {
         });
     }
 
-    
     private static InProcessJob.Computation<Learner> awaitingChangeAt(long heldStep, CountDownLatch reached) {
         return hvd -> new Learner(hvd).train((state, step) -> {
             if (step == heldStep && state.generation() == 1) {
                 reached.countDown();
                 Stage.awaitCallForChange(hvd);
-}
+            }
         });
     }
 
@@ -90,6 +86,7 @@ class ResetTest {
     @Test
     void allTakeACommitThatOnlyOneRankCompleted() throws Exception {
         try (Stage stage = new Stage(3, 1, NO_LIMIT, Map.of())) {
+            CountDownLatch synced = new CountDownLatch(3);
             List<CompletableFuture<long[]>> seen = new ArrayList<>();
             for (int worker = 0; worker < 3; worker++) {
                 seen.add(stage.start(hvd -> {
@@ -98,6 +95,8 @@ class ResetTest {
                             ElasticState.builder(hvd).add("counter", counter).build();
                     return state.run(() -> {
                         if (state.generation() == 1) {
+                            synced.countDown();
+                            synced.await();
                             counter.set(40 + hvd.rank());
                             switch (hvd.rank()) {
                                 case 0 -> hvd.close();
@@ -130,7 +129,9 @@ class ResetTest {
             assertThatThrownBy(bystander::join)
                     .cause()
                     .isInstanceOf(JobFailedException.class)
-                    .hasMessageContaining("worker 1 threw java.io.IOException: no such label");
+                    .hasMessageContaining("worker 1 threw java.io.IOException: no such label")
+                    .extracting("rank")
+                    .isEqualTo(1);
         }
     }
 
@@ -154,12 +155,19 @@ class ResetTest {
     }
 
     @Test
-    void theResetLimitAndTheTimeoutEndTheJob() throws Exception {
+    void theResetLimitAndTheTimeoutEndTheJobAndTheLastCommitIsSaved(@TempDir Path path) throws Exception {
         try (Stage stage = new Stage(2, 1, 0, Map.of())) {
-            CompletableFuture<Learner> survivor = stage.start(STEADY);
-            stage.start(dyingAt(2));
+            CompletableFuture<Learner> survivor = stage.start(hvd -> {
+                Learner learner = new Learner(hvd);
+                learner.builder.checkpoints(CheckpointFolder.open(path), 1000);
+                return learner.train((state, step) -> {});
+            });
+            stage.start(dyingAt(3));
             stage.runToEnd();
             assertThatThrownBy(survivor::join).hasMessageContaining("--reset-limit");
+            assertThat(CheckpointFolder.open(path).list())
+                    .extracting(Checkpoint::step)
+                    .containsExactly(2L);
         }
         try (Stage stage = new Stage(2, 2, NO_LIMIT, Map.of("HOROVOD_ELASTIC_TIMEOUT", "0.01"))) {
             stage.runUntil(() -> !stage.notes.isEmpty());

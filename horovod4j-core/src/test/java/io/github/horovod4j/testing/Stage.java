@@ -1,14 +1,12 @@
 package io.github.horovod4j.testing;
 
-import io.github.horovod4j.internal.runtime.Access;
-import org.awaitility.Awaitility;
-
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.elastic.Authority;
 import io.github.horovod4j.internal.elastic.Events;
 import io.github.horovod4j.internal.elastic.Limits;
+import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -18,6 +16,7 @@ import java.util.OptionalInt;
 import java.util.Properties;
 import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
+import org.awaitility.Awaitility;
 
 /** An elastic job whose workers are threads, with the launcher's own {@link Authority} and real connections. */
 public final class Stage implements Events, AutoCloseable {
@@ -52,11 +51,13 @@ public final class Stage implements Events, AutoCloseable {
     }
 
     /** On a worker: marks time until the launcher wants a change, so that no timing decides what is tested. */
-public static void awaitCallForChange(Horovod hvd) {
-    Awaitility.await().forever().until(Access.to(hvd).succession().orElseThrow().tether()::isChangeWanted);
-}
+    public static void awaitCallForChange(Horovod hvd) {
+        Awaitility.await()
+                .forever()
+                .until(Access.to(hvd).succession().orElseThrow().tether()::isChangeWanted);
+    }
 
-public void runUntil(BooleanSupplier condition) throws InterruptedException {
+    public void runUntil(BooleanSupplier condition) throws InterruptedException {
         while (!condition.getAsBoolean()) {
             if (Thread.interrupted()) {
                 throw new InterruptedException("after " + generations + " and " + notes);

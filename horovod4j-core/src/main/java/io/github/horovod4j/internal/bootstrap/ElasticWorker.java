@@ -69,7 +69,7 @@ final class ElasticWorker implements Succession {
         String reason = Words.sentence(ruling.reason());
         return ruling.kind() == Ruling.Kind.DISMISSED
                 ? new DismissedException("Worker " + tether.worker() + " is out of the job: " + reason)
-                : new JobFailedException(0, "The job has ended: " + reason, null);
+                : new JobFailedException(ruling.culprit(), "The job has ended: " + reason, null);
     }
 
     /** Only an interrupt ends a start early, and the caller's thread is not ours to interrupt. */

@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.elastic;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import java.util.Comparator;
@@ -19,7 +21,10 @@ import org.jspecify.annotations.Nullable;
  * has left it too or has been evicted, and an evicted worker is never taken back. So the job cannot split.
  */
 final class Generations {
-    static final int MAX_FRUITLESS_FAILURES = 3;
+    private static final int MAX_FRUITLESS_FAILURES = 3;
+
+    /** Higher, since losses may be bad luck. But a program that crashes at one step must not be tried for ever. */
+    private static final int MAX_FRUITLESS_LOSSES = 10;
 
     /** The way to the workers. */
     interface Post {
@@ -44,7 +49,9 @@ final class Generations {
     private boolean changeAsked;
     private long waitingSinceNanos;
     private @Nullable Report firstComplaint;
+    private boolean memberLost;
     private int fruitlessFailures;
+    private int fruitlessLosses;
     private long newestCommit = Assignment.NO_COMMIT;
     private long commitAtForming = Assignment.NO_COMMIT;
     private boolean over;
@@ -66,10 +73,16 @@ final class Generations {
     }
 
     void lost(int worker, long nowNanos) {
-        Enrolment gone = enrolled.remove(worker);
+        Enrolment gone = enrolled.get(worker);
         if (gone != null) {
-            breakAround(gone, nowNanos);
+            memberLost |= members.contains(gone);
+            remove(gone, nowNanos);
         }
+    }
+
+    private void remove(Enrolment worker, long nowNanos) {
+        enrolled.remove(worker.worker);
+        breakAround(worker, nowNanos);
     }
 
     void received(Report report, long nowNanos) {
@@ -98,6 +111,7 @@ final class Generations {
     private void noteCommit(Enrolment holder, long commit) {
         if (commit > holder.commit && commit > commitAtForming) {
             fruitlessFailures = 0;
+            fruitlessLosses = 0;
             events.committed(holder.worker);
         }
         holder.commit = commit;
@@ -117,9 +131,11 @@ final class Generations {
         if (over) {
             return;
         }
-        for (Enrolment worker : List.copyOf(enrolled.values())) {
-            overdue(worker, nowNanos).ifPresent(reason -> evict(worker, reason, nowNanos));
+        Map<Enrolment, String> overdue = new LinkedHashMap<>();
+        for (Enrolment worker : enrolled.values()) {
+            overdue(worker, nowNanos).ifPresent(reason -> overdue.put(worker, reason));
         }
+        overdue.forEach((worker, reason) -> evict(worker, reason, nowNanos));
         if (intact && members.stream().allMatch(member -> member.stage == Enrolment.Stage.RETURNED)) {
             finish();
             return;
@@ -129,6 +145,7 @@ final class Generations {
             askForChangeIfNeeded(nowNanos);
         } else if (at(Enrolment.Stage.TRAINING).findAny().isEmpty()) {
             judgeComplaint(nowNanos);
+            countLoss();
             formIfPossible(nowNanos);
         }
     }
@@ -193,13 +210,26 @@ final class Generations {
             return;
         }
         if (complaint.suspect() != Report.NOBODY && complaint.suspect() < members.size()) {
-            evict(members.get(complaint.suspect()), complaint.cause(), nowNanos);
+            Enrolment suspect = members.get(complaint.suspect());
+            Enrolment accuser = requireNonNull(enrolled.get(complaint.worker()));
+            // A newcomer that cannot reach the others would accuse them one after another.
+            evict(suspect.holdsState() && !accuser.holdsState() ? accuser : suspect, complaint.cause(), nowNanos);
         } else if (++fruitlessFailures == MAX_FRUITLESS_FAILURES) {
             fail(
                     OptionalInt.empty(),
                     "it has failed " + fruitlessFailures + " times with no commit between, last because "
                             + complaint.cause());
         }
+    }
+
+    private void countLoss() {
+        if (memberLost && ++fruitlessLosses == MAX_FRUITLESS_LOSSES) {
+            fail(
+                    OptionalInt.empty(),
+                    "it has lost workers " + fruitlessLosses
+                            + " times with no new commit between. See their own output");
+        }
+        memberLost = false;
     }
 
     private void formIfPossible(long nowNanos) {
@@ -235,24 +265,25 @@ final class Generations {
         for (int rank = 0; rank < members.size(); rank++) {
             members.get(rank).stage = Enrolment.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
-            post.send(members.get(rank).worker, new Ruling(Ruling.Kind.ASSIGNED, assignment, ""));
+            post.send(members.get(rank).worker, new Ruling(Ruling.Kind.ASSIGNED, assignment, 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }
 
     private void release(Enrolment worker, String reason, long nowNanos) {
-        dismiss(worker, reason, nowNanos);
+        post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
+        remove(worker, nowNanos);
         events.left(worker.worker);
     }
 
     private void evict(Enrolment worker, String reason, long nowNanos) {
-        dismiss(worker, reason, nowNanos);
-        events.evicted(worker.worker, reason);
-    }
-
-    private void dismiss(Enrolment worker, String reason, long nowNanos) {
         post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
+        if (worker.stage == Enrolment.Stage.TRAINING) {
+            // Its replacement could not start before now.
+            waitingSinceNanos = nowNanos;
+        }
         lost(worker.worker, nowNanos);
+        events.evicted(worker.worker, reason);
     }
 
     private void finish() {
@@ -269,14 +300,19 @@ final class Generations {
 
     void fail(OptionalInt culprit, String reason) {
         if (!over) {
-            dissolve(reason);
+            int rank = culprit.isPresent() ? members.indexOf(enrolled.get(culprit.getAsInt())) : 0;
+            end(new Ruling(Ruling.Kind.FAILED, null, Math.max(0, rank), reason));
             events.failed(culprit, reason);
         }
     }
 
     void dissolve(String reason) {
+        end(Ruling.of(Ruling.Kind.FAILED, reason));
+    }
+
+    private void end(Ruling ruling) {
         over = true;
-        enrolled.keySet().forEach(worker -> post.send(worker, Ruling.of(Ruling.Kind.FAILED, reason)));
+        enrolled.keySet().forEach(worker -> post.send(worker, ruling));
     }
 
     private void tellThoseTraining(Ruling.Kind kind) {

@@ -1,12 +1,17 @@
 package io.github.horovod4j.internal.elastic;
 
+import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** What the launcher tells a worker. */
-public record Ruling(Kind kind, @Nullable Assignment assignment, String reason) {
+/**
+ * What the launcher tells a worker.
+ *
+ * @param culprit the rank whose fault has ended the job, or 0
+ */
+public record Ruling(Kind kind, @Nullable Assignment assignment, int culprit, String reason) {
     /** The last three are final. */
     public enum Kind {
         HEARTBEAT,
@@ -28,12 +33,13 @@ public record Ruling(Kind kind, @Nullable Assignment assignment, String reason) 
     }
 
     static Ruling of(Kind kind, String reason) {
-        return new Ruling(kind, null, reason);
+        return new Ruling(kind, null, 0, reason);
     }
 
     static Ruling read(WireReader in) {
         Kind kind = in.choice(List.of(Kind.values()));
-        return new Ruling(kind, kind == Kind.ASSIGNED ? Assignment.read(in) : null, in.text());
+        return new Ruling(
+                kind, kind == Kind.ASSIGNED ? Assignment.read(in) : null, in.number(SettingTable.MAX_RANKS), in.text());
     }
 
     WireWriter write() {
@@ -41,6 +47,6 @@ public record Ruling(Kind kind, @Nullable Assignment assignment, String reason) 
         if (assignment != null) {
             assignment.write(out);
         }
-        return out.text(reason);
+        return out.number(culprit).text(reason);
     }
 }
