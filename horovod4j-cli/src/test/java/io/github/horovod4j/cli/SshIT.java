@@ -16,7 +16,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 @Tag("cluster")
 class SshIT {
     private static final String SLEEPERS = """
-            rank='sleep 601 & (setsid sleep 602 &); trap "echo goodbye; exit 1" TERM; wait'
+            rank='trap "echo goodbye; exit 1" TERM; sleep 601 & (setsid sleep 602 &); wait'
             started() { await '(($(count "^sleep 60[12]") == 6))'; }
             nothing_left() { await '(($(count "^sleep 60[12]|bash -p|^ssh |^sshd.*@") == 0))'; }
             """;

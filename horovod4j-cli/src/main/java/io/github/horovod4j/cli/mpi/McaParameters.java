@@ -2,14 +2,14 @@ package io.github.horovod4j.cli.mpi;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import io.github.horovod4j.cli.error.CannotRunException;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -18,7 +18,7 @@ final class McaParameters {
     private record Parameter(String flag, String name, String value) {}
 
     private final Map<String, Parameter> given = new LinkedHashMap<>();
-    private final Set<String> inFiles = new HashSet<>();
+    private final Map<String, String> inFiles = new HashMap<>();
 
     /** Open MPI 5 renamed some, and takes both names. */
     private static String identity(String name) {
@@ -44,6 +44,10 @@ final class McaParameters {
 
     /** Adds to the user's value, which stays first. */
     void append(String name, String separator, String more) {
+        String inFile = inFiles.get(identity(name));
+        if (inFile != null) {
+            given.putIfAbsent(identity(name), new Parameter("--mca", name, inFile));
+        }
         given.merge(
                 identity(name),
                 new Parameter("--mca", name, more),
@@ -53,16 +57,28 @@ final class McaParameters {
     boolean has(String... names) {
         return Stream.of(names)
                 .map(McaParameters::identity)
-                .anyMatch(name -> given.containsKey(name) || inFiles.contains(name));
+                .anyMatch(name -> given.containsKey(name) || inFiles.containsKey(name));
     }
 
-    /** Notes which of the {@code relevant} names a file of defaults sets, since a command line would beat them. */
+    /** Notes the {@code relevant} values in a file of defaults, since a command line would beat them. */
     void respectFile(Path file, Predicate<String> relevant) throws IOException {
-        if (Files.isReadable(file)) {
-            Files.readAllLines(file, ISO_8859_1).stream()
-                    .map(line -> identity(line.split("=", 2)[0].strip()))
-                    .filter(relevant)
-                    .forEach(inFiles::add);
+        for (String line : Files.isRegularFile(file) && Files.isReadable(file)
+                ? Files.readAllLines(file, ISO_8859_1)
+                : List.<String>of()) {
+            String[] nameAndValue =
+                    line.replaceFirst("^\\s*--?g?mca\\s+(\\S+)", "$1=").split("=", 2);
+            String name = identity(nameAndValue[0].strip());
+            if (nameAndValue.length == 2 && relevant.test(name)) {
+                inFiles.putIfAbsent(name, nameAndValue[1].strip());
+            }
+        }
+    }
+
+    /** A command line cannot take back what a file has set, and given both of these, Open MPI drops TCP. */
+    void requireOneChoiceOfInterfaces() {
+        if (given.containsKey("btl_tcp_if_include") && inFiles.containsKey("btl_tcp_if_exclude")) {
+            throw new CannotRunException("one of Open MPI's mca-params.conf files sets btl_tcp_if_exclude, so "
+                    + "interfaces cannot be chosen too. Remove that line, or leave out --network-interface.");
         }
     }
 

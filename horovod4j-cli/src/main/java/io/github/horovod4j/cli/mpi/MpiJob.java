@@ -64,6 +64,10 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
             command.addAll(MpichFlags.of(order));
             variables.putAll(MpichFlags.variables(order));
         }
+        if (command.stream().anyMatch(word -> word.contains(SettingTable.SECRET.name() + "="))) {
+            throw new CannotRunException("an MCA parameter would show " + SettingTable.SECRET.name()
+                    + " to every user of this host. Export it instead, and the ranks get it.");
+        }
         command.addAll(shielded(rankCommand(order, program, sites)));
         return new MpiJob(command, variables);
     }

@@ -41,6 +41,7 @@ final class OpenMpiFlags {
         merged.readVariables();
         order.interfaces().ifPresent(names -> merged.mca.set("--mca", "btl_tcp_if_include", names));
         merged.readArguments();
+        merged.mca.requireOneChoiceOfInterfaces();
         merged.suggestParameters(singleCopyWorks);
         merged.addPlacement();
         merged.addOutput();
@@ -48,6 +49,14 @@ final class OpenMpiFlags {
     }
 
     private void readFiles() throws IOException {
+        List<String> words = order.arguments().words();
+        for (int i = 1; i < words.size(); i++) {
+            if (Set.of("tune", "am").contains(MpiArguments.optionName(words.get(i - 1)))) {
+                for (String file : words.get(i).split(",", -1)) {
+                    mca.respectFile(Path.of(file), name -> true);
+                }
+            }
+        }
         mca.respectFile(
                 Path.of(order.environment().getOrDefault("HOME", "/"), ".openmpi/mca-params.conf"), name -> true);
         Path prefix = mpirun.prefix();
@@ -141,7 +150,9 @@ final class OpenMpiFlags {
         }
         // Several cores for each rank, as in --map-by slot:PE=4, is a binding too.
         boolean mapsCores = given.words().stream().anyMatch(word -> word.matches("(?i).*:pe=\\d.*"));
-        if (!mapsCores && !mca.has("hwloc_base_binding_policy", "hwloc_default_binding_policy")) {
+        if (!mapsCores
+                && !given.has("bind-to-core", "bind-to-socket")
+                && !mca.has("hwloc_base_binding_policy", "hwloc_default_binding_policy")) {
             addUnlessGiven("--bind-to", "none");
         }
         if (!given.has("N", "npernode", "pernode", "npersocket", "bynode")

@@ -68,6 +68,8 @@ public final class Ssh {
         List<String> command = new ArrayList<>(List.of("ssh", "-T", "-o", "BatchMode=yes"));
         command.addAll(List.of("-o", "ConnectTimeout=" + CONNECT_SECONDS));
         command.addAll(List.of("-o", "ServerAliveInterval=" + silenceSeconds / ALIVE_CHECKS_PER_SILENCE));
+        // As the master of a shared connection, one rank's ssh would outlive its rank.
+        command.addAll(List.of("-o", "ControlMaster=no"));
         command.addAll(loginFlags);
         command.addAll(List.of("--", host.name(), REMOTE_COMMAND));
         return command;

@@ -14,6 +14,8 @@ record SshFailure(String said) {
             new Cause("Could not resolve", true, "Check its spelling." + WAIT),
             new Cause("Connection refused", true, "Start sshd there, or give its port with --ssh-port." + WAIT),
             new Cause("connect to host", true, "Check that it is up, and that no firewall is in the way." + WAIT),
+            new Cause("kex_exchange_identification", true, "Check that sshd is ready there." + WAIT),
+            new Cause("banner exchange", true, "Check that sshd is ready there." + WAIT),
             new Cause("Permission denied", false, "Install your key with ssh-copy-id, or give --ssh-identity-file."),
             new Cause("Host key verification", false, "If its new key is genuine, forget the old with ssh-keygen -R."),
             new Cause("bash: not found", false, "Install bash there."),

@@ -107,6 +107,25 @@ class MpiCommandTest {
     }
 
     @Test
+    void addsToTheListsInTheUsersFileAndRefusesWhatClashesWithIt() throws IOException {
+        Files.createDirectory(home.resolve(".openmpi"));
+        Files.writeString(
+                home.resolve(".openmpi/mca-params.conf"),
+                "mca_base_env_list = A=b\nplm_rsh_args = -l alice\nbtl_tcp_if_exclude = lo\n");
+        sshFlags = List.of("-p", "2222");
+        assertThat(openMpi("")).contains("plm_rsh_args '-l alice -p 2222'", "A=b;");
+
+        interfaces = Optional.of("eth1");
+        assertThatThrownBy(() -> openMpi("")).hasMessageContaining("sets btl_tcp_if_exclude");
+    }
+
+    @Test
+    void yieldsToATuningFileAndToTheOldWordsForBinding() throws IOException {
+        Path tuning = Files.writeString(home.resolve("tuning"), "--mca pml ucx\n");
+        assertThat(openMpi("--bind-to-core --tune " + tuning)).doesNotContain("pml ob1", "--bind-to none");
+    }
+
+    @Test
     void neverBothIncludesAndExcludesInterfaces() throws IOException {
         environment.put("OMPI_MCA_btl_tcp_if_exclude", "lo");
         interfaces = Optional.of("eth1");
