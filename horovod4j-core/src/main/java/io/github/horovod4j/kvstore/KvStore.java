@@ -147,6 +147,9 @@ public final class KvStore implements AutoCloseable {
      * Waits for this rank's pending calls, and serves on until every rank has closed the store. Nobody waits for this
      * rank's pushes any longer. Close the store before the job. If the job had already ended, this throws nothing.
      *
+     * <p>Closing cannot tell an exception from an early finish, so the others would go on without this rank. To end the
+     * job at once, catch the exception inside the {@code try} block and call {@link Horovod#abort}.
+     *
      * @throws JobFailedException if the job fails meanwhile
      */
     @Override

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.store;
 
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.negotiation.Wait;
 import io.github.horovod4j.internal.runtime.Job;
@@ -37,6 +38,9 @@ final class Server {
     private final List<Runnable> farewells = new ArrayList<>();
     private long firstFinishNanos;
 
+    /** Ends an asker's turn, or its next push would take the lock again before any other rank was heard. */
+    private boolean lockReleased;
+
     Server(Job job, Port port, Terms terms, Functions functions) {
         this.port = port;
         this.terms = terms;
@@ -51,7 +55,7 @@ final class Server {
         IntStream.range(0, size).forEach(client -> askers.add(new Asker(client, port.toClient(client))));
     }
 
-    /** Any thread may call this, once all ranks have finished. */
+    /** Any thread may call this, once all ranks have finished or the job has ended. */
     void freeShards() {
         shards.clear();
     }
@@ -64,6 +68,12 @@ final class Server {
                 moved |= serve(asker, nowNanos);
             } catch (MalformedMessageException e) {
                 throw e.sentBy(asker.rank);
+            } catch (UncheckedIOException noRoom) {
+                throw new JobFailedException(
+                        rank,
+                        "rank " + rank + " has no room for the optimizer's state of a table: "
+                                + Words.sentence(Words.reason(noRoom)) + " Add servers or memory.",
+                        noRoom);
             }
         }
         return moved;
@@ -71,7 +81,10 @@ final class Server {
 
     private boolean serve(Asker asker, long nowNanos) {
         int served = 0;
-        for (; served < MAX_PACKETS_PER_TURN && !asker.isOwed() && !finished.get(asker.rank); served++) {
+        lockReleased = false;
+        for (;
+                served < MAX_PACKETS_PER_TURN && !lockReleased && !asker.isOwed() && !finished.get(asker.rank);
+                served++) {
             Packet question = asker.pipe.peek();
             if (question == null || !take(asker, question.bytes(), nowNanos)) {
                 break;
@@ -163,12 +176,13 @@ final class Server {
     }
 
     /** A client that failed on a lower server settles here too, without ever having had the lock. */
-    private static void settle(Asker asker, long id, Shard shard, boolean keep) {
+    private void settle(Asker asker, long id, Shard shard, boolean keep) {
         if (shard.transaction != null && shard.transaction.owner == asker.rank) {
             if (!keep) {
                 shard.transaction.undo();
             }
             shard.transaction = null;
+            lockReleased = true;
         }
         asker.answer(id);
     }

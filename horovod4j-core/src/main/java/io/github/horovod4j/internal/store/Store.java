@@ -152,7 +152,7 @@ public final class Store {
             result = leads ? action.getAsLong() : 0;
         } catch (JobFailedException failure) {
             throw failure;
-        } catch (RuntimeException failure) {
+        } catch (RuntimeException | Error failure) {
             meet(purpose, failure, 0);
         }
         return meet(purpose, null, result).number;
@@ -169,7 +169,7 @@ public final class Store {
     }
 
     /** Waits for this rank's earlier calls, and then for the other ranks. With an objection it always throws. */
-    private Met meet(String purpose, @Nullable RuntimeException objection, long number) {
+    private Met meet(String purpose, @Nullable Throwable objection, long number) {
         awaitPending();
         String why = objection == null ? "" : withoutFullStop(objection);
         Met[] met = new Met[1];
@@ -215,6 +215,9 @@ public final class Store {
     void awaitRoom() {
         Request oldest;
         synchronized (pending) {
+            if (pending.size() >= MAX_PENDING_CALLS) {
+                pending.removeIf(Request::isDone);
+            }
             oldest = pending.size() < MAX_PENDING_CALLS ? null : pending.element();
         }
         if (oldest != null) {
@@ -264,14 +267,23 @@ public final class Store {
         synchronized (pending) {
             boolean wasClosed = closed;
             closed = true;
-            if (wasClosed || !port.isRunning()) {
+            if (wasClosed) {
                 return;
             }
         }
+        try {
+            if (port.isRunning()) {
+                serveUntilAllHaveClosed();
+            }
+        } finally {
+            node.freeShards();
+        }
+    }
+
+    private void serveUntilAllHaveClosed() {
         awaitPending();
         await(client.submit(new Call(NO_TABLE, CLOSE).then(Call.Manner.GATED, toAllServers(Verb.FINISH, out -> {}))));
         node.noteAllFinished();
         port.close();
-        node.freeShards();
     }
 }

@@ -24,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  * so they cannot deadlock.
  */
 final class Transaction {
+    private static final long MAX_KEPT_BYTES = Runtime.getRuntime().maxMemory() / 4;
+
     /** A piece, whose values give way to the old ones as it is applied. */
     private static final class Entry {
         final long[] starts;
@@ -50,6 +52,7 @@ final class Transaction {
     private @Nullable String failure;
     private boolean holdsPiece;
     private long startedNanos;
+    private long keptBytes;
 
     /** While this is set, a worker has the shard and the fields above. */
     private volatile boolean running;
@@ -69,6 +72,11 @@ final class Transaction {
         }
         BufferMemory source =
                 BufferMemory.of(pushed, Storage.of(values).memory().carrier());
+        keptBytes += (starts.length + source.length()) * Long.BYTES;
+        if (keptBytes > MAX_KEPT_BYTES) {
+            failure = "the old values that a function's push keeps do not fit the heap. Push fewer cells at once";
+            return true;
+        }
         Entry entry = new Entry(
                 starts,
                 runLength,
