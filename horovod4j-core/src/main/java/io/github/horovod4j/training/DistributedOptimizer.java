@@ -121,7 +121,10 @@ public final class DistributedOptimizer implements Stateful {
         }
     }
 
-    /** Waits for the gradients that {@link #step} will apply, and returns them to be read, clipped or scaled. */
+    /**
+     * Waits for the gradients that {@link #step} will apply, and returns them to be read, clipped or scaled. With
+     * {@code ADASUM} or local steps they are this rank's own.
+     */
     public synchronized Map<String, Tensor> synchronize() {
         if (gradients == null) {
             gradients = local == null ? reducer.synchronize() : local.passes.totals();
@@ -210,7 +213,9 @@ public final class DistributedOptimizer implements Stateful {
         return Collections.unmodifiableMap(both);
     }
 
-    /** Forgets this step's gradients without applying them, as after a failure or an overflow. */
+    /**
+     * Forgets this step's gradients. Unless the job has failed, every rank calls {@link #synchronize} and then this.
+     */
     @Override
     public synchronized void discardStep() {
         gradients = null;

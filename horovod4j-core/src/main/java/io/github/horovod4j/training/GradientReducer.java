@@ -129,7 +129,8 @@ public final class GradientReducer implements Stateful {
      * @throws IllegalStateException if this parameter has had all its passes in this step
      */
     public synchronized void submit(String name, Tensor gradient) {
-        if (passes.add(name, gradient)) {
+        // The first step waits for the other ranks' models, which only synchronize may do.
+        if (passes.add(name, gradient) && modelsHaveMatched) {
             try {
                 requireNonNull(bucketOf.get(name)).oneMoreIsReady(passes);
             } catch (RuntimeException failure) {
@@ -198,7 +199,10 @@ public final class GradientReducer implements Stateful {
         return Collections.unmodifiableMap(state);
     }
 
-    /** Forgets the gradients submitted so far. It waits for those that are travelling to arrive or fail. */
+    /**
+     * Forgets the gradients submitted so far. It waits for those that are travelling to arrive or fail. Unless the job
+     * has failed, every rank must {@link #synchronize} first, or what one rank sent would pair with another's next.
+     */
     @Override
     public synchronized void discardStep() {
         buckets.forEach(Bucket::clear);

@@ -64,9 +64,17 @@ class GradientReducerTest {
     void aGradientTravelsWhileTheBackwardPassGoesOn() {
         InProcessJob.run(2, hvd -> {
             GradientReducer reducer = new GradientReducer(hvd, zeros("first", "last"));
+            if (hvd.rank() == 0) {
+                reducer.submit("last", floats(1));
+            }
+            // Not even the first submit waits for a rank that has no gradient.
+            hvd.barrier();
+            reducer.synchronize();
+
+            long bytesBefore = hvd.statistics().tensorBytes();
             reducer.submit("last", floats(1));
             await().pollInterval(Duration.ofMillis(2))
-                    .until(() -> hvd.statistics().tensorBytes() == Float.BYTES);
+                    .until(() -> hvd.statistics().tensorBytes() == bytesBefore + Float.BYTES);
             reducer.submit("first", floats(1));
             reducer.synchronize();
         });

@@ -1,17 +1,17 @@
 package io.github.horovod4j.integrations;
 
-import java.util.concurrent.CompletableFuture;
-import java.util.function.Consumer;
-import java.util.concurrent.CountDownLatch;
-import io.github.horovod4j.elastic.ElasticState;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
+
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.elastic.ElasticState;
+import io.github.horovod4j.testing.Stage;
 import java.util.List;
 import java.util.Map;
-import io.github.horovod4j.testing.Stage;
-import static org.assertj.core.api.Assertions.assertThat;
-
-import static org.assertj.core.api.Assertions.within;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CountDownLatch;
+import java.util.function.Consumer;
 
 /** An elastic job that starts on one worker, is joined by a second, and then loses the first in mid-step. */
 public final class Handover {
@@ -23,7 +23,8 @@ public final class Handover {
     private Handover() {}
 
     public static void assertEndsAsIfUndisturbed(Program program) throws Exception {
-        double[] expected = InProcessJob.call(1, hvd -> program.train(hvd, state -> {})).get(0);
+        double[] expected =
+                InProcessJob.call(1, hvd -> program.train(hvd, state -> {})).get(0);
         try (Stage stage = new Stage(1, 1, Long.MAX_VALUE, Map.of())) {
             CountDownLatch reached = new CountDownLatch(1);
             CompletableFuture<double[]> first = stage.start(hvd -> program.train(hvd, state -> {

@@ -1,8 +1,5 @@
 package io.github.horovod4j.djl;
 
-import java.util.Collection;
-import java.util.Optional;
-
 import static java.util.Objects.requireNonNull;
 
 import ai.djl.Device;
@@ -24,10 +21,12 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.GradientOptions;
 import io.github.horovod4j.training.GradientReducer;
 import io.github.horovod4j.training.Replicas;
+import java.util.Collection;
 import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -49,10 +48,10 @@ public final class DistributedTrainer extends Trainer {
     private final Optimizer optimizer;
     private final GradientOptions options;
     /** A new worker is alone in setting up, so an elastic job leaves the first broadcast to its state. */
-private final boolean elastic;
+    private final boolean elastic;
 
-private boolean alwaysCopy;
-private boolean inStep;
+    private boolean alwaysCopy;
+    private boolean inStep;
     private boolean hasRootsParameters;
     private @Nullable GradientReducer reducer;
     private Set<String> reducedNames = Set.of();
@@ -68,7 +67,7 @@ private boolean inStep;
         this.communicator = communicator;
         this.options = requireNonNull(options, "options");
         optimizer = config.getOptimizer();
-elastic = communicator instanceof Horovod hvd && hvd.isElastic();
+        elastic = communicator instanceof Horovod hvd && hvd.isElastic();
     }
 
     /** Returns the device to make or load this rank's model on: a GPU by local rank, or the CPU if there is none. */
@@ -133,7 +132,8 @@ elastic = communicator instanceof Horovod hvd && hvd.isElastic();
 
     /**
      * Takes a step, and lets {@code adjust} read or change the combined gradients before they are applied, as {@code
-     * gradients -> Gradients.clipNorm(gradients, 1)} does. The tensors must not be used once it has returned.
+     * gradients -> Gradients.clipNorm(gradients, 1)} does. The tensors must not be used once it has returned. If it
+     * throws, which it must then do on all ranks, the gradients are dropped and nothing is updated.
      */
     public void step(Consumer<Map<String, Tensor>> adjust) {
         if (!hasRootsParameters) {
@@ -154,6 +154,9 @@ elastic = communicator instanceof Horovod hvd && hvd.isElastic();
             // Trainer.step would fetch the gradients anew, and so lose the sum of one that this rank did not compute.
             gradients.forEach(
                     (parameter, gradient) -> optimizer.update(parameter.getId(), parameter.getArray(), gradient));
+        } catch (RuntimeException e) {
+            discardStep(trained.values());
+            throw e;
         }
         inStep = false;
         Map<String, Parameter> statistics = parameters(DistributedTrainer::isRunningStatistic);

@@ -271,6 +271,25 @@ class DistributedTrainerTest {
     }
 
     @Test
+    void aStepThatOverflowsCanBeSkipped() {
+        List<double[]> ranks = InProcessJob.call(2, hvd -> {
+            try (Model model = Rig.model(Rig.network(4));
+                    DistributedTrainer trainer = start(hvd, model, sgd(0), false)) {
+                Rig.backward(trainer, 99, hvd.rank(), 2);
+                assertThatThrownBy(() -> trainer.step(gradients -> {
+                            gradients.values().forEach(gradient -> gradient.setDouble(0, Double.NaN));
+                            throw new ArithmeticException();
+                        }))
+                        .isInstanceOf(ArithmeticException.class);
+                Rig.train(trainer, 0, STEPS, hvd.rank(), 2);
+                return Rig.weights(model);
+            }
+        });
+
+        assertAlikeAndNear(ranks, trainAlone(Rig.network(4), sgd(0)), 1e-5);
+    }
+
+    @Test
     void gpusAreDealtByLocalRank() {
         assertThat(DistributedTrainer.deviceOf(3, 0)).isEqualTo(Device.cpu());
         assertThat(DistributedTrainer.deviceOf(1, 4)).isEqualTo(Device.gpu(1));

@@ -3,6 +3,7 @@ package io.github.horovod4j.spark;
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.spark.HorovodSpark.PartitionFunction;
@@ -45,10 +46,15 @@ final class Driver {
         InetSocketAddress bound = new InetSocketAddress(
                 conf.get("spark.driver.bindAddress", host),
                 portIsGiven ? settings.get(SettingTable.RENDEZVOUS_PORT) : 0);
-        try (Rendezvous rendezvous = Rendezvous.open(bound)) {
+        try (Rendezvous rendezvous = Rendezvous.open(bound, config)) {
             Slots.await(data.context(), size, settings.get(SettingTable.START_TIMEOUT));
-            HorovodConfig invitation = config.toBuilder()
-                    .rendezvous(InetSocketAddress.createUnresolved(
+            HorovodConfig.Builder shared = config.toBuilder();
+            // Executors do not inherit the driver's environment, where a setting such as TLS may well have been made.
+            SettingTable.all().stream()
+                    .filter(setting -> setting.scope() == Setting.Scope.JOB)
+                    .forEach(
+                            setting -> settings.givenText(setting).ifPresent(text -> shared.set(setting.name(), text)));
+            HorovodConfig invitation = shared.rendezvous(InetSocketAddress.createUnresolved(
                             host, rendezvous.address().getPort()))
                     .secret(rendezvous.secret())
                     .size(size)

@@ -1,10 +1,9 @@
 package io.github.horovod4j.tensorflow;
 
-import io.github.horovod4j.Horovod;
-
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
+import io.github.horovod4j.Horovod;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.GradientOptions;
@@ -103,7 +102,8 @@ public final class DistributedMinimizer {
             reducer.reduce(local).forEach((name, combined) -> {
                 Tensor fed = requireNonNull(local.get(name));
                 if (!combined.equals(fed)) {
-                    fed.copyFrom(combined);
+                    throw new IllegalArgumentException(
+                            "Every step updates the variables, so withPassesPerStep cannot be used.");
                 }
             });
             adjust.accept(local);

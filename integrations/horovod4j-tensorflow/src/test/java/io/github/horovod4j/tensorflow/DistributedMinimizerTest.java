@@ -1,9 +1,5 @@
 package io.github.horovod4j.tensorflow;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import io.github.horovod4j.elastic.ElasticState;
-import io.github.horovod4j.integrations.Handover;
-
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -12,8 +8,10 @@ import static org.assertj.core.api.Assertions.within;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.checkpoint.Safetensors;
+import io.github.horovod4j.elastic.ElasticState;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.integrations.ExampleContract;
+import io.github.horovod4j.integrations.Handover;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Compression;
@@ -23,6 +21,7 @@ import io.github.horovod4j.training.Replicas;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.BeforeAll;
@@ -193,7 +192,9 @@ class DistributedMinimizerTest {
             // The undisturbed job and the first worker start alike, and the new worker does not.
             try (Fit fit = new Fit(starts.getAndIncrement() / 2, 10)) {
                 var minimizer = new DistributedMinimizer(hvd, fit.session, new Adam(fit.graph, 2f), fit.loss);
-                ElasticState state = ElasticState.builder(hvd).addLent("graph", minimizer::withState).build();
+                ElasticState state = ElasticState.builder(hvd)
+                        .addLent("graph", minimizer::withState)
+                        .build();
                 return state.run(() -> {
                     while (state.commitNumber() < 8) {
                         inStep.accept(state);
