@@ -35,6 +35,8 @@
     <!-- When true, a test that would skip for want of a program or data set fails instead. -->
     <tests.forbidSkips>false</tests.forbidSkips>
     <skipTests>false</skipTests>
+    <!-- Tests are too short for the optimising compiler to pay. CI's run on Java 25 clears this, and so uses it. -->
+    <argLine>-XX:TieredStopAtLevel=1</argLine>
 
     <netty.version>4.2.21.Final</netty.version>
   </properties>
