@@ -2,10 +2,13 @@ package io.github.horovod4j.tensorflow;
 
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
 import org.tensorflow.GraphOperation;
@@ -30,7 +33,9 @@ final class Update {
     private final Map<String, Operand<?>> gradients = new LinkedHashMap<>();
     private final RoundTrip trip;
     private final List<Operation> updates = new ArrayList<>();
-    private final List<Operation> counters = new ArrayList<>();
+
+    /** By their run. AdaGradDA advances one counter twice, and in a single run one of the two could be lost. */
+    private final SortedMap<Integer, List<Operation>> counters = new TreeMap<>();
 
     Update(Session session, Optimizer optimizer, List<GradAndVar<?>> trained) {
         this.session = session;
@@ -53,8 +58,16 @@ final class Update {
         Set<GraphOperation> afterGradients = session.graph()
                 .subgraphFrom(
                         fed.stream().<Operand<?>>map(GradAndVar::getGradient).collect(Collectors.toSet()));
+        Map<String, Integer> writesByVariable = new HashMap<>();
         for (GraphOperation part : whole.type().equals(NoOp.OP_NAME) ? whole.controlInputs() : Set.of(whole)) {
-            (afterGradients.contains(part) ? updates : counters).add(part);
+            if (afterGradients.contains(part)) {
+                updates.add(part);
+            } else {
+                String variable =
+                        part.numInputs() == 0 ? part.name() : part.input(0).op().name();
+                counters.computeIfAbsent(writesByVariable.merge(variable, 1, Integer::sum), run -> new ArrayList<>())
+                        .add(part);
+            }
         }
     }
 
@@ -69,9 +82,9 @@ final class Update {
     /** Computes the gradients with {@code runner}, lets {@code change} overwrite them, and applies them. */
     Result run(Session.Runner runner, Consumer<Map<String, Tensor>> change) {
         Result result = trip.make(runner, change, updates);
-        if (!counters.isEmpty()) {
+        for (List<Operation> run : counters.values()) {
             Session.Runner last = session.runner();
-            counters.forEach(last::addTarget);
+            run.forEach(last::addTarget);
             last.run().close();
         }
         return result;
