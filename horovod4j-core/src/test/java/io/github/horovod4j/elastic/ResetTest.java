@@ -157,12 +157,17 @@ class ResetTest {
     @Test
     void theResetLimitAndTheTimeoutEndTheJobAndTheLastCommitIsSaved(@TempDir Path path) throws Exception {
         try (Stage stage = new Stage(2, 1, 0, Map.of())) {
-            CompletableFuture<Learner> survivor = stage.start(hvd -> {
+            InProcessJob.Computation<Learner> program = hvd -> {
                 Learner learner = new Learner(hvd);
                 learner.builder.checkpoints(CheckpointFolder.open(path), 1000);
-                return learner.train((state, step) -> {});
-            });
-            stage.start(dyingAt(3));
+                return learner.train((state, step) -> {
+                    if (step == 3 && hvd.rank() == 1) {
+                        hvd.close();
+                    }
+                });
+            };
+            CompletableFuture<Learner> survivor = stage.start(program);
+            stage.start(program);
             stage.runToEnd();
             assertThatThrownBy(survivor::join).hasMessageContaining("--reset-limit");
             assertThat(CheckpointFolder.open(path).list())
