@@ -1,7 +1,5 @@
 package io.github.horovod4j.cli;
 
-import io.github.horovod4j.internal.runtime.Port;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.nio.file.Files;
