@@ -34,6 +34,8 @@ import org.jspecify.annotations.Nullable;
  * scalar is one row. Every collective takes {@link Option#into}, and every reduction pre- and postscale.
  * Every call that takes options takes {@link Option#expectWait}.
  *
+ * <p>Thread-safe.
+ *
  * <p><b>Errors.</b> If ranks disagree on the operation, type or shape, or one passes a bad argument, the call throws
  * {@link OperationFailedException} on all of them, tensors are untouched, and the job goes on. If a rank is lost or
  * aborts, every call throws {@link JobFailedException}. A blocking call returns or throws only once the library has let

@@ -7,6 +7,7 @@ import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
@@ -117,6 +118,8 @@ public final class Horovod extends Communicator implements AutoCloseable {
     /**
      * Makes a set of some ranks, numbered in ascending order. Every rank of the job must make this call, member or not.
      * Like all calls that make or remove sets it has no name, and pairs up by order.
+     *
+     * @throws OperationFailedException on every rank, if their lists differ, or a rank is repeated or not in the job
      */
     public ProcessSet addProcessSet(int... ranks) {
         return sets.add(ranks);

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Runs the ranks of a job as threads of this JVM, for tests and debuggers. They negotiate and reduce with the same code
- * as processes do, and need no launcher, socket or file.
+ * as processes do, and need no launcher, socket or file. Thread-safe, so several jobs may run at once.
  *
  * <pre>{@code
  * List<Double> means = InProcessJob.call(4, hvd -> hvd.allreduce(hvd.rank() * 1.0, ReduceOp.AVERAGE));
@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 public final class InProcessJob {
     /** What each rank does. */
     @FunctionalInterface
-    public interface Program {
+    public interface RankProgram {
         /** Runs one rank. */
         void run(Horovod hvd) throws Exception;
     }
@@ -34,35 +34,41 @@ public final class InProcessJob {
      * @param <T> the result
      */
     @FunctionalInterface
-    public interface Computation<T extends @Nullable Object> {
+    public interface RankFunction<T extends @Nullable Object> {
         /** Runs one rank and returns its result. */
         T call(Horovod hvd) throws Exception;
     }
 
     private InProcessJob() {}
 
-    /** Runs {@code program} on {@code size} ranks, as {@link #call(int, HorovodConfig, Computation)} does. */
-    public static void run(int size, Program program) {
-        call(size, hvd -> {
+    /** Runs {@code program} on {@code size} ranks, as {@link #call(int, HorovodConfig, RankFunction)} does. */
+    public static void run(int size, RankProgram program) {
+        run(size, HorovodConfig.defaults(), program);
+    }
+
+    /** Runs {@code program} on {@code size} ranks, as {@link #call(int, HorovodConfig, RankFunction)} does. */
+    public static void run(int size, HorovodConfig config, RankProgram program) {
+        call(size, config, hvd -> {
             program.run(hvd);
             return hvd.rank();
         });
     }
 
-    /** Runs {@code computation} on {@code size} ranks, as {@link #call(int, HorovodConfig, Computation)} does. */
-    public static <T extends @Nullable Object> List<T> call(int size, Computation<T> computation) {
-        return call(size, HorovodConfig.defaults(), computation);
+    /** Runs {@code function} on {@code size} ranks, as {@link #call(int, HorovodConfig, RankFunction)} does. */
+    public static <T extends @Nullable Object> List<T> call(int size, RankFunction<T> function) {
+        return call(size, HorovodConfig.defaults(), function);
     }
 
     /**
-     * Runs {@code computation} on {@code size} new threads, closes their ranks, and returns their results by rank.
+     * Runs {@code function} on {@code size} new threads, closes their ranks, and returns their results by rank.
      *
      * <p>A rank that throws aborts the job. Once all have ended, the first such exception is thrown here: as it is if
      * unchecked, such as a failed assertion, and otherwise as the cause of a {@link JobFailedException}. Interrupting
      * the caller interrupts every rank.
+     *
+     * @throws IllegalArgumentException if the size or a setting is bad
      */
-    public static <T extends @Nullable Object> List<T> call(
-            int size, HorovodConfig config, Computation<T> computation) {
+    public static <T extends @Nullable Object> List<T> call(int size, HorovodConfig config, RankFunction<T> function) {
         Map<Integer, T> results = Collections.synchronizedMap(new TreeMap<>());
         AtomicReference<@Nullable Throwable> firstFailure = new AtomicReference<>();
         List<Thread> threads = new ArrayList<>();
@@ -70,7 +76,7 @@ public final class InProcessJob {
             Runnable rank = () -> {
                 try {
                     hvd.enrol();
-                    results.put(hvd.rank(), computation.call(hvd));
+                    results.put(hvd.rank(), function.call(hvd));
                 } catch (Throwable thrown) {
                     firstFailure.compareAndSet(null, unchecked(hvd.rank(), thrown));
                     hvd.abort(thrown);

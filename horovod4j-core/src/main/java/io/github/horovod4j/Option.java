@@ -8,7 +8,8 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An optional argument of a collective. Each operation says which it takes, and refuses any other. Immutable.
+ * An optional argument of a collective. Immutable. Making one never throws: the call that is given a bad one, or
+ * one that it does not take, throws {@link io.github.horovod4j.error.OperationFailedException} on every rank.
  *
  * <pre>{@code
  * hvd.allreduce("gradient", gradient, ReduceOp.SUM, Option.prescale(0.5), Option.into(sum));

@@ -54,7 +54,7 @@ class DeadlockTest {
     /** The pauses outlast the heartbeat timeout too, which is for processes and not for their steps. */
     @Test
     void aSlowRankATimedWaitAndAnExpectedThreadAreNeitherDeadlockedNorLost() {
-        List<InProcessJob.Program> lateRanks = List.of(
+        List<InProcessJob.RankProgram> lateRanks = List.of(
                 hvd -> {
                     Thread.sleep(LONG_PAUSE.toMillis());
                     sum(hvd, "late").await();

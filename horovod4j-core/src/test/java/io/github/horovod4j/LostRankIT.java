@@ -116,7 +116,7 @@ class LostRankIT {
 
     /** Returns what each survivor threw, once all have closed. */
     private List<JobFailedException> failures(
-            Fabric fabric, int size, int present, int victim, InProcessJob.Program survivor, Mishap mishap) {
+            Fabric fabric, int size, int present, int victim, InProcessJob.RankProgram survivor, Mishap mishap) {
         List<JobFailedException> thrown = Fabric.onThreads(present, rank -> {
             if (rank == victim) {
                 mishap.happen();
@@ -176,7 +176,7 @@ class LostRankIT {
         int size = 20;
         try (Child victim = startVictim(Phase.NEGOTIATION, config(Fabric.MIXED, 19, size))) {
             CountDownLatch voted = new CountDownLatch(size - 1);
-            InProcessJob.Program survivor = hvd -> {
+            InProcessJob.RankProgram survivor = hvd -> {
                 hvd.barrier();
                 Handle<Tensor> handle = hvd.allreduceAsync("grad", Tensor.wrap(new float[1]), ReduceOp.SUM);
                 voted.countDown();
@@ -198,7 +198,7 @@ class LostRankIT {
     })
     void inATransferOrInClose(Phase phase, Fabric fabric, int rank, String words) throws IOException {
         try (Child victim = startVictim(phase, config(fabric, rank, 3))) {
-            InProcessJob.Program survivor = hvd -> {
+            InProcessJob.RankProgram survivor = hvd -> {
                 Tensor large = largeTensor();
                 hvd.barrier();
                 while (true) {

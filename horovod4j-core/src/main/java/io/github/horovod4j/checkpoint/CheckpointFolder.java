@@ -94,13 +94,13 @@ public final class CheckpointFolder implements AutoCloseable {
     }
 
     /** Returns the highest generation that has begun here or in the folder, or 0. */
-    public synchronized long latestGeneration() {
-        return Math.max(generation, Listing.of(folder).latestGeneration());
+    public synchronized long newestGeneration() {
+        return Math.max(generation, Listing.of(folder).newestGeneration());
     }
 
     /**
      * Saves under this generation from now on, and marks the folder so that older ones stop. All ranks give one number,
-     * above every rank's {@link #latestGeneration}. A first save without this call begins the next generation itself.
+     * above every rank's {@link #newestGeneration}. A first save without this call begins the next generation itself.
      *
      * <p>A rank that cannot write the folder leaves no mark, and hears of that only if it saves.
      */
@@ -160,7 +160,7 @@ public final class CheckpointFolder implements AutoCloseable {
             throw new IllegalStateException("The checkpoint folder " + folder + " has been closed.");
         }
         inRange("step", step, lastStep);
-        long latest = latestGeneration();
+        long latest = newestGeneration();
         if (generation == 0) {
             beginGeneration(latest + 1);
         } else if (latest > generation) {

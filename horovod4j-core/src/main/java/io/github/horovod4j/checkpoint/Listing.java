@@ -67,7 +67,7 @@ record Listing(List<Item> items) {
         }
     }
 
-    long latestGeneration() {
+    long newestGeneration() {
         return items.isEmpty() ? 0 : items.get(0).generation;
     }
 

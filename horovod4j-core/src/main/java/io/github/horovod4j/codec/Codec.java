@@ -8,7 +8,8 @@ import java.nio.ByteBuffer;
 import java.util.List;
 
 /**
- * Turns values into bytes and back. It runs on the thread that makes the call.
+ * Turns values into bytes and back. It runs on the thread that makes the call, and what it throws fails that call
+ * with an {@link io.github.horovod4j.error.OperationFailedException}. The codecs made here are thread-safe.
  *
  * @param <T> the values
  */

@@ -3,7 +3,7 @@ package io.github.horovod4j.diagnostics;
 import java.time.Duration;
 
 /**
- * The rank that the others wait for.
+ * The rank that the others wait for. Immutable.
  *
  * @param rank counted within the whole job
  * @param lateOperations for how many calls it was the last to be ready

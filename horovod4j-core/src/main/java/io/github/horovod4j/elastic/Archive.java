@@ -30,7 +30,7 @@ final class Archive {
 
     /** Outranks whatever a rank of an earlier generation may still write. Every rank makes this call. */
     void beginGeneration() {
-        long[] latest = {folder.latestGeneration()};
+        long[] latest = {folder.newestGeneration()};
         hvd.allreduce("elastic/generation", Tensor.wrap(latest), ReduceOp.MAX);
         folder.beginGeneration(latest[0] + 1);
     }

@@ -1,4 +1,4 @@
-/** The two ways in which a call can fail: alone, or with the whole job. */
+/** How a call can fail: alone, with the whole job, or because an elastic job goes on without this worker. */
 @NullMarked
 package io.github.horovod4j.error;
 

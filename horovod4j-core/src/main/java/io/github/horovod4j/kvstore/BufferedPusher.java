@@ -80,7 +80,7 @@ public final class BufferedPusher implements AutoCloseable {
     }
 
     private OperationFailedException refusal(String why) {
-        return store.refusal(Store.pushTo(table.key()), why, null);
+        return store.refusal(Store.pushTo(table.name()), why, null);
     }
 
     private void added() {

@@ -83,15 +83,15 @@ public final class KvStore implements AutoCloseable {
      *
      * @param type {@code INT32}, {@code INT64}, {@code FLOAT32} or {@code FLOAT64}
      */
-    public Table create(String key, DataType type, Partitioning partitioning, long... shape) {
-        return new Table(store, store.create(key, () -> layout(type, partitioning, shape), null));
+    public Table create(String name, DataType type, Partitioning partitioning, long... shape) {
+        return new Table(store, store.create(name, () -> layout(type, partitioning, shape), null));
     }
 
     /** Makes a table in ranges, with all ranks, of the values that the lowest of them gives. */
-    public Table create(String key, Tensor initial) {
+    public Table create(String name, Tensor initial) {
         Supplier<Layout> form =
                 () -> layout(Entry.present(initial, "values").dataType(), Partitioning.RANGE, initial.shape());
-        return new Table(store, store.create(key, form, initial));
+        return new Table(store, store.create(name, form, initial));
     }
 
     private Layout layout(DataType type, Partitioning partitioning, long[] shape) {
@@ -105,15 +105,15 @@ public final class KvStore implements AutoCloseable {
     /**
      * Returns a table that has been made. It calls no other rank.
      *
-     * @throws OperationFailedException if there is none of that key
+     * @throws OperationFailedException if there is none of that name
      */
-    public Table table(String key) {
-        return new Table(store, store.entry(key));
+    public Table table(String name) {
+        return new Table(store, store.entry(name));
     }
 
     /** Removes a table and its optimizer state, with all ranks. The garbage collector frees the memory. */
-    public void destroy(String key) {
-        store.destroy(key);
+    public void destroy(String name) {
+        store.destroy(name);
     }
 
     /** Returns once every rank has called it, and all the pushes that they made before have been applied. */

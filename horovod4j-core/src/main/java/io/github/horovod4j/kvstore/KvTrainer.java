@@ -59,19 +59,19 @@ public final class KvTrainer implements Stateful {
     }
 
     /**
-     * Makes a table for each tensor of weights, under its name, and overwrites the tensor with the lowest rank's. Every
+     * Makes a table for each parameter, under its name, and overwrites the tensor with the lowest rank's. Every
      * rank that has not closed the store must make this call.
      *
-     * @param weights {@code FLOAT32} or {@code FLOAT64} tensors, which the trainer keeps and writes to
+     * @param parameters {@code FLOAT32} or {@code FLOAT64} tensors, which the trainer keeps and writes to
      * @throws OperationFailedException on every rank, where the table above says "refused", or if the ranks disagree
      */
-    public static KvTrainer create(KvStore store, Map<String, Tensor> weights, TrainerOptions options) {
+    public static KvTrainer create(KvStore store, Map<String, Tensor> parameters, TrainerOptions options) {
         Store inside = store.inside();
         boolean onStore = inside.checkingTogether(PURPOSE, () -> {
-            Entry.present(weights, "weights").forEach(KvTrainer::checkWeights);
+            Entry.present(parameters, "parameters").forEach(KvTrainer::checkWeights);
             return Entry.present(options, "options").updatesOnStore(store.mode());
         });
-        Map<String, Tensor> sorted = new TreeMap<>(weights);
+        Map<String, Tensor> sorted = new TreeMap<>(parameters);
         inside.agree("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
         KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer());
         try {
@@ -98,7 +98,7 @@ public final class KvTrainer implements Stateful {
         List<Tensor> slots = slotNames.stream()
                 .map(unused -> Tensor.allocate(weights.dataType(), weights.shape()))
                 .toList();
-        parameters.put(table.key(), new Parameter(table, weights, slots));
+        parameters.put(table.name(), new Parameter(table, weights, slots));
     }
 
     /** Tells whether the update runs on the servers. */
@@ -160,7 +160,7 @@ public final class KvTrainer implements Stateful {
      *
      * @throws IllegalArgumentException if the trainer has no optimizer, or one that keeps other slots
      */
-    public synchronized void setOptimizer(UpdateRule rule) {
+    public synchronized void setRule(UpdateRule rule) {
         if (optimizer == null || !rule.slotNames().equals(optimizer.slotNames())) {
             throw new IllegalArgumentException(rule + " cannot take over the state of "
                     + Objects.toString(optimizer, "no optimizer") + ". Change only its hyperparameters.");

@@ -40,8 +40,8 @@ public final class Table {
     }
 
     /** Returns its name in the store. */
-    public String key() {
-        return entry.key();
+    public String name() {
+        return entry.name();
     }
 
     /** Returns the type of its elements. */
@@ -102,7 +102,7 @@ public final class Table {
 
     /** Returns a pusher that gathers single elements, and pushes them {@code batchSize} at a time. */
     public BufferedPusher pusher(Aggregator aggregator, int batchSize) {
-        checkBatch(Store.pushTo(key()), batchSize);
+        checkBatch(Store.pushTo(name()), batchSize);
         return new BufferedPusher(store, this, requireNonNull(aggregator, "aggregator"), batchSize);
     }
 
@@ -111,7 +111,7 @@ public final class Table {
      * time, one batch ahead of the reader. The iterator is for one thread, and need not be read to its end.
      */
     public Iterator<Tensor> rows(int batchSize) {
-        checkBatch(Store.pullFrom(key()), batchSize);
+        checkBatch(Store.pullFrom(name()), batchSize);
         return new RowIterator(store, this, batchSize);
     }
 
@@ -150,6 +150,6 @@ public final class Table {
 
     @Override
     public String toString() {
-        return "Table[\"" + key() + "\", " + entry.layout() + "]";
+        return "Table[\"" + name() + "\", " + entry.layout() + "]";
     }
 }

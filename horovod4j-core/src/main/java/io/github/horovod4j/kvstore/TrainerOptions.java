@@ -24,7 +24,7 @@ public final class TrainerOptions {
     }
 
     /** Updates the weights by this rule. */
-    public TrainerOptions withOptimizer(UpdateRule rule) {
+    public TrainerOptions withRule(UpdateRule rule) {
         return new TrainerOptions(requireNonNull(rule, "rule"), updateOnKvStore);
     }
 
@@ -48,11 +48,11 @@ public final class TrainerOptions {
         }
         if (mode != Mode.SYNCHRONOUS && optimizer == null) {
             throw new IllegalArgumentException(
-                    reason + "there is no optimizer. Give one with withOptimizer, or open the store as SYNCHRONOUS");
+                    reason + "there is no optimizer. Give one with withRule, or open the store as SYNCHRONOUS");
         }
         if (Objects.equals(updateOnKvStore, true) && optimizer == null) {
             throw new IllegalArgumentException(
-                    "updateOnKvStore is true, but there is no optimizer. Give one with withOptimizer, or unset it");
+                    "updateOnKvStore is true, but there is no optimizer. Give one with withRule, or unset it");
         }
         return Objects.requireNonNullElse(updateOnKvStore, optimizer != null);
     }

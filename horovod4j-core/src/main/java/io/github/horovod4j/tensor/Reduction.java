@@ -10,12 +10,14 @@ public sealed interface Reduction permits ReduceOp, Reduction.Custom {
      * <p>The function is applied in rank order, {@code f(f(x0, x1), x2)}, so it need not commute. It runs on a worker
      * thread, on a few whole rows of the tensor at a time, so values that belong together should form a row. If it
      * throws, the operation fails on every rank and the job goes on; rows that were already reduced stay so.
+     *
+     * @throws IllegalArgumentException if the name is empty
      */
     static Custom define(String name, Combiner function) {
         return new Custom(name, function);
     }
 
-    /** The function of a user-defined reduction. */
+    /** The function of a user-defined reduction. It must be thread-safe, since calls may be reduced at once. */
     @FunctionalInterface
     interface Combiner {
         /**

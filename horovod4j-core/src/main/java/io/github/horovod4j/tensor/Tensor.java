@@ -14,6 +14,9 @@ import java.util.Objects;
  *
  * <p>Element indices count through the whole tensor, whatever its shape. Values are converted as a Java cast would.
  * Like an array, a tensor does no locking. Leave it alone while an operation on it is pending.
+ *
+ * <p>A shape or type that does not fit throws {@link IllegalArgumentException}, an index outside the tensor {@link
+ * IndexOutOfBoundsException}, and a copy that is too large for an array {@link IllegalStateException}.
  */
 public final class Tensor {
     static {

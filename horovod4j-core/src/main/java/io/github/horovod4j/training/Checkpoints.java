@@ -12,7 +12,7 @@ import java.util.Optional;
 import java.util.OptionalLong;
 
 /**
- * Resumes a whole job from its checkpoints, on any number of ranks.
+ * Resumes a whole job from its checkpoints, on any number of ranks. It keeps no state.
  *
  * <pre>{@code
  * Map<String, Tensor> state = Checkpoints.stateOf(parameters, Map.of("optimizer", optimizer, "sampler", sampler));

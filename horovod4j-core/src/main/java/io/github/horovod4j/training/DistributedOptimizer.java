@@ -146,6 +146,13 @@ public final class DistributedOptimizer implements Stateful {
         }
     }
 
+    /** Submits gradients that are all ready, and steps. If one is refused, none is submitted. */
+    public synchronized void step(Map<String, Tensor> ready) {
+        ready.forEach(local == null ? reducer::check : local.passes::check);
+        ready.forEach(this::submit);
+        step();
+    }
+
     private void apply(Map<String, Tensor> ready) {
         long step = ++stepCount[0];
         parameters.forEach((name, tensor) ->

@@ -175,9 +175,14 @@ public final class GradientReducer implements Stateful {
 
     /** Submits gradients that are all ready, and synchronizes. If one is refused, none is submitted. */
     public synchronized Map<String, Tensor> reduce(Map<String, Tensor> gradients) {
-        gradients.forEach(passes::check);
+        gradients.forEach(this::check);
         gradients.forEach(this::submit);
         return synchronize();
+    }
+
+    /** Throws what {@link #submit} would. */
+    synchronized void check(String name, Tensor gradient) {
+        passes.check(name, gradient);
     }
 
     /** Returns what PowerSGD remembers, as {@code factor/NAME}. Other compressions share nothing. */

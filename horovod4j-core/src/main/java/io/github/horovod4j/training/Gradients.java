@@ -5,7 +5,7 @@ import io.github.horovod4j.tensor.Tensor;
 import java.util.Map;
 import java.util.TreeMap;
 
-/** What is done to gradients between synchronizing and stepping. It calls no other rank. */
+/** What is done to gradients between synchronizing and stepping. It calls no other rank, and keeps no state. */
 public final class Gradients {
     private Gradients() {}
 

@@ -4,11 +4,11 @@ import io.github.horovod4j.Communicator;
 import java.util.Arrays;
 
 /**
- * A learning rate as a function of progress. Those made here hold no state, so a job that resumes has nothing to
+ * A learning rate as a function of progress. Those made here are immutable, so a job that resumes has nothing to
  * restore, and they give the same bits on any machine. A bad argument throws {@link IllegalArgumentException}.
  *
  * <pre>{@code
- * LearningRateSchedule schedule = LearningRateSchedule.cosine(0.1, 90).withWarmup(5, hvd);
+ * LearningRateSchedule schedule = LearningRateSchedule.cosine(0.1, 90).withWarmup(hvd, 5);
  * optimizer.setLearningRate(schedule.rateAt(sampler.progress()));
  * }</pre>
  */
@@ -56,7 +56,7 @@ public interface LearningRateSchedule {
      * Starts at this schedule's rate divided by the number of ranks, and rises in a line to the full rate. That lets a
      * job use a rate that has been multiplied by its size (Goyal and others, 2017).
      */
-    default LearningRateSchedule withWarmup(double warmupEpochs, Communicator communicator) {
+    default LearningRateSchedule withWarmup(Communicator communicator, double warmupEpochs) {
         Require.notNegative("number of warm-up epochs", warmupEpochs);
         return epochs -> {
             int size = communicator.size();

@@ -6,6 +6,7 @@ import java.util.Map;
 /**
  * Something that remembers from step to step, in named tensors. They exist from the start, never change their names,
  * types or shapes, and are the memory itself: read them between steps to save the state, and write them to restore it.
+ * No thread may take a step meanwhile.
  */
 public interface Stateful {
     /** Returns the state that is the same on every rank, which a rank that arrives late must be sent. */

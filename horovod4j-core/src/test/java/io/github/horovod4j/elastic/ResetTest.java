@@ -25,9 +25,9 @@ import org.junit.jupiter.api.io.TempDir;
 /** Resets among threads. A worker that closes its job in mid-step is as good as dead; the command's tests kill some. */
 class ResetTest {
     private static final long NO_LIMIT = Long.MAX_VALUE;
-    private static final InProcessJob.Computation<Learner> STEADY = hvd -> new Learner(hvd).train((state, step) -> {});
+    private static final InProcessJob.RankFunction<Learner> STEADY = hvd -> new Learner(hvd).train((state, step) -> {});
 
-    private static InProcessJob.Computation<Learner> dyingAt(long fatalStep) {
+    private static InProcessJob.RankFunction<Learner> dyingAt(long fatalStep) {
         return hvd -> new Learner(hvd).train((state, step) -> {
             if (step == fatalStep) {
                 hvd.close();
@@ -36,7 +36,7 @@ class ResetTest {
         });
     }
 
-    private static InProcessJob.Computation<Learner> awaitingChangeAt(long heldStep, CountDownLatch reached) {
+    private static InProcessJob.RankFunction<Learner> awaitingChangeAt(long heldStep, CountDownLatch reached) {
         return hvd -> new Learner(hvd).train((state, step) -> {
             if (step == heldStep && state.generation() == 1) {
                 reached.countDown();
@@ -157,7 +157,7 @@ class ResetTest {
     @Test
     void theResetLimitAndTheTimeoutEndTheJobAndTheLastCommitIsSaved(@TempDir Path path) throws Exception {
         try (Stage stage = new Stage(2, 1, 0, Map.of())) {
-            InProcessJob.Computation<Learner> program = hvd -> {
+            InProcessJob.RankFunction<Learner> program = hvd -> {
                 Learner learner = new Learner(hvd);
                 learner.builder.checkpoints(CheckpointFolder.open(path), 1000);
                 return learner.train((state, step) -> {

@@ -28,7 +28,7 @@ class KvTrainerTest {
         "BOUNDED_STALENESS, false, no optimizer, no optimizer, is false"
     })
     void theUpdateRunsWhereTheTableSays(Mode mode, boolean optimizer, String unset, String yes, String no) {
-        TrainerOptions options = optimizer ? TrainerOptions.defaults().withOptimizer(RULE) : TrainerOptions.defaults();
+        TrainerOptions options = optimizer ? TrainerOptions.defaults().withRule(RULE) : TrainerOptions.defaults();
         InProcessJob.run(2, hvd -> {
             check(hvd, mode, options, unset);
             check(hvd, mode, options.withUpdateOnKvStore(true), yes);
@@ -75,13 +75,13 @@ class KvTrainerTest {
                 KvTrainer trainer = KvTrainer.create(
                         store,
                         Map.of("a", Tensor.wrap(a), "b", Tensor.wrap(new float[1])),
-                        TrainerOptions.defaults().withOptimizer(RULE).withUpdateOnKvStore(onStore));
+                        TrainerOptions.defaults().withRule(RULE).withUpdateOnKvStore(onStore));
 
                 assertThatThrownBy(() -> trainer.step(Map.of("a", one))).hasMessageContaining("[a, b]");
                 assertThatThrownBy(() -> trainer.step(Map.of("a", one, "b", Tensor.wrap(new float[2]))))
                         .hasMessageContaining("gradient of \"b\" must be FLOAT32[1], not FLOAT32[2]");
-                assertThatThrownBy(() -> trainer.setOptimizer(Adam.of(1))).hasMessageContaining("cannot take over");
-                trainer.setOptimizer(RULE.withLearningRate(4));
+                assertThatThrownBy(() -> trainer.setRule(Adam.of(1))).hasMessageContaining("cannot take over");
+                trainer.setRule(RULE.withLearningRate(4));
                 trainer.step(Map.of("a", one, "b", Tensor.wrap(new float[1])));
                 assertThat(a).containsExactly(-4);
             }

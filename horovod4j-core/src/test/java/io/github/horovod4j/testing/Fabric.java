@@ -21,18 +21,18 @@ public enum Fabric {
     /** Pairs of ranks share a host, and the pairs talk over TCP. */
     MIXED;
 
-    public void run(int size, InProcessJob.Program program) {
+    public void run(int size, InProcessJob.RankProgram program) {
         run(size, Map.of(), program);
     }
 
-    public void run(int size, Map<String, String> settings, InProcessJob.Program program) {
+    public void run(int size, Map<String, String> settings, InProcessJob.RankProgram program) {
         call(size, settings, hvd -> {
             program.run(hvd);
             return hvd.rank();
         });
     }
 
-    public <T> List<T> call(int size, Map<String, String> settings, InProcessJob.Computation<T> computation) {
+    public <T> List<T> call(int size, Map<String, String> settings, InProcessJob.RankFunction<T> computation) {
         if (this == IN_PROCESS) {
             return InProcessJob.call(size, with(HorovodConfig.defaults(), settings), computation);
         }

@@ -33,7 +33,7 @@ public final class Stage implements Events, AutoCloseable {
         authority = new Authority(true, all, Limits.of(firstSize, minSize, maxResets, all), this);
     }
 
-    public <T> CompletableFuture<T> start(InProcessJob.Computation<T> program) {
+    public <T> CompletableFuture<T> start(InProcessJob.RankFunction<T> program) {
         HorovodConfig.Builder config = HorovodConfig.builder();
         settings.forEach(config::set);
         authority.invite(threads.size(), "here").forEach(config::set);

@@ -58,7 +58,7 @@ class CheckpointsTest {
             assertThatThrownBy(() -> Checkpoints.resume(hvd, folderOf(2 + hvd.rank()), Map.of()))
                     .hasMessageContainingAll("Every checkpoint is damaged", "host 3");
         });
-        assertThat(owner.latestGeneration()).isEqualTo(1);
+        assertThat(owner.newestGeneration()).isEqualTo(1);
     }
 
     @Test

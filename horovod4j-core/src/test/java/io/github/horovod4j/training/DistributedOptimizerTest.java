@@ -5,6 +5,7 @@ import static io.github.horovod4j.training.Models.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.github.horovod4j.InProcessJob;
@@ -15,6 +16,7 @@ import java.nio.ByteBuffer;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -160,6 +162,22 @@ class DistributedOptimizerTest {
             DistributedOptimizer optimizer =
                     new DistributedOptimizer(hvd, Map.of("a", both.slice(0, 1), "b", both.slice(1, 3)), Sgd.of(1));
             assertThatIllegalArgumentException().isThrownBy(() -> optimizer.setRule(Adam.of(1)));
+        });
+    }
+
+    @Test
+    void aStepTakesAllGradientsOrNone() {
+        InProcessJob.run(2, hvd -> {
+            float[] weights = {10};
+            DistributedOptimizer optimizer =
+                    new DistributedOptimizer(hvd, Map.of("w", Tensor.wrap(weights)), Sgd.of(1));
+            Tensor gradient = Tensor.wrap(new float[] {1 + 2 * hvd.rank()});
+
+            assertThatThrownBy(() -> optimizer.step(new TreeMap<>(Map.of("w", gradient, "x", gradient))))
+                    .isInstanceOf(IllegalArgumentException.class);
+            optimizer.step(Map.of("w", gradient));
+
+            assertThat(weights).containsExactly(8);
         });
     }
 }

@@ -43,8 +43,8 @@ class MeasuresTest {
     @Test
     void schedulesGiveTheirRates() {
         InProcessJob.run(4, hvd -> {
-            assertRates(LearningRateSchedule.constant(8).withWarmup(2, hvd), 2, 5, 8, 8);
-            assertRates(LearningRateSchedule.steps(8, 0.5, 1, 2.5).withWarmup(0, hvd), 8, 4, 4, 2);
+            assertRates(LearningRateSchedule.constant(8).withWarmup(hvd, 2), 2, 5, 8, 8);
+            assertRates(LearningRateSchedule.steps(8, 0.5, 1, 2.5).withWarmup(hvd, 0), 8, 4, 4, 2);
             assertRates(LearningRateSchedule.exponential(8, 0.5), 8, 4, 2, 1);
             assertRates(LearningRateSchedule.cosine(8, 2), 8, 4, 0, 0);
         });

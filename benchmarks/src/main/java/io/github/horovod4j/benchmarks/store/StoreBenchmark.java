@@ -162,7 +162,7 @@ public final class StoreBenchmark {
         float[] weights = new float[gradient.length];
         try (KvStore store = KvStore.open(hvd, StoreOptions.of(mode))) {
             TrainerOptions options =
-                    TrainerOptions.defaults().withOptimizer(Sgd.of(0.1).withMomentum(0.9));
+                    TrainerOptions.defaults().withRule(Sgd.of(0.1).withMomentum(0.9));
             KvTrainer trainer = KvTrainer.create(store, Map.of("w", Tensor.wrap(weights)), options);
             long pauseNanos = hvd.rank() == hvd.size() - 1 ? SLOWDOWN * STEP_NANOS : STEP_NANOS;
             long startNanos = System.nanoTime();

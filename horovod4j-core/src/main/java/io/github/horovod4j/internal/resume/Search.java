@@ -35,7 +35,7 @@ public final class Search {
     /** Begins a generation above any that a rank has seen, and returns it. */
     public long beginGeneration() {
         long[] latest = {0};
-        together(() -> latest[0] = folder.latestGeneration());
+        together(() -> latest[0] = folder.newestGeneration());
         long generation = highest(latest[0]) + 1;
         together(() -> folder.beginGeneration(generation));
         return generation;

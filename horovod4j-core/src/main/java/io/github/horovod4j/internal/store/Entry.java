@@ -16,22 +16,22 @@ public final class Entry {
 
     private final Store store;
     private final int number;
-    private final String key;
+    private final String name;
     private final Layout layout;
 
     // Guarded by this entry, so that calls reach the client in the order of their rounds.
     private long pushes;
     private boolean destroyed;
 
-    Entry(Store store, int number, String key, Layout layout) {
+    Entry(Store store, int number, String name, Layout layout) {
         this.store = store;
         this.number = number;
-        this.key = key;
+        this.name = name;
         this.layout = layout;
     }
 
-    public String key() {
-        return key;
+    public String name() {
+        return name;
     }
 
     public Layout layout() {
@@ -43,11 +43,11 @@ public final class Entry {
         return Arithmetic.zeros(
                 layout.type(),
                 store.checking(
-                        Store.pullFrom(key), () -> present(cells, "cells").shapeIn(layout.shape())));
+                        Store.pullFrom(name), () -> present(cells, "cells").shapeIn(layout.shape())));
     }
 
     public Request pull(@Nullable Selection cells, @Nullable Tensor into) {
-        String description = Store.pullFrom(key);
+        String description = Store.pullFrom(name);
         List<Leg> legs = store.checking(description, () -> {
             Selection checked = present(cells, "cells");
             checkTarget(into, checked.shapeIn(layout.shape()));
@@ -63,7 +63,7 @@ public final class Entry {
             @Nullable Change change,
             boolean fetch,
             @Nullable Tensor into) {
-        String description = Store.pushTo(key);
+        String description = Store.pushTo(name);
         return submit(description, store.checking(description, () -> {
             Shape shape = present(cells, "cells").shapeIn(layout.shape());
             if (fetch) {
@@ -156,12 +156,12 @@ public final class Entry {
     /** Overwrites cells of the values or a slot, outside the rounds. */
     void overwrite(String slot, Selection cells, Tensor values) {
         administer(
-                Store.pushTo(key),
+                Store.pushTo(name),
                 transfers(cells, new Transfer.Cargo(Change.of(Change.Kind.REPLACE), slot, values, null)));
     }
 
     void read(String slot, Selection cells, Tensor into) {
-        administer(Store.pullFrom(key), transfers(cells, new Transfer.Cargo(NO_CHANGE, slot, null, into)));
+        administer(Store.pullFrom(name), transfers(cells, new Transfer.Cargo(NO_CHANGE, slot, null, into)));
     }
 
     private Storage checkTarget(@Nullable Tensor into, Shape shape) {

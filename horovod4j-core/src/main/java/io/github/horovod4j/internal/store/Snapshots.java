@@ -47,7 +47,7 @@ public final class Snapshots {
                         steps[0] = in.number();
                         IntStream.range(0, in.number(MAX_SLOTS)).forEach(unused -> slots.add(in.text()));
                     })));
-                    tensors.put(STEPS + "/" + entry.key(), Tensor.wrap(steps));
+                    tensors.put(STEPS + "/" + entry.name(), Tensor.wrap(steps));
                     lay(entry, slots, spill, tensors)
                             .forEach(block -> entry.read(block.slot, block.cells, block.tensor));
                 }
@@ -72,7 +72,7 @@ public final class Snapshots {
             for (Entry entry : store.entries()) {
                 long[] steps = new long[1];
                 List<String> slots = slotsOf(entry, checkpoint);
-                tensors.put(STEPS + "/" + entry.key(), Tensor.wrap(steps));
+                tensors.put(STEPS + "/" + entry.name(), Tensor.wrap(steps));
                 writes.add(() -> entry.administer("load()", store.toAllServers(Verb.RESET, out -> {
                     out.number(Math.max(0, steps[0])).number(slots.size());
                     slots.forEach(out::text);
@@ -91,7 +91,7 @@ public final class Snapshots {
     private static List<String> slotsOf(Entry entry, Checkpoint checkpoint) {
         return checkpoint.names().stream()
                 .map(SLOT::matcher)
-                .filter(name -> name.matches() && name.group(2).equals(entry.key()))
+                .filter(name -> name.matches() && name.group(2).equals(entry.name()))
                 .map(name -> name.group(1))
                 .limit(MAX_SLOTS)
                 .toList();
@@ -110,7 +110,7 @@ public final class Snapshots {
                         rows <= blockRows ? Selection.ALL : Selection.range(from, Math.min(rows, from + blockRows));
                 Tensor tensor = spill.allocate(layout.type(), cells.shapeIn(layout.shape()));
                 String suffix = from == 0 ? "" : "+" + from / blockRows;
-                tensors.put((slot.isEmpty() ? VALUES : slot) + suffix + "/" + entry.key(), tensor);
+                tensors.put((slot.isEmpty() ? VALUES : slot) + suffix + "/" + entry.name(), tensor);
                 blocks.add(new Block(slot, cells, tensor));
             }
         }

@@ -61,54 +61,54 @@ public final class Store {
         port.start(node);
     }
 
-    public static String pushTo(String key) {
-        return "a push to \"" + key + "\"";
+    public static String pushTo(String name) {
+        return "a push to \"" + name + "\"";
     }
 
-    public static String pullFrom(String key) {
-        return "a pull from \"" + key + "\"";
+    public static String pullFrom(String name) {
+        return "a pull from \"" + name + "\"";
     }
 
     Terms terms() {
         return terms;
     }
 
-    /** Returns the tables, in the order of their keys. */
+    /** Returns the tables, in the order of their names. */
     List<Entry> entries() {
         return List.copyOf(new TreeMap<>(entries).values());
     }
 
-    public Entry entry(@Nullable String key) {
-        return checking("a look-up of \"" + key + "\"", () -> find(key));
+    public Entry entry(@Nullable String name) {
+        return checking("a look-up of \"" + name + "\"", () -> find(name));
     }
 
-    private Entry find(@Nullable String key) {
-        Entry entry = entries.get(Entry.present(key, "key"));
+    private Entry find(@Nullable String name) {
+        Entry entry = entries.get(Entry.present(name, "name"));
         if (entry == null) {
             Set<String> known = Set.copyOf(entries.keySet());
-            String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest("" + key, known) + "\"";
-            throw new IllegalArgumentException("the store has no table \"" + key + "\"" + hint);
+            String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest("" + name, known) + "\"";
+            throw new IllegalArgumentException("the store has no table \"" + name + "\"" + hint);
         }
         return entry;
     }
 
     /** Makes a table, of the lowest rank's {@code initial} values if there are any. */
-    public synchronized Entry create(@Nullable String key, Supplier<Layout> form, @Nullable Tensor initial) {
-        Entry entry = checkingTogether("create(\"" + key + "\")", () -> {
-            String checked = Entry.present(key, "key");
+    public synchronized Entry create(@Nullable String name, Supplier<Layout> form, @Nullable Tensor initial) {
+        Entry entry = checkingTogether("create(\"" + name + "\")", () -> {
+            String checked = Entry.present(name, "name");
             if (checked.isEmpty() || checked.length() > Job.MAX_NAME_CHARS) {
-                throw new IllegalArgumentException("a key has 1 to " + Job.MAX_NAME_CHARS + " chars");
+                throw new IllegalArgumentException("a name has 1 to " + Job.MAX_NAME_CHARS + " chars");
             }
             if (entries.containsKey(checked)) {
-                throw new IllegalArgumentException("the table exists. Use table(key), or destroy it first");
+                throw new IllegalArgumentException("the table exists. Use table(name), or destroy it first");
             }
             return new Entry(this, lastNumber + 1, checked, form.get());
         });
-        String purpose = "create(\"" + key + "\", " + entry.layout() + (initial == null ? ")" : ", with values)");
+        String purpose = "create(\"" + name + "\", " + entry.layout() + (initial == null ? ")" : ", with values)");
         together(purpose, () -> {
             try {
                 entry.administer(
-                        purpose, toAllServers(Verb.CREATE, out -> entry.layout().write(out.text(entry.key()))));
+                        purpose, toAllServers(Verb.CREATE, out -> entry.layout().write(out.text(entry.name()))));
             } catch (OperationFailedException noRoom) {
                 entry.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
                 throw noRoom;
@@ -119,13 +119,13 @@ public final class Store {
             return 0;
         });
         lastNumber++;
-        entries.put(entry.key(), entry);
+        entries.put(entry.name(), entry);
         return entry;
     }
 
-    public synchronized void destroy(@Nullable String key) {
-        String purpose = "destroy(\"" + key + "\")";
-        Entry entry = checkingTogether(purpose, () -> find(key));
+    public synchronized void destroy(@Nullable String name) {
+        String purpose = "destroy(\"" + name + "\")";
+        Entry entry = checkingTogether(purpose, () -> find(name));
         entry.setDestroyed(true);
         try {
             together(purpose, () -> {
@@ -136,7 +136,7 @@ public final class Store {
             entry.setDestroyed(false);
             throw mismatch;
         }
-        entries.remove(entry.key());
+        entries.remove(entry.name());
     }
 
     /** Waits until all ranks have come for the same purpose, and their earlier calls have ended. */

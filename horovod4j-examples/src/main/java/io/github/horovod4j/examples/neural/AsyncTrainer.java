@@ -45,7 +45,7 @@ public final class AsyncTrainer {
         batchSize = (Math.min(recipe.globalBatch(), images.count()) + rankCount - 1) / rankCount;
         model = new Model(images.pixelsPerImage(), batchSize, recipe.seed());
         trainer = KvTrainer.create(
-                store, model.parameters(), TrainerOptions.defaults().withOptimizer(RULE));
+                store, model.parameters(), TrainerOptions.defaults().withRule(RULE));
         tickets = store.create("tickets", DataType.INT64, Partitioning.RANGE);
         order = new ArrayList<>(IntStream.range(0, images.count()).boxed().toList());
         shuffler = new Random(recipe.seed());
@@ -63,7 +63,7 @@ public final class AsyncTrainer {
                 break;
             }
             // Every rank's push is a step, so together they go as far as one step by the whole batch would.
-            trainer.setOptimizer(RULE.withLearningRate(
+            trainer.setRule(RULE.withLearningRate(
                     (double) recipe.learningRate() / rankCount * (1 - (double) ticket / batchCount)));
             trainer.step(gradients);
             imageCount += batch.length;

@@ -78,8 +78,8 @@ public final class DistributedSampler implements Sampler, Stateful {
         };
     }
 
-    /** Returns how many passes over the data have been dealt whole, which an elastic loop counts its epochs by. */
-    public int completedEpochs() {
+    /** Returns the number of this epoch, from 0: how many passes over the data have been dealt whole. */
+    public int epoch() {
         return shards.epoch() + (shards.remaining() == 0 ? 1 : 0);
     }
 

@@ -43,7 +43,7 @@ class ElasticTest {
                         .add("sampler", sampler)
                         .build();
                 return state.run(() -> {
-                    while (sampler.completedEpochs() < 2) {
+                    while (sampler.epoch() < 2) {
                         for (Batch batch : trainer.iterateDataset(data)) {
                             try (batch) {
                                 Rig.backward(trainer, batch);

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
  * <p>All ranks run at once, so the cluster needs a task slot for each. With too few, a call throws {@link
  * IllegalStateException}. If a task fails or its executor is lost, Spark stops the others and the call throws {@link
  * JobFailedException} with the first cause. Interrupting the caller cancels the tasks. The context stays usable in
- * every case, and may run several jobs at once.
+ * every case, and may run several jobs at once, from any threads.
  */
 public final class HorovodSpark {
     /**
