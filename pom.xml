@@ -1,6 +1,7 @@
 <?xml version="1.0" encoding="UTF-8"?>
 <project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
-         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd">
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 http://maven.apache.org/xsd/maven-4.0.0.xsd"
+         child.project.url.inherit.append.path="false">
   <modelVersion>4.0.0</modelVersion>
 
   <groupId>io.github.horovod4j</groupId>
@@ -10,6 +11,7 @@
 
   <name>horovod4j</name>
   <description>Horovod-style collective communication for the JVM.</description>
+  <url>https://github.com/horovod4j/horovod4j</url>
 
   <licenses>
     <license>
@@ -18,19 +20,41 @@
     </license>
   </licenses>
 
+  <developers>
+    <developer>
+      <name>The horovod4j authors</name>
+      <url>https://github.com/horovod4j</url>
+    </developer>
+  </developers>
+
+  <scm child.scm.connection.inherit.append.path="false" child.scm.developerConnection.inherit.append.path="false"
+       child.scm.url.inherit.append.path="false">
+    <connection>scm:git:https://github.com/horovod4j/horovod4j.git</connection>
+    <developerConnection>scm:git:ssh://git@github.com/horovod4j/horovod4j.git</developerConnection>
+    <url>https://github.com/horovod4j/horovod4j</url>
+  </scm>
+
   <modules>
     <module>horovod4j-core</module>
     <module>horovod4j-native</module>
     <module>horovod4j-examples</module>
     <module>horovod4j-cli</module>
     <module>integrations</module>
+    <module>horovod4j-bom</module>
     <module>benchmarks</module>
   </modules>
 
   <properties>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
+    <!-- The time of every entry in every archive, so that two builds give the same bytes. -->
     <project.build.outputTimestamp>2026-12-25T00:00:00Z</project.build.outputTimestamp>
+
+    <!-- True in the modules that are not libraries. They get no sources or Javadoc jar, and are not deployed. -->
+    <unpublished>false</unpublished>
+    <maven.source.skip>${unpublished}</maven.source.skip>
+    <maven.javadoc.skip>${unpublished}</maven.javadoc.skip>
+    <maven.deploy.skip>${unpublished}</maven.deploy.skip>
 
     <!-- When true, a test that would skip for want of a program or data set fails instead. -->
     <tests.forbidSkips>false</tests.forbidSkips>
@@ -113,6 +137,19 @@
   </dependencies>
 
   <build>
+    <resources>
+      <resource>
+        <directory>src/main/resources</directory>
+      </resource>
+      <resource>
+        <directory>${maven.multiModuleProjectDirectory}</directory>
+        <targetPath>META-INF</targetPath>
+        <includes>
+          <include>LICENSE</include>
+        </includes>
+      </resource>
+    </resources>
+
     <pluginManagement>
       <plugins>
         <plugin>
@@ -136,6 +173,21 @@
         <plugin>
           <artifactId>maven-jar-plugin</artifactId>
           <version>3.5.1</version>
+          <executions>
+            <execution>
+              <id>default-jar</id>
+              <configuration>
+                <archive>
+                  <manifest>
+                    <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
+                  </manifest>
+                  <manifestEntries>
+                    <Automatic-Module-Name>${module.name}</Automatic-Module-Name>
+                  </manifestEntries>
+                </archive>
+              </configuration>
+            </execution>
+          </executions>
         </plugin>
         <plugin>
           <artifactId>maven-shade-plugin</artifactId>
@@ -147,6 +199,10 @@
         </plugin>
         <plugin>
           <artifactId>maven-install-plugin</artifactId>
+          <version>3.2.0</version>
+        </plugin>
+        <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
           <version>3.2.0</version>
         </plugin>
         <plugin>
@@ -202,6 +258,78 @@
   </build>
 
   <profiles>
+    <!-- Sources and Javadoc jars. With -DskipDocs, as in the quick start, their plugins are not even downloaded. -->
+    <profile>
+      <id>docs</id>
+      <activation>
+        <property>
+          <name>!skipDocs</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.4.0</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <excludePackageNames>*.internal:*.internal.*</excludePackageNames>
+              <doclint>all,-missing</doclint>
+              <!-- A module's name would otherwise put its dependencies on the module path, where Spark's clash. -->
+              <legacyMode>true</legacyMode>
+              <locale>en</locale>
+              <bottom>Copyright The horovod4j authors. Licensed under Apache-2.0.</bottom>
+              <quiet>true</quiet>
+              <additionalJOptions>
+                <option>-J-XX:TieredStopAtLevel=1</option>
+                <option>-J-XX:+UseSerialGC</option>
+              </additionalJOptions>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
+    <!-- Signs what is deployed, as Maven Central requires. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-gpg-plugin</artifactId>
+            <version>3.2.8</version>
+            <configuration>
+              <skip>${unpublished}</skip>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>sign</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <profile>
       <id>lint</id>
       <build>

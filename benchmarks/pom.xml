@@ -14,8 +14,9 @@
   <description>The programs behind scripts/benchmark and scripts/benchmark-kernels. Never published.</description>
 
   <properties>
+    <module.name>io.github.horovod4j.benchmarks</module.name>
+    <unpublished>true</unpublished>
     <maven.install.skip>true</maven.install.skip>
-    <maven.deploy.skip>true</maven.deploy.skip>
 
     <jmh.version>1.37</jmh.version>
   </properties>

@@ -9,7 +9,8 @@ FROM ${BASE} AS jre
 RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends openjdk-17-jre-headless \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
- && useradd --uid 1000 --create-home --shell /bin/bash --password '*' horovod
+ && useradd --uid 1000 --create-home --shell /bin/bash --password '*' horovod \
+ && ln -s /opt/horovod4j/bin/horovod4j /opt/horovod4j/bin/horovod4jrun /usr/local/bin/
 ENV LANG=C.UTF-8
 WORKDIR /home/horovod
 
@@ -30,11 +31,10 @@ RUN apt-get update \
  && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends openjdk-17-jdk-headless maven
 WORKDIR /src
 COPY . .
-RUN mvn --batch-mode --quiet -DskipTests -Dmaven.test.skip --projects horovod4j-cli --also-make package
+RUN mvn --batch-mode --quiet -DskipTests -Dmaven.test.skip -DskipDocs --projects horovod4j-cli --also-make package
 
 # Users are numbers, so that Kubernetes can tell that they are not root.
 FROM jre AS slim
-COPY docker/bin/ /usr/local/bin/
 COPY --from=build /src/horovod4j-cli/target/dist/ /opt/horovod4j/
 USER 1000:1000
 CMD ["horovod4j", "--help"]
@@ -47,7 +47,6 @@ RUN library=$(echo /usr/lib/*/libmpi_java.so.40) \
     done
 COPY docker/ssh/client.conf /etc/ssh/ssh_config.d/horovod4j.conf
 COPY docker/ssh/server.conf /etc/ssh/sshd_config.d/horovod4j.conf
-COPY docker/bin/ /usr/local/bin/
 COPY --from=bindings /mpi.jar /opt/horovod4j/lib/
 COPY --from=build /src/horovod4j-cli/target/dist/ /opt/horovod4j/
 USER 1000:1000

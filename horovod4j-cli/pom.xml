@@ -13,6 +13,11 @@
   <name>horovod4j cli</name>
   <description>The horovod4j command.</description>
 
+  <properties>
+    <module.name>io.github.horovod4j.cli</module.name>
+    <unpublished>true</unpublished>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.github.horovod4j</groupId>
@@ -53,16 +58,6 @@
   <build>
     <plugins>
       <plugin>
-        <artifactId>maven-jar-plugin</artifactId>
-        <configuration>
-          <archive>
-            <manifest>
-              <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
-            </manifest>
-          </archive>
-        </configuration>
-      </plugin>
-      <plugin>
         <artifactId>maven-clean-plugin</artifactId>
         <executions>
           <!-- Deleting first drops jars that are no longer needed, and lets running jobs keep those they have open. -->
@@ -84,8 +79,32 @@
         </executions>
       </plugin>
       <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>exec-maven-plugin</artifactId>
+        <version>3.6.4</version>
+        <executions>
+          <execution>
+            <id>completion</id>
+            <phase>prepare-package</phase>
+            <goals>
+              <goal>java</goal>
+            </goals>
+            <configuration>
+              <mainClass>io.github.horovod4j.cli.Completion</mainClass>
+              <arguments>
+                <argument>${project.build.directory}/completion.bash</argument>
+              </arguments>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-assembly-plugin</artifactId>
         <version>3.8.0</version>
+        <configuration>
+          <appendAssemblyId>false</appendAssemblyId>
+          <attach>false</attach>
+        </configuration>
         <executions>
           <execution>
             <id>dist</id>
@@ -98,8 +117,20 @@
                 <descriptor>src/main/assembly/dist.xml</descriptor>
               </descriptors>
               <finalName>dist</finalName>
-              <appendAssemblyId>false</appendAssemblyId>
-              <attach>false</attach>
+            </configuration>
+          </execution>
+          <execution>
+            <id>archive</id>
+            <phase>package</phase>
+            <goals>
+              <goal>single</goal>
+            </goals>
+            <configuration>
+              <descriptors>
+                <descriptor>src/main/assembly/archive.xml</descriptor>
+              </descriptors>
+              <finalName>horovod4j-${project.version}</finalName>
+              <tarLongFileMode>gnu</tarLongFileMode>
             </configuration>
           </execution>
         </executions>
@@ -107,6 +138,9 @@
       <plugin>
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
+          <systemPropertyVariables>
+            <tests.archive>${project.build.directory}/horovod4j-${project.version}.tar.gz</tests.archive>
+          </systemPropertyVariables>
           <environmentVariables>
             <!-- The tests run the script, which must not start a build inside this one. -->
             <HOROVOD4J_NO_BUILD>1</HOROVOD4J_NO_BUILD>

@@ -11,10 +11,14 @@
 
   <artifactId>horovod4j-core</artifactId>
   <name>horovod4j core</name>
-  <description>The library, in pure Java and with no dependencies of its own to bring.</description>
+  <description>Horovod-style collective communication for the JVM, in pure Java and with no dependencies.</description>
+
+  <properties>
+    <module.name>io.github.horovod4j</module.name>
+  </properties>
 
   <dependencies>
-    <!-- Netty and Gson are relocated into the jar. Optional keeps the originals from sibling modules. -->
+    <!-- Netty and Gson are relocated into the jar, as its NOTICE says. Optional keeps them from sibling modules. -->
     <dependency>
       <groupId>io.netty</groupId>
       <artifactId>netty-codec-base</artifactId>

@@ -13,6 +13,11 @@
   <name>horovod4j examples</name>
   <description>Short programs on the public API alone.</description>
 
+  <properties>
+    <module.name>io.github.horovod4j.examples</module.name>
+    <unpublished>true</unpublished>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.github.horovod4j</groupId>

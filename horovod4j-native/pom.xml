@@ -11,7 +11,12 @@
 
   <artifactId>horovod4j-native</artifactId>
   <name>horovod4j native</name>
-  <description>What needs calls into C: the MPI transport and thread affinity.</description>
+  <description>The MPI transport and thread affinity for horovod4j, through JNA.</description>
+
+  <properties>
+    <module.name>io.github.horovod4j.jna</module.name>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+  </properties>
 
   <dependencies>
     <dependency>
@@ -34,4 +39,25 @@
       <scope>test</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-jar-plugin</artifactId>
+        <executions>
+          <!-- With no public API there is nothing to generate, so the Javadoc jar is one page that says so. -->
+          <execution>
+            <id>javadoc</id>
+            <goals>
+              <goal>jar</goal>
+            </goals>
+            <configuration>
+              <classifier>javadoc</classifier>
+              <classesDirectory>src/main/javadoc</classesDirectory>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>

@@ -12,8 +12,9 @@
   <artifactId>horovod4j-integrations</artifactId>
   <packaging>pom</packaging>
   <name>horovod4j integrations</name>
-  <description>What the integrations share. Import no BOM here or below: the quick start would download it.</description>
+  <description>What the builds of the integrations share.</description>
 
+  <!-- Import no BOM here or below: the quick start would download it. -->
   <modules>
     <module>horovod4j-djl</module>
     <module>horovod4j-spark</module>

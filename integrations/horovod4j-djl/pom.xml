@@ -14,6 +14,7 @@
   <description>A Deep Java Library trainer whose ranks train one model together.</description>
 
   <properties>
+    <module.name>io.github.horovod4j.djl</module.name>
     <djl.version>0.36.0</djl.version>
     <pytorch.version>2.7.1</pytorch.version>
   </properties>

@@ -14,6 +14,7 @@
   <description>Runs the ranks of a job as Spark barrier tasks. One jar serves Spark 3.5 and 4.</description>
 
   <properties>
+    <module.name>io.github.horovod4j.spark</module.name>
     <spark.version>4.3.0</spark.version>
     <scala.binary.version>2.13</scala.binary.version>
   </properties>

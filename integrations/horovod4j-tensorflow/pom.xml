@@ -14,6 +14,7 @@
   <description>Makes TensorFlow Java's optimizers train one model on many ranks.</description>
 
   <properties>
+    <module.name>io.github.horovod4j.tensorflow</module.name>
     <tensorflow.version>1.1.0</tensorflow.version>
   </properties>
 

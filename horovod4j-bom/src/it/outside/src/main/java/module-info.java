@@ -1,0 +1,3 @@
+module com.example.train {
+    requires io.github.horovod4j;
+}
