@@ -8,6 +8,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.SideBySide;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
@@ -29,6 +30,7 @@ class DeadlockTest {
 
     @ParameterizedTest
     @CsvSource({"TCP, 2", "IN_PROCESS, 20"})
+    @SideBySide
     void namesThatDifferFailEveryRankWithAHint(Fabric fabric, int size) {
         int odd = size - 1;
         fabric.run(size, hvd -> {
@@ -45,6 +47,7 @@ class DeadlockTest {
     }
 
     @Test
+    @SideBySide
     void twoRanksThatBothSendFirstAreFound() {
         assertThatThrownBy(() -> InProcessJob.run(2, hvd -> hvd.send("halo", Tensor.wrap(new int[1]), 1 - hvd.rank())))
                 .hasMessageContainingAll(
@@ -53,6 +56,7 @@ class DeadlockTest {
 
     /** The pauses outlast the heartbeat timeout too, which is for processes and not for their steps. */
     @Test
+    @SideBySide
     void aSlowRankATimedWaitAndAnExpectedThreadAreNeitherDeadlockedNorLost() {
         List<InProcessJob.RankProgram> lateRanks = List.of(
                 hvd -> {

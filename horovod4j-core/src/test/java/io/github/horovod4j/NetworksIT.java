@@ -8,6 +8,7 @@ import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.testing.BusyRank;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.SideBySide;
 import io.github.horovod4j.testing.TwoHosts;
 import java.net.InetAddress;
 import java.net.UnknownHostException;
@@ -90,6 +91,7 @@ class NetworksIT {
     }
 
     @Test
+    @SideBySide
     void eachSideOfACutLinkNamesTheOther() throws Exception {
         try (TwoHosts hosts = new TwoHosts();
                 BusyRank near = new BusyRank(command -> hosts.on(0, command));

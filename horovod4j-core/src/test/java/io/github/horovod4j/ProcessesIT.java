@@ -9,8 +9,8 @@ import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
-import io.github.horovod4j.testing.Needs;
 import io.github.horovod4j.testing.ProcessJob;
+import io.github.horovod4j.testing.SmallDisk;
 import io.netty.channel.epoll.Epoll;
 import io.netty.util.Version;
 import java.io.File;
@@ -118,19 +118,7 @@ class ProcessesIT {
 
     @Test
     void tooSmallADevShmMeansTcpAndOneWarning() throws Exception {
-        List<String> command = new ArrayList<>(List.of(
-                Needs.program("unshare").toString(),
-                "--map-root-user",
-                "--mount",
-                "sh",
-                "-c",
-                "mount -t tmpfs -o size=64k none /dev/shm && exec \"$@\"",
-                "sh"));
-        try (Child probe =
-                Child.start(Stream.concat(command.stream(), Stream.of("true")).toList(), NO_SETTINGS)) {
-            Needs.that(probe.awaitExit() == 0, "permission to make a mount namespace");
-        }
-        command.addAll(Child.briefJava(Careless.class));
+        List<String> command = SmallDisk.around(Child.briefJava(Careless.class), Path.of("/dev/shm"), 64);
         try (ProcessJob job = new ProcessJob(3, NO_SETTINGS, command)) {
             assertThat(job.awaitSuccess().output().lines().filter(line -> line.contains("WARNING")))
                     .singleElement()

@@ -57,20 +57,13 @@ class SlowPeerIT {
                 Bulk.class);
         try (ProcessJob job = new ProcessJob(2, settings, command)) {
             job.rank(0).awaitOutput("ready");
-            signal("STOP", job.rank(1));
+            job.rank(1).signal("STOP");
             job.rank(0).process().getOutputStream().close();
             Thread.sleep(FROZEN_MILLIS);
             assertThat(job.output().lines()).containsExactly("ready");
 
-            signal("CONT", job.rank(1));
+            job.rank(1).signal("CONT");
             assertThat(job.awaitSuccess().output().lines()).containsExactly("ready", "has 256 MiB", "has 256 MiB");
-        }
-    }
-
-    private static void signal(String name, Child rank) throws Exception {
-        try (Child kill = Child.start(
-                List.of("sh", "-c", "kill -" + name + " " + rank.process().pid()), Map.of())) {
-            kill.awaitSuccess();
         }
     }
 }

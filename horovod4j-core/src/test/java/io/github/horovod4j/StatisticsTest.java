@@ -10,6 +10,7 @@ import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.SideBySide;
 import io.github.horovod4j.testing.Warnings;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -113,6 +114,7 @@ class StatisticsTest {
     }
 
     @Test
+    @SideBySide
     void aFailurePrintsEachRanksLastCalls() {
         try (Warnings warnings = new Warnings()) {
             InProcessJob.run(2, hvd -> {

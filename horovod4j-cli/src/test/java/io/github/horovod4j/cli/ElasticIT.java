@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.horovod4j.checkpoint.Checkpoint;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.SideBySide;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -17,6 +18,7 @@ import org.junit.jupiter.api.io.TempDir;
 /** How an elastic job ends. {@code ChaosIT} has it go on. */
 class ElasticIT {
     @Test
+    @SideBySide
     void aHostWhoseWorkersNeverStartIsSetAsideAndTheJobEnds() throws Exception {
         try (Child job =
                 Checkout.start("run", "--min-np", "1", "sh", "-c", "echo try $HOROVOD_ELASTIC_WORKER; exit 3")) {
@@ -77,6 +79,7 @@ class ElasticIT {
     }
 
     @Test
+    @SideBySide
     void aProgramWithNoElasticStateRunsOnce() throws Exception {
         try (Child job = Checkout.start("run", "-np", "2", "--min-np", "1", "--example", "hello")) {
             assertThat(job.awaitSuccess().out())

@@ -5,6 +5,7 @@ import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Needs;
+import io.github.horovod4j.testing.SideBySide;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -37,6 +38,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void namesTheRankThatFailedAndNotThePeerThatExitedBeforeIt(@TempDir Path folder) throws Exception {
         Path jar = Jars.write(
                 folder.resolve("my app.jar"),
@@ -51,6 +53,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void aKilledRankEndsTheJobAndPeersThatIgnoreSigtermAreKilled() throws Exception {
         String script = "[[ $HOROVOD_RANK == 0 ]] && trap '' TERM\n" + FAMILY + "wait";
         try (Child job = Checkout.startShellRanks(2, script)) {
@@ -65,6 +68,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void sigtermToTheLauncherLetsRanksSayGoodbye() throws Exception {
         try (Child job = Checkout.startShellRanks(2, "trap 'echo goodbye; exit 1' TERM\n" + FAMILY + "wait")) {
             awaitFamilies(job);
@@ -78,6 +82,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void sigkillToTheLauncherLeavesNothing() throws Exception {
         try (Child job = Checkout.startShellRanks(2, FAMILY + "wait")) {
             awaitFamilies(job);
@@ -88,6 +93,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void sigkillToTheLaunchersWholeProcessGroupLeavesNothing() throws Exception {
         ProcessBuilder command = Checkout.command("run", "-np", "2", "bash", "-c", FAMILY + "wait");
         command.command().add(0, Needs.program("setsid").toString());
@@ -103,6 +109,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void aJobThatSucceedsLeavesNothingEither() throws Exception {
         try (Child job = Checkout.startShellRanks(2, FAMILY).awaitSuccess()) {
             awaitFamilies(job);
@@ -111,6 +118,7 @@ class FailureIT {
     }
 
     @Test
+    @SideBySide
     void aClosedConsoleStopsRanksAsItWouldAnyProgram() throws Exception {
         String line = "\"$0\" run -np 2 yes | head -n 1";
         try (Child job = Child.start(new ProcessBuilder("bash", "-c", line, Checkout.SCRIPT.toString()))) {

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Needs;
+import io.github.horovod4j.testing.SideBySide;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -16,6 +17,7 @@ class RunIT {
     Path folder;
 
     @Test
+    @SideBySide
     void runsAnExampleThroughALinkFromAnotherFolder() throws Exception {
         Path link = Files.createSymbolicLink(folder.resolve("a link"), Checkout.ROOT.resolve("scripts/horovod4jrun"));
         ProcessBuilder command = new ProcessBuilder(link.toString(), "-np", "2", "--example", "hello");
@@ -27,6 +29,7 @@ class RunIT {
     }
 
     @Test
+    @SideBySide
     void givesASourceFileTheLibraryItsOptionsAndItsArguments() throws Exception {
         Files.createDirectory(folder.resolve("more"));
         Files.writeString(folder.resolve("more/extra.txt"), "");
@@ -63,6 +66,7 @@ class RunIT {
     }
 
     @Test
+    @SideBySide
     void tellsRanksTheirPlaceAndKeepsTheSecretOffCommandLines() throws Exception {
         Needs.program("ps");
         String script = """
@@ -78,6 +82,7 @@ class RunIT {
     }
 
     @Test
+    @SideBySide
     void keepsLinesWholeAndInOrderWhenRanksFloodOnePipe() throws Exception {
         String script = """
                 long=$(printf %05000d 0)
@@ -106,6 +111,7 @@ class RunIT {
     }
 
     @Test
+    @SideBySide
     void runsAnExampleWithMpirun() throws Exception {
         Needs.program("mpirun.openmpi");
         ProcessBuilder command = Checkout.command(
@@ -126,6 +132,7 @@ class RunIT {
     }
 
     @Test
+    @SideBySide
     void stampsLinesAndKeepsEachRanksInAFolder() throws Exception {
         String script = "echo out $HOROVOD_CYCLE_TIME; echo err >&2";
         String flags = "run -np 11 -prefix-timestamp --cycle-time-ms 2.5 --output-filename logs bash -c";

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.SideBySide;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -12,6 +13,7 @@ import org.junit.jupiter.api.Test;
 /** The subcommands other than {@code run}. */
 class ToolsIT {
     @Test
+    @SideBySide
     void classpathHasTheLibraryAndNotTheCommand() throws Exception {
         try (Child command = Checkout.start("classpath").awaitSuccess()) {
             List<Path> jars =
@@ -27,6 +29,7 @@ class ToolsIT {
     }
 
     @Test
+    @SideBySide
     void settingsListsEveryRowAndHidesTheSecret() throws Exception {
         ProcessBuilder settings = Checkout.command("settings");
         settings.environment().put("HOROVOD_CACHE_CAPACITY", "7");
@@ -44,6 +47,7 @@ class ToolsIT {
     }
 
     @Test
+    @SideBySide
     void doctorReportsOnThisHostAndFailsOnAProblem() throws Exception {
         ProcessBuilder doctor = Checkout.command("doctor");
         doctor.environment().put("HOROVOD_CYCLE_TIME", "soon");
@@ -57,6 +61,7 @@ class ToolsIT {
     }
 
     @Test
+    @SideBySide
     void checkBuildNeedsNoOtherFlag() throws Exception {
         try (Child command = Checkout.start("run", "--check-build").awaitSuccess()) {
             assertThat(command.out()).startsWith("horovod4j 0.").contains("[X] TCP", "] MPI", "horovod4j doctor");
@@ -64,6 +69,7 @@ class ToolsIT {
     }
 
     @Test
+    @SideBySide
     void benchPrintsOneRowForEachSize() throws Exception {
         String line = "bench -np 2 -b 4 -e 1M -f 512 --warmup-seconds 0.1 --seconds 0.01";
         try (Child job = Checkout.start(line.split(" ")).awaitSuccess()) {
@@ -72,6 +78,7 @@ class ToolsIT {
     }
 
     @Test
+    @SideBySide
     void benchRunsUnderAnotherLauncher() throws Exception {
         String bench = " bench -b 4 -e 1M -f 512 --warmup-seconds 0 --seconds 0.01 --off-heap --tcp";
         try (Child job = Checkout.start("run", "-np", "2", "bash", "-c", "\"$0\"" + bench, Checkout.SCRIPT.toString())

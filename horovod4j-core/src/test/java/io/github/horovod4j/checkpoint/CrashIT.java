@@ -6,15 +6,13 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.testing.Child;
-import io.github.horovod4j.testing.Needs;
+import io.github.horovod4j.testing.SmallDisk;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -68,19 +66,7 @@ class CrashIT {
 
     @Test
     void aFullDiskLosesNothing() throws Exception {
-        List<String> command = new ArrayList<>(List.of(
-                Needs.program("unshare").toString(),
-                "--map-root-user",
-                "--mount",
-                "sh",
-                "-c",
-                "mount -t tmpfs -o size=1m none \"$0\" && exec \"$@\"",
-                path.toString()));
-        try (Child probe =
-                Child.start(Stream.concat(command.stream(), Stream.of("true")).toList(), Map.of())) {
-            Needs.that(probe.awaitExit() == 0, "permission to make a mount namespace");
-        }
-        command.addAll(Child.briefJava(Cramped.class, path.toString()));
+        List<String> command = SmallDisk.around(Child.briefJava(Cramped.class, path.toString()), path, 1024);
         try (Child child = Child.start(command, Map.of("LC_ALL", "C"))) {
             assertThat(child.awaitSuccess().err()).contains("A checkpoint was not saved", "No space left");
         }

@@ -61,19 +61,25 @@ final class AllreduceContract {
 
     /** Whole numbers add exactly in any order, which makes a large tensor quick to check. */
     private static void assertSumsExactly(Horovod hvd, int length, boolean offHeap) {
-        float[] values = new float[length];
-        for (int i = 0; i < length; i++) {
-            values[i] = (i % 10_007 + 1) * (hvd.rank() + 1);
-        }
+        float[] values = sawTooth(length, hvd.rank() + 1);
         Tensor tensor =
                 offHeap ? Tensor.allocate(DataType.FLOAT32, length).copyFrom(Tensor.wrap(values)) : Tensor.wrap(values);
         float[] sums = hvd.allreduce("edge", tensor, ReduceOp.SUM).toFloatArray();
-        int factor = hvd.size() * (hvd.size() + 1) / 2;
-        assertThat(IntStream.range(0, length)
-                        .filter(i -> sums[i] != (i % 10_007 + 1) * factor)
-                        .findFirst())
+        assertThat(Arrays.mismatch(sums, sawTooth(length, hvd.size() * (hvd.size() + 1) / 2)))
                 .as("the first wrong sum of %d", length)
-                .isEmpty();
+                .isNegative();
+    }
+
+    private static float[] sawTooth(int length, int factor) {
+        int period = 10_007;
+        float[] values = new float[length];
+        for (int i = 0; i < Math.min(length, period); i++) {
+            values[i] = (i + 1) * factor;
+        }
+        for (int i = period; i < length; i += period) {
+            System.arraycopy(values, 0, values, i, Math.min(period, length - i));
+        }
+        return values;
     }
 
     /** These travel wider than they are stored, so their packets hold fewer elements than they could. */

@@ -12,29 +12,51 @@ import java.math.BigInteger;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
+import java.util.Map;
 import java.util.SplittableRandom;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.zip.CRC32C;
 
 /** Inputs that any rank can compute for any other, and a plain serial account of what reducing them must give. */
 public final class Model {
+    // Primes, so that a block that lands in the wrong place does not look right.
+    private static final long POOL_LENGTH = 65_521;
+    private static final long RANK_STRIDE = 4099;
+
+    private static final Map<Pool, Tensor> POOLS = new ConcurrentHashMap<>();
+
+    /** Random values that inputs are cut from, since drawing each anew would take most of a test's time. */
+    private record Pool(DataType type, int rank) {
+        Tensor draw() {
+            Tensor values = array(type, (int) POOL_LENGTH);
+            SplittableRandom random = new SplittableRandom(rank);
+            int exponents = type == DataType.FLOAT16 ? 2 : 12;
+            for (int i = 0; i < POOL_LENGTH; i++) {
+                if (type.isFloatingPoint()) {
+                    values.setDouble(i, Math.scalb(random.nextDouble(-1, 1), random.nextInt(-exponents, exponents)));
+                } else {
+                    values.setLong(
+                            i,
+                            type == DataType.BOOL ? Math.min(1, random.nextInt(1 + rank + i % 3)) : random.nextLong());
+                }
+            }
+            return values;
+        }
+    }
+
     private Model() {}
 
     /** Returns a tensor of one dimension. Values differ by rank and index, and floats span many magnitudes. */
     public static Tensor input(DataType type, long length, int rank, long seed) {
         Tensor tensor = storage(type, (int) length, (int) (seed + rank));
-        SplittableRandom random = new SplittableRandom(seed * 1_000_003 + rank);
-        int exponents = type == DataType.FLOAT16 ? 2 : 12;
-        for (long i = 0; i < length; i++) {
-            if (type.isFloatingPoint()) {
-                tensor.setDouble(i, Math.scalb(random.nextDouble(-1, 1), random.nextInt(-exponents, exponents)));
-            } else {
-                tensor.setLong(
-                        i,
-                        type == DataType.BOOL
-                                ? Math.min(1, random.nextInt(1 + rank + (int) (i % 3)))
-                                : random.nextLong());
-            }
+        Tensor pool = POOLS.computeIfAbsent(new Pool(type, type == DataType.BOOL ? rank : 0), Pool::draw);
+        long from = Math.floorMod(new SplittableRandom(seed).nextInt() + rank * RANK_STRIDE, POOL_LENGTH);
+        for (long done = 0; done < length; from = 0) {
+            long count = Math.min(length - done, POOL_LENGTH - from);
+            tensor.slice(done, done + count).copyFrom(pool.slice(from, from + count));
+            done += count;
         }
         return tensor;
     }
@@ -143,14 +165,13 @@ public final class Model {
     }
 
     public static long hash(Tensor tensor) {
-        long hash = tensor.elementCount();
-        for (long i = 0; i < tensor.elementCount(); i++) {
-            long bits = tensor.dataType().isFloatingPoint()
-                    ? Double.doubleToRawLongBits(tensor.getDouble(i))
-                    : tensor.getLong(i);
-            hash = Long.rotateLeft((hash ^ bits) * 0x9e3779b97f4a7c15L, 29);
-        }
-        return hash;
+        ByteBuffer bytes = ByteBuffer.allocate(
+                        (int) tensor.elementCount() * tensor.dataType().bytes())
+                .order(ByteOrder.nativeOrder());
+        Tensor.wrap(bytes, tensor.dataType(), tensor.shape()).copyFrom(tensor);
+        CRC32C checksum = new CRC32C();
+        checksum.update(bytes.array());
+        return tensor.elementCount() << Integer.SIZE | checksum.getValue();
     }
 
     public static void assertSame(Tensor actual, Tensor expected) {

@@ -3,15 +3,19 @@ package io.github.horovod4j.kvstore;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.SideBySide;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.junit.jupiter.api.Test;
 
 class LifetimeTest {
@@ -23,6 +27,7 @@ class LifetimeTest {
     }
 
     @Test
+    @SideBySide
     void aServerAnswersWhileItsOwnProgramIsElsewhere() {
         CountDownLatch served = new CountDownLatch(1);
         Fabric.TCP.run(2, hvd -> {
@@ -42,6 +47,7 @@ class LifetimeTest {
     }
 
     @Test
+    @SideBySide
     void ranksThatAllWaitWhileAFunctionRunsAreNotDeadlocked() {
         StoreOptions options = SYNC.withServers(0).withIntegerFunction("slow", (stored, pushed) -> {
             // Longer than it takes to be sure of a deadlock.
@@ -60,6 +66,7 @@ class LifetimeTest {
     }
 
     @Test
+    @SideBySide
     void aRoundThatARankWillNeverJoinIsADeadlock() {
         InProcessJob.run(2, hvd -> {
             try (KvStore store = KvStore.open(hvd, SYNC)) {
@@ -72,25 +79,49 @@ class LifetimeTest {
         });
     }
 
+    /** The limit also holds for the making of the table, so a machine too busy for that gets a longer one. */
     @Test
+    @SideBySide
     void aRoundHasTheDeadlineOfAStall() {
-        CountDownLatch failed = new CountDownLatch(1);
-        Fabric.IN_PROCESS.run(2, Map.of("HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "2"), hvd -> {
-            Table table = scalar(KvStore.open(hvd, SYNC));
-            if (hvd.rank() == 0) {
-                try {
-                    assertThatThrownBy(() -> table.push(Cells.all(), ONE, Aggregator.ADD))
-                            .isInstanceOf(JobFailedException.class)
-                            .hasMessageContaining("a push to \"t\" waits for rank 1");
-                } finally {
-                    failed.countDown();
+        AtomicBoolean made = new AtomicBoolean();
+        for (int seconds = 1; !made.get(); seconds *= 2) {
+            CountDownLatch ended = new CountDownLatch(1);
+            CountDownLatch readied = new CountDownLatch(1);
+            AtomicBoolean otherIsReady = new AtomicBoolean();
+            Fabric.IN_PROCESS.run(2, Map.of("HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", Integer.toString(seconds)), hvd -> {
+                Optional<Table> table = scalarUnlessStalled(hvd);
+                if (hvd.rank() == 1) {
+                    otherIsReady.set(table.isPresent());
+                    readied.countDown();
+                    ended.await();
+                    return;
                 }
-            }
-            failed.await();
-        });
+                try {
+                    readied.await();
+                    if (table.isPresent() && otherIsReady.get()) {
+                        made.set(true);
+                        assertThatThrownBy(() -> table.get().push(Cells.all(), ONE, Aggregator.ADD))
+                                .isInstanceOf(JobFailedException.class)
+                                .hasMessageContaining("a push to \"t\" waits for rank 1");
+                    }
+                } finally {
+                    ended.countDown();
+                }
+            });
+        }
+    }
+
+    private static Optional<Table> scalarUnlessStalled(Horovod hvd) {
+        try {
+            return Optional.of(scalar(KvStore.open(hvd, SYNC)));
+        } catch (JobFailedException failure) {
+            assertThat(failure).hasMessageContaining("Stalled");
+            return Optional.empty();
+        }
     }
 
     @Test
+    @SideBySide
     void aRankThatLeavesWithTheStoreOpenFailsTheOthersCalls() {
         InProcessJob.run(2, hvd -> {
             try (KvStore store = KvStore.open(hvd, SYNC)) {

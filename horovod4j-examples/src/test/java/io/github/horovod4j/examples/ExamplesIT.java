@@ -23,7 +23,7 @@ class ExamplesIT {
 
     @Test
     void helloPrintsTheAverageOnEveryRank() throws Exception {
-        try (ProcessJob job = new ProcessJob(2, Map.of(), Child.java(Hello.class))) {
+        try (ProcessJob job = new ProcessJob(2, Map.of(), Child.briefJava(Hello.class))) {
             job.awaitSuccess();
 
             assertThat(job.output().lines()).containsExactly("rank 0 of 2: [0.5, 5.0]", "rank 1 of 2: [0.5, 5.0]");
@@ -79,7 +79,7 @@ class ExamplesIT {
         try (Rendezvous rendezvous = Rendezvous.open()) {
             Map<String, String> settings = new HashMap<>(rendezvous.config(0, 2).settings());
             settings.put("HOROVOD_START_TIMEOUT", "1");
-            try (Child alone = Child.start(Child.java(example), settings)) {
+            try (Child alone = Child.start(Child.briefJava(example), settings)) {
                 assertThat(alone.awaitExit()).isEqualTo(1);
                 assertThat(alone.err()).hasLineCount(1).contains("rank 1");
             }
@@ -89,7 +89,7 @@ class ExamplesIT {
     @ParameterizedTest
     @ValueSource(classes = {Hello.class, Classifier.class})
     void aBadSettingIsNamedInOneLine(Class<?> example) throws Exception {
-        try (Child alone = Child.start(Child.java(example), Map.of("HOROVOD_CYCLE_TIME", "soon"))) {
+        try (Child alone = Child.start(Child.briefJava(example), Map.of("HOROVOD_CYCLE_TIME", "soon"))) {
             assertThat(alone.awaitExit()).isEqualTo(1);
             assertThat(alone.err()).hasLineCount(1).contains("HOROVOD_CYCLE_TIME");
         }
@@ -98,8 +98,8 @@ class ExamplesIT {
     private static void assertEndsAsOnOneRank(int rankCount, Supplier<Example> example, String... arguments)
             throws Exception {
         String result = Run.onRanks(1, example, arguments).get(0).lastLine();
-        try (ProcessJob job =
-                new ProcessJob(rankCount, Map.of(), Child.java(example.get().getClass(), arguments))) {
+        try (ProcessJob job = new ProcessJob(
+                rankCount, Map.of(), Child.briefJava(example.get().getClass(), arguments))) {
             assertThat(job.awaitSuccess().output().lines()).last().isEqualTo(result);
         }
     }

@@ -3,6 +3,8 @@ package io.github.horovod4j.jna;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Needs;
 import java.io.File;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -47,8 +49,20 @@ enum Mpirun {
         command.addAll(Child.java(Child.BRIEF, classPath(), main, arguments));
         Map<String, String> variables = new HashMap<>(environment);
         variables.put("HOROVOD_START_TIMEOUT", "120");
+        variables.put("TMPDIR", newSessionFolder());
         variables.putAll(settings);
         return Child.start(command, variables);
+    }
+
+    /** Launchers that share a temporary folder race to make and to remove their common part of it. */
+    private static String newSessionFolder() {
+        try {
+            return Files.createTempDirectory(
+                            Files.createDirectories(Path.of("target", "mpi").toAbsolutePath()), "")
+                    .toString();
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private List<String> launcher() {

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
+import io.github.horovod4j.testing.SideBySide;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -41,6 +42,7 @@ class DiscoveryTest {
     }
 
     @Test
+    @SideBySide
     void runsThatGoWrongChangeNothing() throws Exception {
         Discovery discovery = doingInTurn("echo a:2", "echo b; exit 3", "echo '<html> 503'", "echo a:2");
         BlockingQueue<HostList> answers = new LinkedBlockingQueue<>();
@@ -58,6 +60,7 @@ class DiscoveryTest {
     }
 
     @Test
+    @SideBySide
     void aScriptThatHangsIsStopped() throws Exception {
         Discovery hanging = new Discovery(doingInTurn("sleep 600").script(), 1, Duration.ofMillis(20));
         assertThatThrownBy(hanging::first)
