@@ -3,6 +3,7 @@ package io.github.horovod4j.jna;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.sun.jna.NativeLibrary;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.config.HorovodConfig;
@@ -11,6 +12,7 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
+import io.github.horovod4j.testing.SideBySide;
 import java.io.IOException;
 import java.util.Arrays;
 import java.util.Map;
@@ -177,6 +179,20 @@ class LifeCycleIT {
         }
     }
 
+    /** MPI_Finalize starts by deleting the attributes of MPI_COMM_SELF, and this one's callback never returns. */
+    static final class StuckFinalize {
+        private static final int MPICH_COMM_SELF = 0x44000001;
+
+        public static void main(String[] arguments) {
+            Horovod.init(configWith("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "2")).close();
+            NativeLibrary process = NativeLibrary.getProcess();
+            int[] key = new int[1];
+            process.getFunction("MPI_Comm_create_keyval")
+                    .invokeInt(new Object[] {null, process.getFunction("pause"), key, null});
+            process.getFunction("MPI_Comm_set_attr").invokeInt(new Object[] {MPICH_COMM_SELF, key[0], null});
+        }
+    }
+
     private static void signalSelf(String name) throws IOException {
         new ProcessBuilder(
                         "sh",
@@ -200,6 +216,7 @@ class LifeCycleIT {
 
     @ParameterizedTest
     @CsvSource({"OPEN_MPI_4_JAVA, stuck", "MPICH, waiting"})
+    @SideBySide
     void aRankThatThrowsEndsTheJobWithItsError(Mpirun mpirun, String other) throws Exception {
         try (Child job = mpirun.start(2, Mishap.class, "throws", other)) {
             assertThat(job.awaitExit()).isNotZero();
@@ -208,6 +225,7 @@ class LifeCycleIT {
     }
 
     @Test
+    @SideBySide
     void aRankThatExitsIsNamedAndItsStatusIsTheJobs() throws Exception {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Mishap.class, "exits", "waiting")) {
             assertThat(job.awaitExit()).as(job::output).isEqualTo(7);
@@ -216,6 +234,7 @@ class LifeCycleIT {
     }
 
     @Test
+    @SideBySide
     void aKilledRankIsNamedByTheLauncherWhichEndsTheRest() throws Exception {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Mishap.class, "is-killed", "waiting")) {
             assertThat(job.awaitExit()).as(job::output).isEqualTo(128 + 9);
@@ -224,6 +243,7 @@ class LifeCycleIT {
     }
 
     @Test
+    @SideBySide
     void aFrozenRankIsNamedAndDoesNotHoldUpTheExit() throws Exception {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, Freeze.class)) {
             assertThat(job.awaitExit()).isNotZero();
@@ -232,6 +252,16 @@ class LifeCycleIT {
     }
 
     @Test
+    @SideBySide
+    void anMpiThatNeverStopsDoesNotHoldUpTheExit() throws Exception {
+        try (Child job = Mpirun.MPICH.start(1, StuckFinalize.class)) {
+            job.awaitExit();
+            assertThat(job.err()).contains("rank 0 exits with MPI running, since MPI_Finalize did not return in 2 s");
+        }
+    }
+
+    @Test
+    @SideBySide
     void aRankThatDoesNotCallInitIsNamed() throws Exception {
         try (Child job = Mpirun.OPEN_MPI_4_JNA.start(2, OneInitTooMany.class)) {
             assertThat(job.awaitExit()).isNotZero();

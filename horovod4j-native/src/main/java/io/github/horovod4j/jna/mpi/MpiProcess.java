@@ -144,13 +144,30 @@ final class MpiProcess implements MpiTransport.Host {
         }
         Deadline deadline = Deadline.in(finished && peersAnswered ? EXIT_PATIENCE : EXIT_GRACE);
         if (!occupation.compareAndSet(null, "the JVM is exiting")
-                || !CompletableFuture.supplyAsync(() -> open.close(deadline), thread)
+                || !CompletableFuture.supplyAsync(() -> open.agreeToStop(deadline), thread)
                         .join()) {
-            // The JDK's logging has shut down by now.
-            System.err.println("horovod4j: rank " + rank + " exits ahead of the others, so the launcher will end them. "
-                    + "If it has simply finished, call close() before System.exit.");
+            sayAtExit(
+                    rank,
+                    "exits ahead of the others, so the launcher will end them. "
+                            + "If it has simply finished, call close() before System.exit.");
+            return;
+        }
+        Duration patience = last == null ? EXIT_GRACE : last.settings().get(SettingTable.HEARTBEAT_TIMEOUT);
+        if (!CompletableFuture.runAsync(open::stop, thread)
+                .thenApply(stopped -> true)
+                .completeOnTimeout(false, patience.toNanos(), TimeUnit.NANOSECONDS)
+                .join()) {
+            sayAtExit(
+                    rank,
+                    "exits with MPI running, since MPI_Finalize did not return in " + Words.seconds(patience.toNanos())
+                            + ". Every rank had ended its work, though the launcher may report an error.");
         } else if (caller.blamesAnother(rank)) {
             Deadline.in(CULPRIT_HEAD_START).await(() -> false);
         }
+    }
+
+    /** The JDK's logging has shut down by now. */
+    private static void sayAtExit(int rank, String what) {
+        System.err.println("horovod4j: rank " + rank + " " + what);
     }
 }

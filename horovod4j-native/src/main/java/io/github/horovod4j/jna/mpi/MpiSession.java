@@ -107,18 +107,24 @@ final class MpiSession {
     }
 
     /**
-     * Stops MPI if it was started here and every rank gets this far in time, and returns false if one does not.
-     * Stopping regardless would wait for that rank for ever, and hide this one's exit from the launcher.
+     * Waits until every rank gets this far, and returns false if one does not in time. Stopping regardless would wait
+     * for that rank for ever, and hide this one's exit from the launcher.
      */
-    boolean close(Deadline deadline) {
-        if (!startedHere || mpi.isStopped()) {
-            return true;
-        }
-        boolean agreed =
-                inStep && (lastJob == null || lastJob.retire(deadline)) && (lobby == null || lobby.retire(deadline));
-        if (agreed) {
+    boolean agreeToStop(Deadline deadline) {
+        return !isOursToStop()
+                || (inStep
+                        && (lastJob == null || lastJob.retire(deadline))
+                        && (lobby == null || lobby.retire(deadline)));
+    }
+
+    /** Stops MPI if it was started here. Even once all ranks have agreed, some MPIs may never return from this. */
+    void stop() {
+        if (isOursToStop()) {
             mpi.stop();
         }
-        return agreed;
+    }
+
+    private boolean isOursToStop() {
+        return startedHere && !mpi.isStopped();
     }
 }
