@@ -1,23 +1,33 @@
 package io.github.horovod4j.cli;
 
+import static java.util.Objects.requireNonNullElse;
+
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.hosts.Hostfile;
 import io.github.horovod4j.cli.hosts.Slurm;
 import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
 
 /** The flags that name hosts, and say how to reach them. */
 final class HostFlags {
     private static final int MAX_PORT = 65535;
+
+    @Spec(Spec.Target.MIXEE)
+    CommandSpec spec = CommandSpec.create();
 
     @Option(
             names = {"-H", "--hosts"},
@@ -67,6 +77,18 @@ final class HostFlags {
         } catch (CannotRunException e) {
             throw new CannotRunException((hosts != null ? "in -H, " : "in Slurm's allocation, ") + Words.reason(e), e);
         }
+    }
+
+    /** Returns the hosts that get ranks, each with as many slots as it gets. */
+    HostList filled(@Nullable Integer rankCount) throws IOException, InterruptedException {
+        Optional<HostList> named = hosts(requireNonNullElse(rankCount, 1));
+        if (rankCount != null) {
+            return named.orElse(HostList.thisHost(rankCount)).fill(rankCount).withThisHostOnce();
+        }
+        return named.filter(list -> list.slots() <= SettingTable.MAX_RANKS)
+                .orElseThrow(() -> new ParameterException(
+                        spec.commandLine(), "give the number of ranks with -np or --num-proc, as in -np 2."))
+                .withThisHostOnce();
     }
 
     Ssh ssh(Settings settings) {

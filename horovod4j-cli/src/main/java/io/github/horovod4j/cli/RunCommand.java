@@ -1,7 +1,6 @@
 package io.github.horovod4j.cli;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
 
 import io.github.horovod4j.cli.elastic.Plan;
 import io.github.horovod4j.cli.error.CannotRunException;
@@ -16,7 +15,6 @@ import io.github.horovod4j.cli.mpi.Order;
 import io.github.horovod4j.cli.options.Choices;
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
-import io.github.horovod4j.cli.output.OutputStyle;
 import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Site;
@@ -27,25 +25,17 @@ import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
-import java.io.PrintWriter;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Stack;
 import java.util.concurrent.Callable;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.ExitCode;
-import picocli.CommandLine.IParameterConsumer;
 import picocli.CommandLine.Mixin;
-import picocli.CommandLine.Model.ArgSpec;
 import picocli.CommandLine.Model.CommandSpec;
-import picocli.CommandLine.Model.OptionSpec;
 import picocli.CommandLine.Option;
-import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
 /** {@code horovod4j run}. {@link SettingFlags} adds the flags that stand for settings. */
@@ -79,38 +69,15 @@ final class RunCommand implements Callable<Integer> {
     @Mixin
     ElasticFlags elasticFlags = new ElasticFlags();
 
-    @Option(
-            names = "--mpi-args",
-            paramLabel = "ARGUMENTS",
-            parameterConsumer = AnyWord.class,
-            description = "More for mpirun. They beat ours.")
-    List<String> mpiArguments = new ArrayList<>();
-
-    @Option(
-            names = "--binding-args",
-            paramLabel = "ARGUMENTS",
-            parameterConsumer = AnyWord.class,
-            description = "How mpirun binds ranks to cores.")
-    List<String> bindingArguments = new ArrayList<>();
+    @Mixin
+    MpiFlags mpiFlags = new MpiFlags();
 
     @Option(names = "--config-file", paramLabel = "FILE", description = "Horovod's YAML file. Flags beat it.")
     @Nullable
     Path configFile;
 
-    @Option(names = "--output-filename", paramLabel = "DIR", description = "Also keep each rank's output in DIR.")
-    @Nullable
-    Path outputFolder;
-
-    @Option(
-            names = {"-prefix-timestamp", "--prefix-output-with-timestamp"},
-            description = "Start each line of output with the time.")
-    boolean timestamps;
-
-    @Option(names = "--dry-run", description = "Print what would run, and stop. The secret is hidden.")
-    boolean dryRun;
-
-    @Option(names = "--verbose", description = "Print the same on standard error, and go on.")
-    boolean verbose;
+    @Mixin
+    OutputFlags outputFlags = new OutputFlags();
 
     @Option(
             names = {"-cb", "--check-build"},
@@ -131,17 +98,16 @@ final class RunCommand implements Callable<Integer> {
         Choices choices = SettingFlags.read(spec.commandLine().getParseResult(), configFile);
         choices.notices().forEach(this::report);
         Settings settings = choices.settings();
-        boolean hasMpiArguments = !mpiArguments.isEmpty() || !bindingArguments.isEmpty();
         BackendChoice backend = settings.get(SettingTable.CPU_OPERATIONS);
         boolean elastic = elasticFlags.areGiven();
-        if (backend == BackendChoice.MPI || (backend == BackendChoice.AUTO && hasMpiArguments)) {
+        if (backend == BackendChoice.MPI || (backend == BackendChoice.AUTO && mpiFlags.areGiven())) {
             if (elastic) {
                 throw new CannotRunException("a job on MPI cannot change size. Leave out --mpi, or else the elastic "
                         + "flags: the job then resumes from its checkpoint when it is started again.");
             }
             return runWithMpi(choices.variables(), settings);
         }
-        if (hasMpiArguments) {
+        if (mpiFlags.areGiven()) {
             report("--mpi-args and --binding-args are ignored: this job runs on TCP.");
         }
         return elastic ? runElastic(choices) : runOnTcp(choices.variables(), settings);
@@ -153,22 +119,23 @@ final class RunCommand implements Callable<Integer> {
         Plan plan = elasticFlags.plan(rankCount, hostFlags, choices.settings());
         Supplier<String> description = () -> plan.describe() + Shell.assignments(choices.variables()) + " "
                 + Shell.join(program.command(Jvm.Host.current(), plan.limits().firstSize())) + System.lineSeparator();
-        if (stopsAfterShowing(description)) {
+        if (outputFlags.stopsAfterShowing(description)) {
             return ExitCode.OK;
         }
-        outputStyle().makeFolder();
-        return new ElasticJob(plan, program, sites, choices, Console.taggingAll(outputStyle(), 1)).run();
+        outputFlags.style().makeFolder();
+        return new ElasticJob(plan, program, sites, choices, Console.taggingAll(outputFlags.style(), 1)).run();
     }
 
     private int runOnTcp(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
-        Job job = new Job(programFlags.program(), filledHosts(), variables);
+        Job job = new Job(programFlags.program(), hostFlags.filled(rankCount), variables);
         Ssh ssh = hostFlags.ssh(settings);
         Sites sites = new Sites(ssh, job.program(), hostFlags.copiesJars);
-        if (stopsAfterShowing(() -> job.describe(ssh))) {
+        if (outputFlags.stopsAfterShowing(() -> job.describe(ssh))) {
             return ExitCode.OK;
         }
-        outputStyle().makeFolder();
-        Console console = Console.taggingAll(outputStyle(), (int) job.hosts().slots());
+        outputFlags.style().makeFolder();
+        Console console =
+                Console.taggingAll(outputFlags.style(), (int) job.hosts().slots());
         return job.run(sites.prepareAll(job.hosts(), this::report), console);
     }
 
@@ -186,11 +153,11 @@ final class RunCommand implements Callable<Integer> {
         Order order = order(variables, settings, ssh);
         Mpirun mpirun = Mpirun.find();
         mpirun.noticeAbout(order.output()).ifPresent(this::report);
-        Optional<HostList> checked = dryRun ? Optional.empty() : order.checkableHosts();
+        Optional<HostList> checked = outputFlags.dryRun ? Optional.empty() : order.checkableHosts();
         Map<Host, Site> sites =
                 checked.isEmpty() ? Map.of() : new Sites(ssh, program, false).prepareAll(checked.get(), this::report);
         MpiJob job = MpiJob.plan(mpirun, order, program, sites);
-        if (stopsAfterShowing(job::describe)) {
+        if (outputFlags.stopsAfterShowing(job::describe)) {
             return ExitCode.OK;
         }
         order.output().makeFolder();
@@ -199,58 +166,20 @@ final class RunCommand implements Callable<Integer> {
 
     private Order order(Map<String, String> variables, Settings settings, Ssh ssh)
             throws IOException, InterruptedException {
-        MpiArguments arguments = MpiArguments.parse(mpiArguments, bindingArguments);
+        MpiArguments arguments = mpiFlags.arguments();
         boolean mpirunHasHosts = rankCount != null && !hostFlags.namesHosts() && arguments.namesHosts(System.getenv());
-        Optional<HostList> hosts = mpirunHasHosts ? Optional.empty() : Optional.of(filledHosts());
+        Optional<HostList> hosts = mpirunHasHosts ? Optional.empty() : Optional.of(hostFlags.filled(rankCount));
         return new Order(
                 hosts.map(list -> (int) list.slots()).orElseGet(() -> requireNonNull(rankCount)),
                 hosts,
                 arguments,
                 ssh.loginFlags(),
                 settings.givenText(SettingTable.INTERFACES),
-                outputStyle(),
+                outputFlags.style(),
                 MpiJob.environment(variables));
-    }
-
-    /** Returns the hosts that get ranks, each with as many slots as it gets. */
-    private HostList filledHosts() throws IOException, InterruptedException {
-        Optional<HostList> hosts = hostFlags.hosts(requireNonNullElse(rankCount, 1));
-        if (rankCount != null) {
-            return hosts.orElse(HostList.thisHost(rankCount)).fill(rankCount).withThisHostOnce();
-        }
-        return hosts.filter(list -> list.slots() <= SettingTable.MAX_RANKS)
-                .orElseThrow(() -> new ParameterException(
-                        spec.commandLine(), "give the number of ranks with -np or --num-proc, as in -np 2."))
-                .withThisHostOnce();
-    }
-
-    private OutputStyle outputStyle() {
-        return new OutputStyle(timestamps, Optional.ofNullable(outputFolder));
-    }
-
-    private boolean stopsAfterShowing(Supplier<String> plan) {
-        if (dryRun || verbose) {
-            PrintWriter writer =
-                    dryRun ? spec.commandLine().getOut() : spec.commandLine().getErr();
-            writer.print(plan.get());
-            writer.flush();
-        }
-        return dryRun;
     }
 
     private void report(String message) {
         spec.commandLine().getErr().println("horovod4j: " + message);
-    }
-
-    /** Adds the next argument to a list, even if it looks like a flag of ours. */
-    static final class AnyWord implements IParameterConsumer {
-        @Override
-        public void consumeParameters(Stack<String> remaining, ArgSpec target, CommandSpec command) {
-            if (remaining.isEmpty()) {
-                throw new ParameterException(
-                        command.commandLine(), ((OptionSpec) target).longestName() + " needs a value.");
-            }
-            target.<List<String>>getValue().add(remaining.pop());
-        }
     }
 }

@@ -16,12 +16,12 @@ record Measurement(long elementCount, int rankCount, double nanos, long wrongEle
         return elementCount * Float.BYTES;
     }
 
-    double algorithmGigabytesPerSecond() {
+    private double algorithmGigabytesPerSecond() {
         return bytes() / nanos;
     }
 
     /** Each of n ranks must send 2(n - 1)/n of the tensor, so this figure compares across job sizes and with a link. */
-    double busGigabytesPerSecond() {
+    private double busGigabytesPerSecond() {
         return algorithmGigabytesPerSecond() * 2 * (rankCount - 1) / rankCount;
     }
 

@@ -135,8 +135,7 @@ public final class Doctor {
 
     /** Prints the last line, and tells whether there was no problem. */
     public synchronized boolean conclude() {
-        out.println(
-                problemCount == 0 ? "No problems." : problemCount + (problemCount == 1 ? " problem." : " problems."));
+        out.println(problemCount == 0 ? "No problems." : Words.count(problemCount, "problem") + ".");
         return problemCount == 0;
     }
 }

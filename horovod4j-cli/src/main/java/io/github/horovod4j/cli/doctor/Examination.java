@@ -1,13 +1,12 @@
 package io.github.horovod4j.cli.doctor;
 
-import static java.util.stream.Collectors.joining;
-
 import com.google.gson.Gson;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.mpi.Mpirun;
 import io.github.horovod4j.cli.mpi.SingleCopy;
 import io.github.horovod4j.cli.program.Installation;
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.bootstrap.Cores;
 import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
@@ -132,7 +131,7 @@ public record Examination(List<Finding> findings, Map<String, String> versions) 
         }
     }
 
-    private void examineAffinity() throws IOException {
+    private void examineAffinity() {
         Optional<String> obstacle = new LinuxAffinity().obstacle();
         if (obstacle.isPresent()) {
             findings.add(Finding.note(
@@ -141,11 +140,7 @@ public record Examination(List<Finding> findings, Map<String, String> versions) 
                             + SettingTable.THREAD_AFFINITY.name() + " unset."));
             return;
         }
-        String label = "Cpus_allowed_list:";
-        String allowed = Files.readAllLines(Path.of("/proc/self/status")).stream()
-                .filter(line -> line.startsWith(label))
-                .map(line -> line.substring(label.length()).strip())
-                .collect(joining());
+        String allowed = Cores.ofThisProcess().map(Cores::describeAllowed).orElse("");
         findings.add(
                 allowed.matches("\\d+")
                         ? Finding.note(

@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -56,8 +57,8 @@ public final class HostList {
     /** Returns the hosts that a job of this size fills, each with as many slots as it gets ranks. */
     public HostList fill(int rankCount) {
         if (rankCount > slots()) {
-            throw new CannotRunException("-np asks for " + rankCount + " ranks, but the hosts have " + slots()
-                    + (slots() == 1 ? " slot" : " slots") + ". Lower -np, or add hosts or slots.");
+            throw new CannotRunException("-np asks for " + rankCount + " ranks, but the hosts have "
+                    + Words.count(slots(), "slot") + ". Lower -np, or add hosts or slots.");
         }
         List<Host> filled = new ArrayList<>();
         int unplaced = rankCount;

@@ -9,6 +9,7 @@ import io.github.horovod4j.cli.options.Choices;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Sites;
+import io.github.horovod4j.cli.site.StopSignal;
 import io.github.horovod4j.internal.elastic.Authority;
 import io.github.horovod4j.internal.elastic.Events;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -23,14 +24,11 @@ import java.util.OptionalInt;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sees an elastic job through. The {@link Authority} says who is in the job, the {@link Fleet} where workers are
- * needed,
- * and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
+ * Sees an elastic job through. The {@link Authority} says who is in the job, the {@link Fleet} where workers are needed, and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
  */
 public final class ElasticJob implements Events {
     private final Plan plan;
@@ -40,7 +38,7 @@ public final class ElasticJob implements Events {
     private final Crew crew;
     private final Authority authority;
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
-    private final CountDownLatch ended = new CountDownLatch(1);
+    private final StopSignal signal = new StopSignal();
 
     /** For the workers that are out of the job but have not ended: whether that was their fault. */
     private final Map<Integer, Boolean> atFault = new HashMap<>();
@@ -50,7 +48,6 @@ public final class ElasticJob implements Events {
     private boolean finishing;
     private @Nullable String failure;
     private OptionalInt culprit = OptionalInt.empty();
-    private volatile boolean signalled;
 
     public ElasticJob(Plan plan, Program program, Sites sites, Choices choices, Console console) throws IOException {
         this.plan = plan;
@@ -68,18 +65,17 @@ public final class ElasticJob implements Events {
 
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
     public int run() {
-        Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop-workers"));
+        signal.watch(() -> {});
         Optional<Thread> discoverer = plan.discovery().map(this::discover);
-        try (authority) {
+        try (signal;
+                authority) {
             offer(plan.hosts());
-            while (!finishing && failure == null && !signalled) {
+            while (!finishing && failure == null && !signal.wasReceived()) {
                 replenish();
                 turn();
             }
             discoverer.ifPresent(Thread::interrupt);
             windDown();
-        } finally {
-            ended.countDown();
         }
         if (failure == null) {
             return 0;
@@ -131,9 +127,9 @@ public final class ElasticJob implements Events {
     private void ended(int worker, int exitCode, String how) {
         authority.exited(worker);
         Boolean wasAtFault = atFault.remove(worker);
-        if (finishing || failure != null || signalled) {
+        if (finishing || failure != null || signal.wasReceived()) {
             lastExitCodes.put(worker, exitCode);
-            if (exitCode != 0 && failure == null && !signalled && members.contains(worker)) {
+            if (exitCode != 0 && failure == null && !signal.wasReceived() && members.contains(worker)) {
                 culprit = OptionalInt.of(worker);
                 failure = "after training, worker " + worker + " " + how;
             }
@@ -152,7 +148,7 @@ public final class ElasticJob implements Events {
 
     /** The authority goes on running, since a worker that is stopped asks its leave. */
     private void windDown() {
-        while (failure == null && !signalled && members.stream().anyMatch(crew.alive()::contains)) {
+        while (failure == null && !signal.wasReceived() && members.stream().anyMatch(crew.alive()::contains)) {
             crew.running().stream().filter(worker -> !members.contains(worker)).forEach(crew::stop);
             turn();
         }
@@ -162,20 +158,13 @@ public final class ElasticJob implements Events {
                 Duration lastWords = culprit.equals(OptionalInt.of(worker))
                         ? Supervisor.LAST_WORDS_OF_ACCUSED
                         : Supervisor.LAST_WORDS;
-                if (signalled || !members.contains(worker) || System.nanoTime() - startNanos > lastWords.toNanos()) {
+                if (signal.wasReceived()
+                        || !members.contains(worker)
+                        || System.nanoTime() - startNanos > lastWords.toNanos()) {
                     crew.stop(worker);
                 }
             }
             turn();
-        }
-    }
-
-    private void stopOnSignal() {
-        signalled = true;
-        try {
-            ended.await(Supervisor.EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
     }
 

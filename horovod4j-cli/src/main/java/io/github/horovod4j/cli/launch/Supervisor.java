@@ -2,6 +2,7 @@ package io.github.horovod4j.cli.launch;
 
 import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.output.Console;
+import io.github.horovod4j.cli.site.StopSignal;
 import io.github.horovod4j.cli.site.Worker;
 import java.io.IOException;
 import java.time.Duration;
@@ -9,9 +10,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 
 /** Sees one job through, however its ranks are started: to success, the first failure, or a signal to the launcher. */
@@ -22,9 +21,6 @@ final class Supervisor {
     /** A rank that its peers blame gets longer, since its error and exit code are the ones that matter. */
     static final Duration LAST_WORDS_OF_ACCUSED = Duration.ofSeconds(10);
 
-    /** Enough to stop every rank. Without a limit, a console that nobody reads would make us ignore a signal. */
-    static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
-
     /** Starts one rank. Several threads call it at once. */
     interface Starter {
         Worker start(int rank) throws IOException, InterruptedException;
@@ -33,8 +29,8 @@ final class Supervisor {
     private final Console console;
     private final List<RankProcess> ranks = new CopyOnWriteArrayList<>();
     private final BlockingQueue<RankProcess> exited = new LinkedBlockingQueue<>();
-    private final CountDownLatch ended = new CountDownLatch(1);
-    private volatile boolean signalled;
+    private final StopSignal signal = new StopSignal();
+
     private volatile boolean startFailed;
 
     Supervisor(Console console) {
@@ -43,7 +39,7 @@ final class Supervisor {
 
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
     int run(int size, Starter starter) throws IOException, InterruptedException {
-        Runtime.getRuntime().addShutdownHook(new Thread(this::stopOnSignal, "stop-ranks"));
+        signal.watch(() -> ranks.forEach(RankProcess::stop));
         Optional<Verdict> failure;
         try {
             Parallel.map(IntStream.range(0, size).boxed().toList(), rank -> start(rank, starter));
@@ -53,7 +49,7 @@ final class Supervisor {
             for (RankProcess rank : ranks) {
                 rank.awaitEnd();
             }
-            ended.countDown();
+            signal.close();
         }
         failure.ifPresent(verdict -> console.report(
                 verdict.message() + find(verdict.rank()).orElseThrow().whereabouts()));
@@ -62,7 +58,7 @@ final class Supervisor {
 
     /** Tells whether the rank was started, which it is not once the job is lost. */
     private boolean start(int rank, Starter starter) throws IOException, InterruptedException {
-        if (signalled || startFailed) {
+        if (signal.wasReceived() || startFailed) {
             return false;
         }
         try {
@@ -82,10 +78,10 @@ final class Supervisor {
 
     /** After a signal no rank is to blame, and the JVM sets the exit code. */
     private Optional<Verdict> awaitFailure() throws InterruptedException {
-        for (int i = 0; i < ranks.size() && !signalled; i++) {
+        for (int i = 0; i < ranks.size() && !signal.wasReceived(); i++) {
             RankProcess rank = exited.take();
             int exitCode = rank.exitCode().orElseThrow();
-            if (exitCode != 0 && !signalled) {
+            if (exitCode != 0 && !signal.wasReceived()) {
                 return Optional.of(judge(rank, exitCode));
             }
         }
@@ -104,16 +100,6 @@ final class Supervisor {
         long deadlineNanos = System.nanoTime() + patience.toNanos();
         for (RankProcess rank : awaited) {
             rank.awaitExit(deadlineNanos);
-        }
-    }
-
-    private void stopOnSignal() {
-        signalled = true;
-        ranks.forEach(RankProcess::stop);
-        try {
-            ended.await(EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
         }
     }
 }

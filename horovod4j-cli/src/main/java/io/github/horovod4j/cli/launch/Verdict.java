@@ -19,7 +19,7 @@ record Verdict(int rank, int exitCode, String message) {
             13, "SIGPIPE",
             15, "SIGTERM");
 
-    static Verdict against(int rank, int exitCode) {
+    private static Verdict against(int rank, int exitCode) {
         return new Verdict(rank, exitCode, "rank " + rank + " failed first, with " + describe(exitCode) + ".");
     }
 

@@ -10,6 +10,7 @@ import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.LocalSite;
 import io.github.horovod4j.cli.site.Site;
+import io.github.horovod4j.cli.site.StopSignal;
 import io.github.horovod4j.cli.site.Worker;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.membership.Launcher;
@@ -23,7 +24,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
 /**
@@ -33,7 +33,6 @@ import java.util.regex.Pattern;
  */
 public record MpiJob(List<String> command, Map<String, String> variables) {
     private static final Duration CHECK_TIME = Duration.ofMinutes(1);
-    private static final Duration EXIT_AFTER_SIGNAL = Duration.ofSeconds(10);
 
     /** What mpirun would take for its own, even after the program's name. */
     private static final Pattern MPIRUNS_OWN = Pattern.compile(":|--?(g|o|prte|pmix)?mca|--?(am|tune|app|prefix)");
@@ -145,16 +144,9 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
         builder.environment().entrySet().removeIf(own -> !own.getValue().equals(variables.get(own.getKey())));
         variables.forEach(builder.environment()::putIfAbsent);
         Worker mpirun = LocalSite.start(builder);
-        Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(mpirun), "stop-mpirun"));
-        return mpirun.process().waitFor();
-    }
-
-    private static void stop(Worker mpirun) {
-        mpirun.stop();
-        try {
-            mpirun.process().waitFor(EXIT_AFTER_SIGNAL.toNanos(), TimeUnit.NANOSECONDS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
+        try (StopSignal signal = new StopSignal()) {
+            signal.watch(mpirun::stop);
+            return mpirun.process().waitFor();
         }
     }
 }

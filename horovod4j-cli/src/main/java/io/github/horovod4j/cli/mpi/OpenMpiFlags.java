@@ -126,8 +126,7 @@ final class OpenMpiFlags {
             mca.suggest("btl_vader_single_copy_mechanism", "none");
         }
         if (!order.isOnThisHostAlone() && !mca.has("btl_tcp_if_include")) {
-            // Docker's bridge has the same address on every host, and Open MPI would hang on it. The rest is its
-            // default.
+            // Open MPI's default, and Docker's bridge, which has one address on all hosts and would hang it.
             mca.suggest("btl_tcp_if_exclude", "127.0.0.1/8,sppp,docker0");
         }
         if (!order.sshFlags().isEmpty()) {

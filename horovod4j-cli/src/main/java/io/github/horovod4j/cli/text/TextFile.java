@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_16;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.github.horovod4j.cli.error.CannotRunException;
+import io.github.horovod4j.internal.text.Words;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -42,7 +43,7 @@ public record TextFile(Path path, List<String> lines) {
 
     /** Quotes a user's text for a message, which stays one short line whatever the text holds. */
     public static String quote(String text) {
-        String shown = text.length() > MAX_QUOTED_CHARS ? text.substring(0, MAX_QUOTED_CHARS) + "..." : text;
+        String shown = Words.shortened(text, MAX_QUOTED_CHARS);
         return '"' + shown.replace('\t', ' ').replaceAll("\\p{Cc}", "?") + '"';
     }
 }

@@ -18,13 +18,13 @@ import java.util.stream.IntStream;
  * @param physical of each physical core among them, the first hardware thread
  * @param onlineCount how many the host has
  */
-record Cores(BitSet allowed, List<Integer> physical, int onlineCount) {
+public record Cores(BitSet allowed, List<Integer> physical, int onlineCount) {
     private static final Pattern ENTRY = Pattern.compile("(\\d{1,4})(?:-(\\d{1,4}))?");
     private static final Path STATUS = Path.of("/proc/self/status");
     private static final String ALLOWED_LABEL = "Cpus_allowed_list:";
 
     /** Returns nothing on a system other than Linux. */
-    static Optional<Cores> ofThisProcess() {
+    public static Optional<Cores> ofThisProcess() {
         return read(STATUS, Path.of("/sys/devices/system/cpu"));
     }
 
@@ -93,7 +93,7 @@ record Cores(BitSet allowed, List<Integer> physical, int onlineCount) {
     }
 
     /** Writes the allowed cores as the kernel does. */
-    String describeAllowed() {
+    public String describeAllowed() {
         List<String> ranges = new ArrayList<>();
         int first = allowed.nextSetBit(0);
         while (first >= 0) {

@@ -6,8 +6,6 @@ import io.github.horovod4j.internal.membership.Roster;
 import io.github.horovod4j.internal.membership.Terms;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.net.Tls;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.rendezvous.RendezvousClient;
 import io.github.horovod4j.internal.runtime.Job;
@@ -29,8 +27,7 @@ final class TcpJobs {
                 ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
                 : Member.NO_SHARED_MEMORY;
         int rank = invitation.rank();
-        Tls tls = settings.get(SettingTable.TLS) ? Tls.required() : Tls.onRequest();
-        Network network = new Network(new Secret(invitation.secret()), tls, settings.get(SettingTable.CONNECT_TIMEOUT));
+        Network network = Network.ofRank(invitation.secret(), settings);
         Roster roster;
         TcpTransport transport;
         try (RendezvousClient rendezvous = new RendezvousClient(

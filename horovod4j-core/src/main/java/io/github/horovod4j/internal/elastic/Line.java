@@ -3,8 +3,7 @@ package io.github.horovod4j.internal.elastic;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.net.Tls;
+import io.github.horovod4j.internal.net.NetworkThread;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
@@ -32,9 +31,12 @@ final class Line implements AutoCloseable {
     private final long intervalNanos;
     private final Queue<Report> outbox = new ConcurrentLinkedQueue<>();
     private final List<String> refusals = new ArrayList<>();
-    private final Thread thread;
-    private @Nullable Connection connection;
-    private volatile boolean closing;
+    private final List<String> hosts;
+    private final int port;
+    private final NetworkThread thread;
+    private long nextHeartbeatNanos;
+    private boolean dialled;
+    private volatile @Nullable Connection connection;
 
     /** The {@code listener} is called on the line's thread. If the line breaks, it gets a last ruling that says so. */
     Line(Settings settings, Supplier<Report> heartbeat, Consumer<Ruling> listener) {
@@ -43,13 +45,15 @@ final class Line implements AutoCloseable {
         intervalNanos = Math.min(
                 MAX_HEARTBEAT_INTERVAL_NANOS,
                 settings.get(SettingTable.HEARTBEAT_TIMEOUT).toNanos() / 4);
-        Tls tls = settings.get(SettingTable.TLS) ? Tls.required() : Tls.onRequest();
-        network = new Network(
-                new Secret(settings.get(SettingTable.SECRET)), tls, settings.get(SettingTable.CONNECT_TIMEOUT));
-        thread = new Thread(
-                () -> keep(settings.get(SettingTable.RENDEZVOUS_HOST), settings.get(SettingTable.RENDEZVOUS_PORT)),
-                "hvd-tether");
-        thread.setDaemon(true);
+        nextHeartbeatNanos = System.nanoTime() + intervalNanos;
+        hosts = settings.get(SettingTable.RENDEZVOUS_HOST);
+        port = settings.get(SettingTable.RENDEZVOUS_PORT);
+        network = Network.ofRank(settings.get(SettingTable.SECRET), settings);
+        thread = new NetworkThread(
+                "hvd-launcher",
+                network,
+                this::takeTurn,
+                () -> listener.accept(Ruling.of(Ruling.Kind.FAILED, "this worker has closed it")));
     }
 
     /** Connects, and sends {@code greeting} before anything else. */
@@ -63,48 +67,41 @@ final class Line implements AutoCloseable {
         network.wakeUp();
     }
 
-    private void keep(List<String> hosts, int port) {
-        try (network) {
-            for (String host : hosts) {
-                Attempt attempt = new Attempt(new InetSocketAddress(host, port), hosts.size());
-                attempt.dial();
-            }
-            long nextHeartbeatNanos = System.nanoTime() + intervalNanos;
-            while (!closing) {
-                network.run(Math.max(0, nextHeartbeatNanos - System.nanoTime()));
-                if (System.nanoTime() - nextHeartbeatNanos >= 0) {
-                    nextHeartbeatNanos = System.nanoTime() + intervalNanos;
-                    outbox.add(heartbeat.get());
-                }
-                while (connection != null && !outbox.isEmpty()) {
-                    connection.send(outbox.remove().write());
-                }
-            }
-        } finally {
-            listener.accept(Ruling.of(Ruling.Kind.FAILED, "this worker has closed it"));
+    /** Until then, the time that connecting may take is its deadline. */
+    boolean hasOpened() {
+        return connection != null;
+    }
+
+    /** Sends what is due, and returns the nanoseconds until the next heartbeat. */
+    private long takeTurn() {
+        if (!dialled) {
+            dialled = true;
+            hosts.forEach(host -> new Attempt(new InetSocketAddress(host, port)).dial());
         }
+        if (System.nanoTime() - nextHeartbeatNanos >= 0) {
+            nextHeartbeatNanos = System.nanoTime() + intervalNanos;
+            outbox.add(heartbeat.get());
+        }
+        Connection open = connection;
+        while (open != null && !outbox.isEmpty()) {
+            open.send(outbox.remove().write());
+        }
+        return Math.max(0, nextHeartbeatNanos - System.nanoTime());
     }
 
     @Override
     public void close() {
-        closing = true;
-        network.wakeUp();
-        try {
-            thread.join();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        thread.close();
     }
 
     /** All of the launcher's addresses are called at once, and the first to prove the secret is kept. */
     private final class Attempt implements Conversation {
         private final InetSocketAddress address;
-        private final int attempts;
+
         private boolean kept;
 
-        Attempt(InetSocketAddress address, int attempts) {
+        Attempt(InetSocketAddress address) {
             this.address = address;
-            this.attempts = attempts;
         }
 
         void dial() {
@@ -133,10 +130,10 @@ final class Line implements AutoCloseable {
         @Override
         public void ended(IOException reason) {
             refusals.add("at " + Network.describe(address) + ", " + Words.reason(reason));
-            if (kept && !closing) {
+            if (kept && !thread.isClosing()) {
                 listener.accept(
                         Ruling.of(Ruling.Kind.FAILED, "this worker has lost its launcher: " + Words.reason(reason)));
-            } else if (connection == null && refusals.size() == attempts) {
+            } else if (connection == null && refusals.size() == hosts.size()) {
                 listener.accept(Ruling.of(
                         Ruling.Kind.FAILED, "this worker cannot reach its launcher: " + String.join("; ", refusals)));
             }

@@ -124,7 +124,7 @@ public final class Tether implements AutoCloseable {
                 worker,
                 commit,
                 accuses ? failure.rank() : Report.NOBODY,
-                shortened(Words.reason(failure))));
+                Words.shortened(Words.reason(failure), MAX_CAUSE_CHARS)));
     }
 
     public void reportReturned() {
@@ -138,7 +138,8 @@ public final class Tether implements AutoCloseable {
 
     /** Ends the whole job for a fault of the program, and returns once the launcher knows. */
     public void fail(Throwable fault) {
-        sayLast(new Report(Report.Kind.FAILED, worker, commit, Report.NOBODY, shortened(fault.toString())));
+        sayLast(new Report(
+                Report.Kind.FAILED, worker, commit, Report.NOBODY, Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
     }
 
     private void sayLast(Report report) {
@@ -154,10 +155,6 @@ public final class Tether implements AutoCloseable {
         }
     }
 
-    private static String shortened(String text) {
-        return text.length() <= MAX_CAUSE_CHARS ? text : text.substring(0, MAX_CAUSE_CHARS) + "...";
-    }
-
     /** Waits for an assignment or a final ruling for as long as the launcher lives, which keeps the deadlines. */
     public Optional<Ruling> awaitRuling(BooleanSupplier givenUp) {
         // Counted in turns and not by the clock, lest a pause of this process look like the launcher's silence.
@@ -169,7 +166,7 @@ public final class Tether implements AutoCloseable {
                 if (answer != null) {
                     return Optional.of(answer);
                 }
-                silentNanos = heardNanos == heardBeforeNanos ? silentNanos + POLL_NANOS : 0;
+                silentNanos = line.hasOpened() && heardNanos == heardBeforeNanos ? silentNanos + POLL_NANOS : 0;
                 if (silentNanos > silenceNanos) {
                     received(Ruling.of(
                             Ruling.Kind.FAILED,

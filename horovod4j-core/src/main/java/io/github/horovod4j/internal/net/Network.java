@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.net;
 import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import io.netty.bootstrap.Bootstrap;
 import io.netty.bootstrap.ServerBootstrap;
@@ -62,6 +63,12 @@ public final class Network implements AutoCloseable {
         this.secret = secret;
         this.tls = tls;
         handshakeNanos = handshakeTimeout.toNanos();
+    }
+
+    /** Returns the network of a rank, whose settings say whether it encrypts. */
+    public static Network ofRank(String secret, Settings settings) {
+        Tls tls = settings.get(SettingTable.TLS) ? Tls.required() : Tls.onRequest();
+        return new Network(new Secret(secret), tls, settings.get(SettingTable.CONNECT_TIMEOUT));
     }
 
     /** From Java 24, loading epoll prints a warning unless native access was granted. NIO is then the polite choice. */

@@ -4,6 +4,7 @@ import io.github.horovod4j.internal.membership.Unreachable;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.net.NetworkThread;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.net.Tls;
 import io.github.horovod4j.internal.settings.PortRange;
@@ -25,15 +26,13 @@ public final class RendezvousServer implements AutoCloseable {
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(30);
     private static final long MAX_WAIT_NANOS = Duration.ofMinutes(1).toNanos();
 
-    private final Network network;
     private final InetSocketAddress address;
-    private final Thread thread = new Thread(this::serve, "hvd-rendezvous");
+    private final NetworkThread thread;
     private final Deque<Round> rounds = new ArrayDeque<>();
     private @Nullable Round newest;
-    private volatile boolean closing;
 
     private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports) throws IOException {
-        this.network = network;
+        thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, () -> {});
         address = network.listen(bindAddress, ports, Guest::new);
     }
 
@@ -42,7 +41,7 @@ public final class RendezvousServer implements AutoCloseable {
         Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
         try {
             RendezvousServer server = new RendezvousServer(network, bindAddress, ports);
-            server.thread.setDaemon(true);
+
             server.thread.start();
             return server;
         } catch (IOException e) {
@@ -55,29 +54,20 @@ public final class RendezvousServer implements AutoCloseable {
         return address;
     }
 
-    private void serve() {
-        try (network) {
-            while (!closing) {
-                long waitNanos = MAX_WAIT_NANOS;
-                rounds.removeIf(Round::isOver);
-                for (Round round : rounds) {
-                    waitNanos = Math.min(waitNanos, round.checkDeadline(System.nanoTime()));
-                }
-                network.run(waitNanos);
-            }
+    /** Returns the nanoseconds until the next. */
+    private long checkDeadlines() {
+        long waitNanos = MAX_WAIT_NANOS;
+        rounds.removeIf(Round::isOver);
+        for (Round round : rounds) {
+            waitNanos = Math.min(waitNanos, round.checkDeadline(System.nanoTime()));
         }
+        return waitNanos;
     }
 
     /** Stops listening, and returns once the port is free. */
     @Override
     public void close() {
-        closing = true;
-        network.wakeUp();
-        try {
-            thread.join();
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
+        thread.close();
     }
 
     private final class Guest implements Conversation {
@@ -113,7 +103,7 @@ public final class RendezvousServer implements AutoCloseable {
 
         @Override
         public void ended(IOException reason) {
-            if (round != null && !closing) {
+            if (round != null && !thread.isClosing()) {
                 round.lost(rank, Words.reason(reason), System.nanoTime());
             }
         }

@@ -25,7 +25,7 @@ public final class Search {
     private final CheckpointFolder folder;
 
     /** A checkpoint, and the rank that has loaded it. */
-    public record Found(int rank, long generation, long step) {}
+    public record Found(int rank, long step) {}
 
     public Search(Communicator communicator, CheckpointFolder folder) {
         this.communicator = communicator;
@@ -66,7 +66,7 @@ public final class Search {
             }));
             String verdict = communicator.broadcastObject(NAME, damaged[0], Codec.strings(), reader);
             if (verdict.isEmpty()) {
-                return Optional.of(new Found(reader, generation, step));
+                return Optional.of(new Found(reader, step));
             }
             newestDamaged = newestDamaged.isEmpty() ? verdict : newestDamaged;
         }

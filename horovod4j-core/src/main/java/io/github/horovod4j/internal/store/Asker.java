@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.ArrayDeque;
@@ -21,7 +22,7 @@ final class Asker {
     }
 
     static String shortened(String text) {
-        return text.length() <= MAX_TEXT_CHARS ? text : text.substring(0, MAX_TEXT_CHARS) + "...";
+        return Words.shortened(text, MAX_TEXT_CHARS);
     }
 
     /** Returns the start of an answer that is no refusal. */

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.store;
 
 import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
 
+import io.github.horovod4j.internal.kernel.Types;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
@@ -43,7 +44,7 @@ final class Transfer extends Leg {
         super(server);
         this.share = share;
         this.cargo = cargo;
-        carrier = Carrier.of(type.bytes(), type.isFloatingPoint());
+        carrier = Types.carrier(type);
     }
 
     @Override

@@ -47,6 +47,11 @@ public final class Words {
         return text.endsWith(".") ? text : text + ".";
     }
 
+    /** Cuts a text that must fit a packet or a line, and shows that it was cut. */
+    public static String shortened(String text, int maxChars) {
+        return text.length() <= maxChars ? text : text.substring(0, maxChars) + "...";
+    }
+
     public static String seconds(long nanos) {
         return BigDecimal.valueOf(nanos / 1_000_000, 3).stripTrailingZeros().toPlainString() + " s";
     }
