@@ -4,7 +4,7 @@ import io.github.horovod4j.Horovod;
 import io.github.horovod4j.cli.bench.AllreduceBench;
 import io.github.horovod4j.cli.bench.BenchFlags;
 import io.github.horovod4j.cli.hosts.HostList;
-import io.github.horovod4j.cli.launch.Job;
+import io.github.horovod4j.cli.launch.TcpJob;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.JavaProgram;
 import io.github.horovod4j.cli.program.Program;
@@ -57,7 +57,7 @@ final class BenchCommand implements Callable<Integer> {
         arguments.addAll(flags.toArguments());
         Program program = jvmFlags.applyTo(JavaProgram.bundled(Main.class.getName()), arguments);
         HostList hosts = HostList.thisHost(count);
-        return new Job(program, hosts, Map.of())
+        return new TcpJob(program, hosts, Map.of())
                 .run(Map.of(hosts.all().get(0), new LocalSite()), Console.taggingErrorsOnly());
     }
 

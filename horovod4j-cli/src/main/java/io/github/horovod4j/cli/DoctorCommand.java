@@ -3,7 +3,7 @@ package io.github.horovod4j.cli;
 import io.github.horovod4j.cli.doctor.Doctor;
 import io.github.horovod4j.cli.doctor.Examination;
 import io.github.horovod4j.cli.hosts.HostList;
-import io.github.horovod4j.cli.options.Choices;
+import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.options.SettingFlags;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -43,7 +43,7 @@ final class DoctorCommand implements Callable<Integer> {
         if (hosts.isEmpty()) {
             doctor.examineThisHost();
         } else {
-            Choices choices = SettingFlags.read(spec.commandLine().getParseResult(), null);
+            SettingChoices choices = SettingFlags.read(spec.commandLine().getParseResult(), null);
             doctor.examine(
                     hosts.get().withThisHostOnce().withOneSlotEach(),
                     hostFlags.ssh(choices.settings()),

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNullElse;
 
 import io.github.horovod4j.cli.elastic.Cooldown;
 import io.github.horovod4j.cli.elastic.Discovery;
-import io.github.horovod4j.cli.elastic.Plan;
+import io.github.horovod4j.cli.elastic.ElasticPlan;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
-import io.github.horovod4j.internal.elastic.Limits;
+import io.github.horovod4j.internal.elastic.ElasticLimits;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import java.nio.file.Path;
@@ -79,7 +79,7 @@ final class ElasticFlags {
         return elastic;
     }
 
-    Plan plan(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings) throws InterruptedException {
+    ElasticPlan plan(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings) throws InterruptedException {
         int first = requireNonNullElse(rankCount, requireNonNullElse(minSize, 0));
         int min = requireNonNullElse(minSize, first);
         int max = requireNonNullElse(maxSize, SettingTable.MAX_RANKS);
@@ -96,7 +96,7 @@ final class ElasticFlags {
                 .map(path -> new Discovery(
                         path, requireNonNullElse(slotsPerHost, 1), settings.get(SettingTable.START_TIMEOUT)));
         HostList hosts = discovery.isPresent() ? discovery.get().first() : fixedHosts(hostFlags, first);
-        return new Plan(hosts, discovery, Limits.of(first, min, resets, settings), max, cooldown);
+        return new ElasticPlan(hosts, discovery, ElasticLimits.of(first, min, resets, settings), max, cooldown);
     }
 
     private HostList fixedHosts(HostFlags hostFlags, int first) {

@@ -2,17 +2,17 @@ package io.github.horovod4j.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.cli.elastic.Plan;
+import io.github.horovod4j.cli.elastic.ElasticPlan;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.launch.ElasticJob;
-import io.github.horovod4j.cli.launch.Job;
+import io.github.horovod4j.cli.launch.TcpJob;
 import io.github.horovod4j.cli.mpi.MpiArguments;
 import io.github.horovod4j.cli.mpi.MpiJob;
+import io.github.horovod4j.cli.mpi.MpiOrder;
 import io.github.horovod4j.cli.mpi.Mpirun;
-import io.github.horovod4j.cli.mpi.Order;
-import io.github.horovod4j.cli.options.Choices;
+import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Jvm;
@@ -95,7 +95,7 @@ final class RunCommand implements Callable<Integer> {
         if (checkBuild) {
             return DoctorCommand.checkBuild(spec);
         }
-        Choices choices = SettingFlags.read(spec.commandLine().getParseResult(), configFile);
+        SettingChoices choices = SettingFlags.read(spec.commandLine().getParseResult(), configFile);
         choices.notices().forEach(this::report);
         Settings settings = choices.settings();
         BackendChoice backend = settings.get(SettingTable.CPU_OPERATIONS);
@@ -113,10 +113,10 @@ final class RunCommand implements Callable<Integer> {
         return elastic ? runElastic(choices) : runOnTcp(choices.variables(), settings);
     }
 
-    private int runElastic(Choices choices) throws IOException, InterruptedException {
+    private int runElastic(SettingChoices choices) throws IOException, InterruptedException {
         Program program = programFlags.program();
         Sites sites = new Sites(hostFlags.ssh(choices.settings()), program, hostFlags.copiesJars);
-        Plan plan = elasticFlags.plan(rankCount, hostFlags, choices.settings());
+        ElasticPlan plan = elasticFlags.plan(rankCount, hostFlags, choices.settings());
         Supplier<String> description = () -> plan.describe() + Shell.assignments(choices.variables()) + " "
                 + Shell.join(program.command(Jvm.Host.current(), plan.limits().firstSize())) + System.lineSeparator();
         if (outputFlags.stopsAfterShowing(description)) {
@@ -127,7 +127,7 @@ final class RunCommand implements Callable<Integer> {
     }
 
     private int runOnTcp(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
-        Job job = new Job(programFlags.program(), hostFlags.filled(rankCount), variables);
+        TcpJob job = new TcpJob(programFlags.program(), hostFlags.filled(rankCount), variables);
         Ssh ssh = hostFlags.ssh(settings);
         Sites sites = new Sites(ssh, job.program(), hostFlags.copiesJars);
         if (outputFlags.stopsAfterShowing(() -> job.describe(ssh))) {
@@ -150,7 +150,7 @@ final class RunCommand implements Callable<Integer> {
         }
         Program program = programFlags.program();
         Ssh ssh = hostFlags.ssh(settings);
-        Order order = order(variables, settings, ssh);
+        MpiOrder order = order(variables, settings, ssh);
         Mpirun mpirun = Mpirun.find();
         mpirun.noticeAbout(order.output()).ifPresent(this::report);
         Optional<HostList> checked = outputFlags.dryRun ? Optional.empty() : order.checkableHosts();
@@ -164,12 +164,12 @@ final class RunCommand implements Callable<Integer> {
         return job.run();
     }
 
-    private Order order(Map<String, String> variables, Settings settings, Ssh ssh)
+    private MpiOrder order(Map<String, String> variables, Settings settings, Ssh ssh)
             throws IOException, InterruptedException {
         MpiArguments arguments = mpiFlags.arguments();
         boolean mpirunHasHosts = rankCount != null && !hostFlags.namesHosts() && arguments.namesHosts(System.getenv());
         Optional<HostList> hosts = mpirunHasHosts ? Optional.empty() : Optional.of(hostFlags.filled(rankCount));
-        return new Order(
+        return new MpiOrder(
                 hosts.map(list -> (int) list.slots()).orElseGet(() -> requireNonNull(rankCount)),
                 hosts,
                 arguments,

@@ -1,6 +1,6 @@
 package io.github.horovod4j.cli;
 
-import io.github.horovod4j.cli.timeline.Report;
+import io.github.horovod4j.cli.timeline.TimelineReport;
 import io.github.horovod4j.cli.timeline.TraceReader;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -21,7 +21,7 @@ final class TimelineCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        System.out.print(new Report(TraceReader.read(file), Math.max(0, top)).text());
+        System.out.print(new TimelineReport(TraceReader.read(file), Math.max(0, top)).text());
         return ExitCode.OK;
     }
 }

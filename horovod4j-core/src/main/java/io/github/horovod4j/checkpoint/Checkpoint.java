@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.safetensors.Entry;
+import io.github.horovod4j.internal.safetensors.TensorEntry;
 import io.github.horovod4j.internal.safetensors.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
@@ -90,7 +90,7 @@ public final class Checkpoint {
     /** Reads one tensor into new memory off the heap. */
     public Tensor read(String name) {
         return reading((channel, layout) -> {
-            Entry entry = layout.header().entries().get(name);
+            TensorEntry entry = layout.header().entries().get(name);
             if (entry == null) {
                 throw new IOException("it has no tensor \"" + name + "\"");
             }
@@ -106,20 +106,21 @@ public final class Checkpoint {
      */
     public void readInto(Map<String, Tensor> tensors) {
         reading((channel, layout) -> {
-            Map<String, Entry> entries = layout.header().entries();
+            Map<String, TensorEntry> entries = layout.header().entries();
             checkSameModel(entries, tensors);
-            for (Map.Entry<String, Entry> named : entries.entrySet()) {
+            for (Map.Entry<String, TensorEntry> named : entries.entrySet()) {
                 layout.readInto(channel, named.getValue(), requireNonNull(tensors.get(named.getKey())));
             }
             return tensors;
         });
     }
 
-    private static void checkSameModel(Map<String, Entry> entries, Map<String, Tensor> tensors) throws IOException {
+    private static void checkSameModel(Map<String, TensorEntry> entries, Map<String, Tensor> tensors)
+            throws IOException {
         Set<String> names = new LinkedHashSet<>(tensors.keySet());
         names.addAll(entries.keySet());
         for (String name : names) {
-            Entry entry = entries.get(name);
+            TensorEntry entry = entries.get(name);
             Tensor tensor = tensors.get(name);
             String saved = entry == null ? "missing" : entry.form();
             String wanted = tensor == null ? "missing" : tensor.toString();

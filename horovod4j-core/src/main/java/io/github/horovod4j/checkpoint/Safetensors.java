@@ -1,7 +1,7 @@
 package io.github.horovod4j.checkpoint;
 
-import io.github.horovod4j.internal.safetensors.Entry;
 import io.github.horovod4j.internal.safetensors.Header;
+import io.github.horovod4j.internal.safetensors.TensorEntry;
 import io.github.horovod4j.internal.safetensors.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
@@ -23,7 +23,8 @@ public final class Safetensors {
         try (FileChannel channel = FileChannel.open(file)) {
             TensorFile layout = TensorFile.of(channel);
             Map<String, Tensor> tensors = new LinkedHashMap<>();
-            for (Map.Entry<String, Entry> named : layout.header().entries().entrySet()) {
+            for (Map.Entry<String, TensorEntry> named :
+                    layout.header().entries().entrySet()) {
                 tensors.put(named.getKey(), layout.read(channel, named.getValue()));
             }
             return tensors;

@@ -9,7 +9,7 @@ import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.elastic.Assignment;
-import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
@@ -119,7 +119,7 @@ public final class ElasticState {
         if (!inside.job().equals(syncedJob)) {
             sync();
         }
-        if (generation() > 1 && !tether().orElseThrow().hasFinished()) {
+        if (generation() > 1 && !launcher().orElseThrow().hasFinished()) {
             resetCallbacks.forEach(Runnable::run);
         }
     }
@@ -158,10 +158,11 @@ public final class ElasticState {
      * @throws CheckpointException if the checkpoint is of another model or a newer format, or all are damaged
      */
     public void sync() {
-        ledger.sync(tether().filter(tether -> !tether.hasFinished())
-                .map(tether -> tether.assignment().newestCommit())
+        ledger.sync(launcher()
+                .filter(launcher -> !launcher.hasFinished())
+                .map(launcher -> launcher.assignment().newestCommit())
                 .orElse(Assignment.NO_COMMIT));
-        tether().ifPresent(tether -> tether.holds(ledger.commitNumber()));
+        launcher().ifPresent(launcher -> launcher.holds(ledger.commitNumber()));
         syncedJob = inside.job();
     }
 
@@ -172,11 +173,11 @@ public final class ElasticState {
 
     /** Returns 1, and one more after each change of workers. */
     public long generation() {
-        return tether().map(tether -> tether.assignment().generation()).orElse(1L);
+        return launcher().map(launcher -> launcher.assignment().generation()).orElse(1L);
     }
 
-    private Optional<Tether> tether() {
-        return inside.succession().map(Succession::tether);
+    private Optional<ElasticClient> launcher() {
+        return inside.succession().map(Succession::launcher);
     }
 
     /** Collects the parts of a state. They are kept, not copied. Not thread-safe. */

@@ -51,7 +51,7 @@ final class Run implements AutoCloseable {
         this.hvd = hvd;
         this.ledger = ledger;
         inside = Access.to(hvd);
-        succession = inside.succession().filter(source -> !source.tether().hasFinished());
+        succession = inside.succession().filter(source -> !source.launcher().hasFinished());
         stop = new StopRequest(inside.job().settings().get(SettingTable.ELASTIC_TIMEOUT));
     }
 
@@ -67,14 +67,14 @@ final class Run implements AutoCloseable {
             } catch (Throwable thrown) {
                 if (turn == Turn.NONE && failureFromOutside().isEmpty()) {
                     // The launcher hears first, or it might take the other ranks' failure for a loss.
-                    succession.ifPresent(source -> source.tether().fail(thrown));
+                    succession.ifPresent(source -> source.launcher().fail(thrown));
                     hvd.abort(thrown);
                     throw thrown;
                 }
                 recover(thrown);
                 continue;
             }
-            succession.ifPresent(source -> source.tether().reportReturned());
+            succession.ifPresent(source -> source.launcher().reportReturned());
             if (succession.isEmpty() || !enterNextGeneration(succession.get(), () -> false)) {
                 return result;
             }
@@ -85,9 +85,9 @@ final class Run implements AutoCloseable {
     void commit(boolean last) {
         if (turn == Turn.NONE) {
             ledger.commit();
-            succession.ifPresent(source -> source.tether().holds(ledger.commitNumber()));
+            succession.ifPresent(source -> source.launcher().holds(ledger.commitNumber()));
             boolean[] wanted = {
-                succession.isPresent() && succession.get().tether().isChangeWanted(), stop.isMade()
+                succession.isPresent() && succession.get().launcher().isChangeWanted(), stop.isMade()
             };
             hvd.allreduce(COMMIT, Tensor.wrap(wanted), ReduceOp.MAX);
             if (last ? wanted[1] && succession.isPresent() : wanted[0] || wanted[1]) {
@@ -125,7 +125,7 @@ final class Run implements AutoCloseable {
             throw end;
         }
         saveHeldCommitIf(saves);
-        succession.get().tether().leave();
+        succession.get().launcher().leave();
         throw dismissal();
     }
 
@@ -137,7 +137,7 @@ final class Run implements AutoCloseable {
         }
         // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
         failure.ifPresentOrElse(
-                cause -> source.tether().reportReady(cause, isLoss(cause)), source.tether()::reportReady);
+                cause -> source.launcher().reportReady(cause, isLoss(cause)), source.launcher()::reportReady);
         return enterNextGeneration(source, stop::isMade);
     }
 

@@ -2,7 +2,7 @@ package io.github.horovod4j.kvstore;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.runtime.Request;
-import io.github.horovod4j.internal.store.Selection;
+import io.github.horovod4j.internal.store.CellSelection;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.DataType;
@@ -70,8 +70,8 @@ public final class BufferedPusher implements AutoCloseable {
             throw new IllegalStateException("This pusher to " + table + " has been closed.");
         }
         try {
-            Selection.checkIndex("row", row, rowCount);
-            Selection.checkIndex("column", column, columnCount);
+            CellSelection.checkIndex("row", row, rowCount);
+            CellSelection.checkIndex("column", column, columnCount);
         } catch (IllegalArgumentException outside) {
             throw refusal(Words.reason(outside));
         }
@@ -91,7 +91,7 @@ public final class BufferedPusher implements AutoCloseable {
 
     /** Starts this batch, and then waits for the one before, whose tensor the next will fill. */
     private void send() {
-        Cells cells = new Cells(Selection.listed(Arrays.copyOf(rows, count), Arrays.copyOf(columns, count)));
+        Cells cells = new Cells(CellSelection.listed(Arrays.copyOf(rows, count), Arrays.copyOf(columns, count)));
         Tensor batch = values.slice(0, count);
         count = 0;
         Request before = sent;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.kvstore;
 
-import io.github.horovod4j.internal.store.Selection;
+import io.github.horovod4j.internal.store.CellSelection;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -8,11 +8,11 @@ import org.jspecify.annotations.Nullable;
  * its elements. Indices may come in any order and repeat, and the call that uses them checks them. Immutable.
  */
 public final class Cells {
-    private static final Cells ALL = new Cells(Selection.ALL);
+    private static final Cells ALL = new Cells(CellSelection.ALL);
 
-    private final Selection selection;
+    private final CellSelection selection;
 
-    Cells(Selection selection) {
+    Cells(CellSelection selection) {
         this.selection = selection;
     }
 
@@ -23,20 +23,20 @@ public final class Cells {
 
     /** Selects rows, whose values have the table's shape but for the first dimension. */
     public static Cells rows(long... indices) {
-        return new Cells(Selection.listed(indices.clone(), null));
+        return new Cells(CellSelection.listed(indices.clone(), null));
     }
 
     /** Selects the rows {@code from} (inclusive) to {@code to} (exclusive). */
     public static Cells rowRange(long from, long to) {
-        return new Cells(Selection.range(from, to));
+        return new Cells(CellSelection.range(from, to));
     }
 
     /** Selects the element {@code columns[i]} of the row {@code rows[i]}, for each i. The values have one dimension. */
     public static Cells elements(long[] rows, long[] columns) {
-        return new Cells(Selection.listed(rows.clone(), columns.clone()));
+        return new Cells(CellSelection.listed(rows.clone(), columns.clone()));
     }
 
-    static @Nullable Selection selectionOf(@Nullable Cells cells) {
+    static @Nullable CellSelection selectionOf(@Nullable Cells cells) {
         return cells == null ? null : cells.selection;
     }
 }

@@ -9,11 +9,11 @@ import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.store.Entry;
-import io.github.horovod4j.internal.store.Layout;
-import io.github.horovod4j.internal.store.Snapshots;
+import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
-import io.github.horovod4j.internal.store.Terms;
+import io.github.horovod4j.internal.store.StoreCheckpoints;
+import io.github.horovod4j.internal.store.StoreTerms;
+import io.github.horovod4j.internal.store.TableLayout;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
@@ -64,7 +64,7 @@ public final class KvStore implements AutoCloseable {
     public static KvStore open(Horovod hvd, StoreOptions options) {
         Job job = Access.jobOf(requireNonNull(hvd, "hvd"));
         int size = job.placement().size();
-        Terms terms = requireNonNull(options, "options").terms(size);
+        StoreTerms terms = requireNonNull(options, "options").terms(size);
         if (Collections.max(terms.servers()) >= size) {
             String why = "the store's servers are " + terms.servers() + ", and the job's ranks end at " + (size - 1);
             throw job.refuse(job.scopes().world().group(Job.UNNAMED), Job.UNNAMED, why, null);
@@ -89,16 +89,16 @@ public final class KvStore implements AutoCloseable {
 
     /** Makes a table in ranges, with all ranks, of the values that the lowest of them gives. */
     public Table create(String name, Tensor initial) {
-        Supplier<Layout> form =
-                () -> layout(Entry.present(initial, "values").dataType(), Partitioning.RANGE, initial.shape());
+        Supplier<TableLayout> form =
+                () -> layout(RemoteTable.present(initial, "values").dataType(), Partitioning.RANGE, initial.shape());
         return new Table(store, store.create(name, form, initial));
     }
 
-    private Layout layout(DataType type, Partitioning partitioning, long[] shape) {
-        return new Layout(
-                Entry.present(type, "type"),
-                Shape.of(Entry.present(shape, "shape")),
-                Entry.present(partitioning, "partitioning") == Partitioning.CYCLIC,
+    private TableLayout layout(DataType type, Partitioning partitioning, long[] shape) {
+        return new TableLayout(
+                RemoteTable.present(type, "type"),
+                Shape.of(RemoteTable.present(shape, "shape")),
+                RemoteTable.present(partitioning, "partitioning") == Partitioning.CYCLIC,
                 serverCount);
     }
 
@@ -108,7 +108,7 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException if there is none of that name
      */
     public Table table(String name) {
-        return new Table(store, store.entry(name));
+        return new Table(store, store.table(name));
     }
 
     /** Removes a table and its optimizer state, with all ranks. The garbage collector frees the memory. */
@@ -129,7 +129,7 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException on every rank, if it cannot be written
      */
     public void save(CheckpointFolder folder, long step) {
-        new Snapshots(store).save(folder, step);
+        new StoreCheckpoints(store).save(folder, step);
     }
 
     /**
@@ -140,7 +140,7 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException on every rank, if it cannot be read or is of other tables
      */
     public OptionalLong load(CheckpointFolder folder) {
-        return new Snapshots(store).load(folder);
+        return new StoreCheckpoints(store).load(folder);
     }
 
     /**

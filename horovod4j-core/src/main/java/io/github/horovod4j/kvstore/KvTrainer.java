@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.runtime.Request;
-import io.github.horovod4j.internal.store.Entry;
+import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Stateful;
@@ -68,8 +68,8 @@ public final class KvTrainer implements Stateful {
     public static KvTrainer create(KvStore store, Map<String, Tensor> parameters, TrainerOptions options) {
         Store inside = store.inside();
         boolean onStore = inside.checkingTogether(PURPOSE, () -> {
-            Entry.present(parameters, "parameters").forEach(KvTrainer::checkWeights);
-            return Entry.present(options, "options").updatesOnStore(store.mode());
+            RemoteTable.present(parameters, "parameters").forEach(KvTrainer::checkWeights);
+            return RemoteTable.present(options, "options").updatesOnStore(store.mode());
         });
         Map<String, Tensor> sorted = new TreeMap<>(parameters);
         inside.agree("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
@@ -85,8 +85,8 @@ public final class KvTrainer implements Stateful {
     }
 
     private static void checkWeights(String name, Tensor tensor) {
-        Entry.present(name, "name of some weights");
-        if (!Entry.present(tensor, "weights \"" + name + "\"").dataType().isFloatingPoint()
+        RemoteTable.present(name, "name of some weights");
+        if (!RemoteTable.present(tensor, "weights \"" + name + "\"").dataType().isFloatingPoint()
                 || Storage.of(tensor).memory().isReadOnly()) {
             throw new IllegalArgumentException(
                     "the weights \"" + name + "\" are " + tensor + ", and must be floating-point and writable");
@@ -126,7 +126,7 @@ public final class KvTrainer implements Stateful {
     }
 
     private Map<String, Tensor> checked(Map<String, Tensor> gradients) {
-        if (!Entry.present(gradients, "gradients").keySet().equals(parameters.keySet())) {
+        if (!RemoteTable.present(gradients, "gradients").keySet().equals(parameters.keySet())) {
             throw new IllegalArgumentException(
                     "it has gradients for " + gradients.keySet() + ", and the weights are " + parameters.keySet());
         }

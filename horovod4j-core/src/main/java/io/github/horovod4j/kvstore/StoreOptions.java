@@ -3,7 +3,7 @@ package io.github.horovod4j.kvstore;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.store.Functions;
-import io.github.horovod4j.internal.store.Terms;
+import io.github.horovod4j.internal.store.StoreTerms;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -86,12 +86,12 @@ public final class StoreOptions {
         return functions;
     }
 
-    Terms terms(int size) {
-        return new Terms(
+    StoreTerms terms(int size) {
+        return new StoreTerms(
                 servers.isEmpty() ? IntStream.range(0, size).boxed().toList() : servers,
                 switch (mode) {
-                    case SYNCHRONOUS -> Terms.SYNCHRONOUS;
-                    case ASYNCHRONOUS -> Terms.ASYNCHRONOUS;
+                    case SYNCHRONOUS -> StoreTerms.SYNCHRONOUS;
+                    case ASYNCHRONOUS -> StoreTerms.ASYNCHRONOUS;
                     case BOUNDED_STALENESS -> staleness;
                 });
     }

@@ -6,7 +6,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.runtime.Request;
-import io.github.horovod4j.internal.store.Entry;
+import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
@@ -32,26 +32,26 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Table {
     private final Store store;
-    private final Entry entry;
+    private final RemoteTable table;
 
-    Table(Store store, Entry entry) {
+    Table(Store store, RemoteTable table) {
         this.store = store;
-        this.entry = entry;
+        this.table = table;
     }
 
     /** Returns its name in the store. */
     public String name() {
-        return entry.name();
+        return table.name();
     }
 
     /** Returns the type of its elements. */
     public DataType dataType() {
-        return entry.layout().type();
+        return table.layout().type();
     }
 
     /** Returns a copy of its dimensions. */
     public long[] shape() {
-        return entry.layout().shape().toArray();
+        return table.layout().shape().toArray();
     }
 
     /** Combines values into cells, and returns once that is done and the {@link Mode} lets this rank go on. */
@@ -125,31 +125,31 @@ public final class Table {
     }
 
     Shape form() {
-        return entry.layout().shape();
+        return table.layout().shape();
     }
 
     void checkPushPull(@Nullable Tensor values, @Nullable Tensor into, String role) {
-        entry.checkPushPull(values, into, form(), role);
+        table.checkPushPull(values, into, form(), role);
     }
 
     Tensor blank(Cells cells) {
-        return entry.blank(Cells.selectionOf(cells));
+        return table.blank(Cells.selectionOf(cells));
     }
 
     Request startPush(Cells cells, Tensor values, Aggregator aggregator) {
-        return entry.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), false, null);
+        return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), false, null);
     }
 
     Request startPull(Cells cells, Tensor into) {
-        return entry.pull(Cells.selectionOf(cells), into);
+        return table.pull(Cells.selectionOf(cells), into);
     }
 
     Request startPushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
-        return entry.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), true, into);
+        return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), true, into);
     }
 
     @Override
     public String toString() {
-        return "Table[\"" + name() + "\", " + entry.layout() + "]";
+        return "Table[\"" + name() + "\", " + table.layout() + "]";
     }
 }

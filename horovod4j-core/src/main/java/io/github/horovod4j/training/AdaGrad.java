@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
+import io.github.horovod4j.internal.arithmetic.Chunk;
 import io.github.horovod4j.internal.arithmetic.Sweep;
-import io.github.horovod4j.internal.arithmetic.Tile;
 import java.util.List;
 
 /** AdaGrad (Duchi, Hazan and Singer, 2011): divides a gradient by the root of the sum of its squares. Immutable. */
@@ -44,9 +44,9 @@ public final class AdaGrad extends UpdateRule {
     @Override
     void update(Sweep sweep, long step) {
         while (sweep.next()) {
-            Tile squares = sweep.load(GRADIENT);
+            Chunk squares = sweep.load(GRADIENT);
             squares.square();
-            Tile sum = sweep.load(FIRST_SLOT);
+            Chunk sum = sweep.load(FIRST_SLOT);
             sum.add(1, squares);
             sweep.store(FIRST_SLOT);
             sweep.load(WEIGHTS).addOverRoot(-learningRate(), sweep.load(GRADIENT), sum, epsilon);

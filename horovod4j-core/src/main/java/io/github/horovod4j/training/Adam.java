@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
+import io.github.horovod4j.internal.arithmetic.Chunk;
 import io.github.horovod4j.internal.arithmetic.Sweep;
-import io.github.horovod4j.internal.arithmetic.Tile;
 import java.util.List;
 
 /** Adam (Kingma and Ba, 2015), with the decoupled weight decay of AdamW. Immutable. */
@@ -78,15 +78,15 @@ public final class Adam extends UpdateRule {
         double meanBias = 1 - StrictMath.pow(beta1, (double) step);
         double rootBias = Math.sqrt(1 - StrictMath.pow(beta2, (double) step));
         while (sweep.next()) {
-            Tile gradient = sweep.load(GRADIENT);
-            Tile mean = sweep.load(FIRST_SLOT);
+            Chunk gradient = sweep.load(GRADIENT);
+            Chunk mean = sweep.load(FIRST_SLOT);
             mean.blend(beta1, 1 - beta1, gradient);
             sweep.store(FIRST_SLOT);
             gradient.square();
-            Tile meanSquare = sweep.load(SECOND_SLOT);
+            Chunk meanSquare = sweep.load(SECOND_SLOT);
             meanSquare.blend(beta2, 1 - beta2, gradient);
             sweep.store(SECOND_SLOT);
-            Tile weights = sweep.load(WEIGHTS);
+            Chunk weights = sweep.load(WEIGHTS);
             if (weightDecay != 0) {
                 weights.add(-learningRate() * weightDecay, weights);
             }

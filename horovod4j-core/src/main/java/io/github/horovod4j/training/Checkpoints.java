@@ -4,7 +4,7 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.resume.Search;
+import io.github.horovod4j.internal.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -51,8 +51,8 @@ public final class Checkpoints {
      * @throws OperationFailedException on every rank, if their tensors differ in name, type or shape
      */
     public static OptionalLong resume(Communicator communicator, CheckpointFolder folder, Map<String, Tensor> tensors) {
-        Search search = new Search(communicator, folder);
-        Optional<Search.Found> found = search.loadNewest(newest -> newest.readInto(tensors));
+        CheckpointSearch search = new CheckpointSearch(communicator, folder);
+        Optional<CheckpointSearch.Found> found = search.loadNewest(newest -> newest.readInto(tensors));
         // Only now, so that a job that is refused does not stop the one whose folder this is.
         search.beginGeneration();
         if (found.isEmpty()) {

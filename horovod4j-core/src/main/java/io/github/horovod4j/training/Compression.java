@@ -3,7 +3,7 @@ package io.github.horovod4j.training;
 import io.github.horovod4j.internal.gradient.Compressor;
 import io.github.horovod4j.internal.gradient.LowRank;
 import io.github.horovod4j.internal.gradient.Narrowing;
-import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.TopK;
 import io.github.horovod4j.tensor.DataType;
 import org.jspecify.annotations.Nullable;
@@ -67,7 +67,7 @@ public final class Compression {
         return new Compression(Method.POWER_SGD, Require.atLeast(1, "matrix rank", matrixRank));
     }
 
-    Compressor compressorFor(Spec parameter, double predivide) {
+    Compressor compressorFor(ParameterSpec parameter, double predivide) {
         return switch (method) {
             case NONE -> Compressor.NONE;
             case FLOAT16 -> new Narrowing(parameter, DataType.FLOAT16, predivide);

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.Passes;
-import io.github.horovod4j.internal.gradient.Spec;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -63,7 +63,7 @@ public final class DistributedOptimizer implements Stateful {
         this.communicator = communicator;
         this.parameters = new LinkedHashMap<>(parameters);
         this.rule = requireNonNull(rule, "rule");
-        List<Spec> specs = Spec.of(parameters);
+        List<ParameterSpec> specs = ParameterSpec.of(parameters);
         checkWritable(parameters);
         if (options.values.op == ReduceOp.ADASUM || options.values.localSteps > 1) {
             reducer = new GradientReducer(communicator, specs, options.withPassesPerStep(1));

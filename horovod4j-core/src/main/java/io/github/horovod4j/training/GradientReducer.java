@@ -9,9 +9,9 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.gradient.Bucket;
 import io.github.horovod4j.internal.gradient.Compressor;
-import io.github.horovod4j.internal.gradient.Inventory;
+import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.Passes;
-import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.internal.gradient.SharedFacts;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
@@ -49,7 +49,7 @@ public final class GradientReducer implements Stateful {
     private final Map<String, Compressor> compressors = new LinkedHashMap<>();
     private final List<Bucket> buckets = new ArrayList<>();
     private final Map<String, Bucket> bucketOf = new HashMap<>();
-    private final Inventory inventory;
+    private final SharedFacts sharedFacts;
     private boolean modelsHaveMatched;
 
     /** Makes a reducer that averages. */
@@ -63,14 +63,14 @@ public final class GradientReducer implements Stateful {
      * @throws IllegalArgumentException if a parameter is not floating-point, or the options do not fit together
      */
     public GradientReducer(Communicator communicator, Map<String, Tensor> parameters, GradientOptions options) {
-        this(communicator, Spec.of(parameters), options);
+        this(communicator, ParameterSpec.of(parameters), options);
         if (options.values.localSteps > 1) {
             throw new IllegalArgumentException("Local steps need a DistributedOptimizer. With another optimizer, call "
                     + "Replicas.average on the parameters every few steps.");
         }
     }
 
-    GradientReducer(Communicator communicator, List<Spec> parameters, GradientOptions given) {
+    GradientReducer(Communicator communicator, List<ParameterSpec> parameters, GradientOptions given) {
         this.communicator = requireNonNull(communicator, "communicator");
         options = given.values;
         if (options.predivide != 1 && options.op != ReduceOp.AVERAGE) {
@@ -83,14 +83,14 @@ public final class GradientReducer implements Stateful {
         passes = new Passes(parameters, options.passesPerStep);
         parameters.forEach(
                 spec -> compressors.put(spec.name(), options.compression.compressorFor(spec, options.predivide)));
-        Map<String, String> facts = Inventory.formsOf(parameters);
+        Map<String, String> facts = SharedFacts.formsOf(parameters);
         facts.put("the reduction", options.op + " with compression " + options.compression);
         facts.put("the predivide factor", String.valueOf(options.predivide));
         facts.put("the number of local steps", String.valueOf(options.localSteps));
         for (List<String> group : Grouping.of(List.copyOf(compressors.keySet()), options)) {
             addBucket(group, facts);
         }
-        inventory = new Inventory(communicator, options.name, "models", facts);
+        sharedFacts = new SharedFacts(communicator, options.name, "models", facts);
     }
 
     private void addBucket(List<String> group, Map<String, String> facts) {
@@ -142,9 +142,9 @@ public final class GradientReducer implements Stateful {
 
     /** Every step compares, since a rank cannot tell when another is new. Only a first step waits for the answer. */
     private void compareModels() {
-        inventory.start();
+        sharedFacts.start();
         if (!modelsHaveMatched) {
-            inventory.verify();
+            sharedFacts.verify();
             modelsHaveMatched = true;
         }
     }
@@ -158,7 +158,7 @@ public final class GradientReducer implements Stateful {
     public synchronized Map<String, Tensor> synchronize() {
         try {
             buckets.forEach(bucket -> bucket.flush(passes));
-            inventory.verify();
+            sharedFacts.verify();
             int ranksToAverage = options.op == ReduceOp.AVERAGE ? communicator.size() : 1;
             boolean travelling = true;
             while (travelling) {
@@ -211,7 +211,7 @@ public final class GradientReducer implements Stateful {
     @Override
     public synchronized void discardStep() {
         buckets.forEach(Bucket::clear);
-        inventory.clear();
+        sharedFacts.clear();
         passes.clear();
     }
 }

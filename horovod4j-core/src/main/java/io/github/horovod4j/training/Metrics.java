@@ -2,7 +2,7 @@ package io.github.horovod4j.training;
 
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.gradient.Inventory;
+import io.github.horovod4j.internal.gradient.SharedFacts;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
@@ -37,7 +37,7 @@ public final class Metrics {
             averages.put(name, value.doubleValue());
             facts.put("\"" + name + "\"", "given");
         });
-        new Inventory(communicator, NAME, "metrics", facts).verify();
+        new SharedFacts(communicator, NAME, "metrics", facts).verify();
 
         double[] sums = averages.values().stream()
                 .mapToDouble(value -> weight == 0 ? 0 : weight * value)

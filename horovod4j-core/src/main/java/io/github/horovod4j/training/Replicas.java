@@ -4,8 +4,8 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.gradient.Inventory;
-import io.github.horovod4j.internal.gradient.Spec;
+import io.github.horovod4j.internal.gradient.ParameterSpec;
+import io.github.horovod4j.internal.gradient.SharedFacts;
 import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -49,11 +49,11 @@ public final class Replicas {
         tensors.forEach((name, tensor) -> checksums.put(
                 "the checksum of \"" + name + "\"",
                 Long.toHexString(Bytes.checksum(Storage.of(tensor).memory()))));
-        new Inventory(communicator, NAME, "values", checksums).verify();
+        new SharedFacts(communicator, NAME, "values", checksums).verify();
     }
 
     private static void compareModels(Communicator communicator, Map<String, Tensor> tensors) {
-        new Inventory(communicator, NAME, "models", Inventory.formsOf(Spec.of(tensors))).verify();
+        new SharedFacts(communicator, NAME, "models", SharedFacts.formsOf(ParameterSpec.of(tensors))).verify();
     }
 
     /** Throws the first failure only once every call has let go of its tensor. */

@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
+import io.github.horovod4j.internal.arithmetic.Chunk;
 import io.github.horovod4j.internal.arithmetic.Sweep;
-import io.github.horovod4j.internal.arithmetic.Tile;
 import java.util.List;
 
 /**
@@ -71,13 +71,13 @@ public final class Sgd extends UpdateRule {
     @Override
     void update(Sweep sweep, long step) {
         while (sweep.next()) {
-            Tile weights = sweep.load(WEIGHTS);
-            Tile direction = sweep.load(GRADIENT);
+            Chunk weights = sweep.load(WEIGHTS);
+            Chunk direction = sweep.load(GRADIENT);
             if (weightDecay != 0) {
                 direction.add(weightDecay, weights);
             }
             if (momentum != 0) {
-                Tile velocity = sweep.load(FIRST_SLOT);
+                Chunk velocity = sweep.load(FIRST_SLOT);
                 velocity.blend(momentum, 1, direction);
                 sweep.store(FIRST_SLOT);
                 if (nesterov) {

@@ -65,7 +65,7 @@ class ResetTest {
             CountDownLatch reached = new CountDownLatch(1);
             CompletableFuture<Learner> old = stage.start(awaitingChangeAt(7, reached));
             stage.runUntil(() -> reached.getCount() == 0);
-            stage.authority.retire(0);
+            stage.server.retire(0);
             CompletableFuture<Learner> heir = stage.start(hvd -> new Learner(hvd).train((state, step) -> {
                 if (state.generation() == 2 && step == 10) {
                     Stage.awaitCallForChange(hvd);

@@ -3,9 +3,9 @@ package io.github.horovod4j.testing;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.elastic.Authority;
-import io.github.horovod4j.internal.elastic.Events;
-import io.github.horovod4j.internal.elastic.Limits;
+import io.github.horovod4j.internal.elastic.ElasticEvents;
+import io.github.horovod4j.internal.elastic.ElasticLimits;
+import io.github.horovod4j.internal.elastic.ElasticServer;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
@@ -18,11 +18,11 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.awaitility.Awaitility;
 
-/** An elastic job whose workers are threads, with the launcher's own {@link Authority} and real connections. */
-public final class Stage implements Events, AutoCloseable {
+/** An elastic job whose workers are threads, with the launcher's own {@link ElasticServer} and real connections. */
+public final class Stage implements ElasticEvents, AutoCloseable {
     public final List<List<Integer>> generations = new ArrayList<>();
     public final List<String> notes = new ArrayList<>();
-    public final Authority authority;
+    public final ElasticServer server;
     public int commitReports;
     private final Map<String, String> settings;
     private final List<Thread> threads = new ArrayList<>();
@@ -30,13 +30,13 @@ public final class Stage implements Events, AutoCloseable {
     public Stage(int firstSize, int minSize, long maxResets, Map<String, String> settings) throws IOException {
         this.settings = settings;
         Settings all = new Settings(settings, new Properties(), Map.of());
-        authority = new Authority(true, all, Limits.of(firstSize, minSize, maxResets, all), this);
+        server = new ElasticServer(true, all, ElasticLimits.of(firstSize, minSize, maxResets, all), this);
     }
 
     public <T> CompletableFuture<T> start(InProcessJob.RankFunction<T> program) {
         HorovodConfig.Builder config = HorovodConfig.builder();
         settings.forEach(config::set);
-        authority.invite(threads.size(), "here").forEach(config::set);
+        server.invite(threads.size(), "here").forEach(config::set);
         CompletableFuture<T> result = new CompletableFuture<>();
         Thread thread = new Thread(() -> {
             try (Horovod hvd = Horovod.init(config.build())) {
@@ -54,7 +54,7 @@ public final class Stage implements Events, AutoCloseable {
     public static void awaitCallForChange(Horovod hvd) {
         Awaitility.await()
                 .forever()
-                .until(Access.to(hvd).succession().orElseThrow().tether()::isChangeWanted);
+                .until(Access.to(hvd).succession().orElseThrow().launcher()::isChangeWanted);
     }
 
     public void runUntil(BooleanSupplier condition) throws InterruptedException {
@@ -62,7 +62,7 @@ public final class Stage implements Events, AutoCloseable {
             if (Thread.interrupted()) {
                 throw new InterruptedException("after " + generations + " and " + notes);
             }
-            authority.run();
+            server.run();
         }
     }
 
@@ -102,7 +102,7 @@ public final class Stage implements Events, AutoCloseable {
 
     @Override
     public void close() {
-        authority.close();
+        server.close();
         threads.forEach(Thread::interrupt);
     }
 }

@@ -9,7 +9,7 @@ import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.hosts.Parallel;
-import io.github.horovod4j.cli.launch.Job;
+import io.github.horovod4j.cli.launch.TcpJob;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Site;
@@ -112,7 +112,7 @@ public final class Doctor {
                 LinkCheck.class, hosts.stream().map(Host::name).toList());
         Map<String, String> onTcp = new HashMap<>(variables);
         onTcp.put(SettingTable.CPU_OPERATIONS.name(), "tcp");
-        if (new Job(check, new HostList(hosts), onTcp).run(sites, Console.taggingErrorsOnly()) != 0) {
+        if (new TcpJob(check, new HostList(hosts), onTcp).run(sites, Console.taggingErrorsOnly()) != 0) {
             print(Finding.problem(
                     "link",
                     "the hosts formed no job, for the reason above. Choose a network that they share with "

@@ -43,19 +43,19 @@ public record Discovery(Path script, int defaultSlots, Duration patience) {
     /** Asks again and again, until it is interrupted. A run that goes wrong changes nothing. */
     public void watch(HostList first, Consumer<HostList> onAnswer, Consumer<String> reporter) {
         try {
-            askForEver(new Sightings(first), onAnswer, reporter);
+            askForEver(new DiscoveredHosts(first), onAnswer, reporter);
         } catch (InterruptedException e) {
             Thread.currentThread().interrupt();
         }
     }
 
-    private void askForEver(Sightings sightings, Consumer<HostList> onAnswer, Consumer<String> reporter)
+    private void askForEver(DiscoveredHosts discovered, Consumer<HostList> onAnswer, Consumer<String> reporter)
             throws InterruptedException {
         boolean failing = false;
         while (true) {
             Thread.sleep(INTERVAL.toMillis());
             try {
-                onAnswer.accept(sightings.add(ask()));
+                onAnswer.accept(discovered.add(ask()));
                 failing = false;
             } catch (IOException e) {
                 if (!failing) {

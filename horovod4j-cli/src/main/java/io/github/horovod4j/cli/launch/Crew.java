@@ -66,7 +66,7 @@ final class Crew {
                 // It may come back as a new machine of the same name.
                 fitSites.remove(host.name());
             }
-            end(worker, exitCode, "ended with " + Verdict.describe(exitCode) + "." + process.whereabouts());
+            end(worker, exitCode, "ended with " + Blame.describe(exitCode) + "." + process.whereabouts());
         } catch (IOException | InterruptedException | RuntimeException e) {
             end(worker, 1, "did not start: " + Words.reason(e));
         }

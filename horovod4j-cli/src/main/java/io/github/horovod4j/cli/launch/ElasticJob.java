@@ -1,17 +1,17 @@
 package io.github.horovod4j.cli.launch;
 
 import io.github.horovod4j.cli.elastic.Discovery;
+import io.github.horovod4j.cli.elastic.ElasticPlan;
 import io.github.horovod4j.cli.elastic.Fleet;
-import io.github.horovod4j.cli.elastic.Plan;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
-import io.github.horovod4j.cli.options.Choices;
+import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.site.Sites;
 import io.github.horovod4j.cli.site.StopSignal;
-import io.github.horovod4j.internal.elastic.Authority;
-import io.github.horovod4j.internal.elastic.Events;
+import io.github.horovod4j.internal.elastic.ElasticEvents;
+import io.github.horovod4j.internal.elastic.ElasticServer;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
@@ -28,15 +28,16 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sees an elastic job through. The {@link Authority} says who is in the job, the {@link Fleet} where workers are needed, and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
+ * Sees an elastic job through. The {@link ElasticServer} says who is in the job, the {@link Fleet} where workers are
+ * needed, and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
  */
-public final class ElasticJob implements Events {
-    private final Plan plan;
+public final class ElasticJob implements ElasticEvents {
+    private final ElasticPlan plan;
     private final Map<String, String> variables;
     private final Console console;
     private final Fleet fleet;
     private final Crew crew;
-    private final Authority authority;
+    private final ElasticServer server;
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
     private final StopSignal signal = new StopSignal();
 
@@ -49,18 +50,19 @@ public final class ElasticJob implements Events {
     private @Nullable String failure;
     private OptionalInt culprit = OptionalInt.empty();
 
-    public ElasticJob(Plan plan, Program program, Sites sites, Choices choices, Console console) throws IOException {
+    public ElasticJob(ElasticPlan plan, Program program, Sites sites, SettingChoices choices, Console console)
+            throws IOException {
         this.plan = plan;
         this.console = console;
         variables = choices.variables();
         fleet = new Fleet(plan.maxSize(), plan.cooldown());
         crew = new Crew(program, sites, console, this::post, this::ended);
-        authority = new Authority(plan.staysOnThisHost(), choices.settings(), plan.limits(), this);
+        server = new ElasticServer(plan.staysOnThisHost(), choices.settings(), plan.limits(), this);
     }
 
     private void post(Runnable task) {
         tasks.add(task);
-        authority.wakeUp();
+        server.wakeUp();
     }
 
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
@@ -68,7 +70,7 @@ public final class ElasticJob implements Events {
         signal.watch(() -> {});
         Optional<Thread> discoverer = plan.discovery().map(this::discover);
         try (signal;
-                authority) {
+                server) {
             offer(plan.hosts());
             while (!finishing && failure == null && !signal.wasReceived()) {
                 replenish();
@@ -85,7 +87,7 @@ public final class ElasticJob implements Events {
     }
 
     private void turn() {
-        authority.run();
+        server.run();
         for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
             task.run();
         }
@@ -100,7 +102,7 @@ public final class ElasticJob implements Events {
     }
 
     private void offer(HostList hosts) {
-        fleet.offer(hosts, System.nanoTime()).forEach(authority::retire);
+        fleet.offer(hosts, System.nanoTime()).forEach(server::retire);
     }
 
     private void replenish() {
@@ -113,19 +115,19 @@ public final class ElasticJob implements Events {
             if (!plan.staysOnThisHost()) {
                 environment.put(SettingTable.HOSTNAME.name(), host.name());
             }
-            environment.putAll(authority.invite(berth.worker(), host.name()));
+            environment.putAll(server.invite(berth.worker(), host.name()));
             crew.start(berth.worker(), host, Math.min(host.slots(), plan.maxSize()), environment);
         }
         int needed =
                 members.isEmpty() ? plan.limits().firstSize() : plan.limits().minSize();
         if (fleet.capacity() < needed && (plan.discovery().isEmpty() || fleet.areAllBanned())) {
-            authority.fail("it needs " + Words.count(needed, "worker") + ", and the hosts that are left can run "
+            server.fail("it needs " + Words.count(needed, "worker") + ", and the hosts that are left can run "
                     + fleet.capacity() + ". See the workers' own output");
         }
     }
 
     private void ended(int worker, int exitCode, String how) {
-        authority.exited(worker);
+        server.exited(worker);
         Boolean wasAtFault = atFault.remove(worker);
         if (finishing || failure != null || signal.wasReceived()) {
             lastExitCodes.put(worker, exitCode);
@@ -136,7 +138,7 @@ public final class ElasticJob implements Events {
         } else if (wasAtFault == null && exitCode == 0 && (members.isEmpty() || members.contains(worker))) {
             // As in a program that has no ElasticState. Any that still need this worker will fail.
             finished(members.isEmpty() ? List.copyOf(crew.alive()) : members);
-            authority.dissolve("worker " + worker + " has exited with code 0");
+            server.dissolve("worker " + worker + " has exited with code 0");
         } else {
             if (wasAtFault == null) {
                 console.report("worker " + worker + " " + how);
@@ -146,7 +148,7 @@ public final class ElasticJob implements Events {
         }
     }
 
-    /** The authority goes on running, since a worker that is stopped asks its leave. */
+    /** The server goes on running, since a worker that is stopped asks its leave. */
     private void windDown() {
         while (failure == null && !signal.wasReceived() && members.stream().anyMatch(crew.alive()::contains)) {
             crew.running().stream().filter(worker -> !members.contains(worker)).forEach(crew::stop);

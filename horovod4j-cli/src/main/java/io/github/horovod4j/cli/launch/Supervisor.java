@@ -40,7 +40,7 @@ final class Supervisor {
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
     int run(int size, Starter starter) throws IOException, InterruptedException {
         signal.watch(() -> ranks.forEach(RankProcess::stop));
-        Optional<Verdict> failure;
+        Optional<Blame> failure;
         try {
             Parallel.map(IntStream.range(0, size).boxed().toList(), rank -> start(rank, starter));
             failure = awaitFailure();
@@ -51,9 +51,9 @@ final class Supervisor {
             }
             signal.close();
         }
-        failure.ifPresent(verdict -> console.report(
-                verdict.message() + find(verdict.rank()).orElseThrow().whereabouts()));
-        return failure.map(Verdict::exitCode).orElse(0);
+        failure.ifPresent(blame -> console.report(
+                blame.message() + find(blame.rank()).orElseThrow().whereabouts()));
+        return failure.map(Blame::exitCode).orElse(0);
     }
 
     /** Tells whether the rank was started, which it is not once the job is lost. */
@@ -77,7 +77,7 @@ final class Supervisor {
     }
 
     /** After a signal no rank is to blame, and the JVM sets the exit code. */
-    private Optional<Verdict> awaitFailure() throws InterruptedException {
+    private Optional<Blame> awaitFailure() throws InterruptedException {
         for (int i = 0; i < ranks.size() && !signal.wasReceived(); i++) {
             RankProcess rank = exited.take();
             int exitCode = rank.exitCode().orElseThrow();
@@ -88,12 +88,12 @@ final class Supervisor {
         return Optional.empty();
     }
 
-    private Verdict judge(RankProcess failed, int exitCode) throws InterruptedException {
+    private Blame judge(RankProcess failed, int exitCode) throws InterruptedException {
         awaitExits(ranks, LAST_WORDS);
         failed.awaitEnd();
         RankProcess accused = find(failed.accusedRank().orElse(failed.rank())).orElse(failed);
         awaitExits(List.of(accused), LAST_WORDS_OF_ACCUSED);
-        return Verdict.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
+        return Blame.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
     }
 
     private static void awaitExits(List<RankProcess> awaited, Duration patience) throws InterruptedException {

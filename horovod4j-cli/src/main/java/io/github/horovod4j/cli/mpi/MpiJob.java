@@ -48,7 +48,7 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
     }
 
     /** Builds the command. {@code sites} has the hosts that were checked, which is all or none. */
-    public static MpiJob plan(Mpirun mpirun, Order order, Program program, Map<Host, Site> sites)
+    public static MpiJob plan(Mpirun mpirun, MpiOrder order, Program program, Map<Host, Site> sites)
             throws IOException, InterruptedException {
         if (order.arguments().has("np", "n", "c")) {
             throw new CannotRunException("--mpi-args must not set the number of ranks. Give it with -np.");
@@ -95,7 +95,7 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
     }
 
     /** All ranks run one command, so it is sized for the most crowded host. */
-    private static List<String> rankCommand(Order order, Program program, Map<Host, Site> sites) {
+    private static List<String> rankCommand(MpiOrder order, Program program, Map<Host, Site> sites) {
         int mostRanks = order.hosts()
                 .map(hosts -> hosts.all().stream().mapToInt(Host::slots).max().orElseThrow())
                 .orElse(order.rankCount());

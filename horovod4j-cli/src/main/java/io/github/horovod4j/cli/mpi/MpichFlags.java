@@ -12,7 +12,7 @@ final class MpichFlags {
 
     private MpichFlags() {}
 
-    static List<String> of(Order order) {
+    static List<String> of(MpiOrder order) {
         MpiArguments given = order.arguments();
         List<String> flags = new ArrayList<>();
         if (!given.has("l", "prepend-rank", "prepend-pattern")) {
@@ -39,7 +39,7 @@ final class MpichFlags {
     }
 
     /** Returns what it takes only from its environment. */
-    static Map<String, String> variables(Order order) {
+    static Map<String, String> variables(MpiOrder order) {
         String own = order.environment().getOrDefault(SSH_VARIABLE, "");
         return order.sshFlags().isEmpty()
                 ? Map.of()

@@ -24,18 +24,18 @@ final class OpenMpiFlags {
     private static final int HOSTS_OF_A_TREE = 64;
 
     private final Mpirun mpirun;
-    private final Order order;
+    private final MpiOrder order;
     private final McaParameters mca = new McaParameters();
     private final Map<String, String> exports = new TreeMap<>();
     private final List<String> usersOthers = new ArrayList<>();
     private final List<String> flags = new ArrayList<>();
 
-    private OpenMpiFlags(Mpirun mpirun, Order order) {
+    private OpenMpiFlags(Mpirun mpirun, MpiOrder order) {
         this.mpirun = mpirun;
         this.order = order;
     }
 
-    static List<String> of(Mpirun mpirun, Order order, boolean singleCopyWorks) throws IOException {
+    static List<String> of(Mpirun mpirun, MpiOrder order, boolean singleCopyWorks) throws IOException {
         OpenMpiFlags merged = new OpenMpiFlags(mpirun, order);
         merged.readFiles();
         merged.readVariables();

@@ -32,9 +32,9 @@ final class ConfigFile {
     private final Set<String> sections = new TreeSet<>();
     private final Map<String, Integer> linesByKey = new HashMap<>();
     private final TextFile file;
-    private final Choices choices;
+    private final SettingChoices choices;
 
-    private ConfigFile(TextFile file, Choices choices) {
+    private ConfigFile(TextFile file, SettingChoices choices) {
         this.file = file;
         this.choices = choices;
         FlagTable.FLAGS.stream()
@@ -45,7 +45,7 @@ final class ConfigFile {
                 .forEach(key -> sections.add(key.substring(0, key.indexOf('.'))));
     }
 
-    static void read(Path path, Choices choices) {
+    static void read(Path path, SettingChoices choices) {
         ConfigFile config = new ConfigFile(TextFile.read(path), choices);
         config.compose().ifPresent(root -> config.readSection("", root));
     }

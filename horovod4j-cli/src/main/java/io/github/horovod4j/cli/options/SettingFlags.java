@@ -50,8 +50,8 @@ public final class SettingFlags {
     }
 
     /** Flags beat the file, wherever they stand. */
-    public static Choices read(ParseResult parsed, @Nullable Path configFile) {
-        Choices choices = new Choices();
+    public static SettingChoices read(ParseResult parsed, @Nullable Path configFile) {
+        SettingChoices choices = new SettingChoices();
         if (configFile != null) {
             ConfigFile.read(configFile, choices);
         }

@@ -25,7 +25,7 @@ public final class Sites {
     private final Ssh ssh;
     private final Program program;
     private final boolean copiesJars;
-    private @Nullable Cargo cargo;
+    private @Nullable JarCopier copier;
 
     public Sites(Ssh ssh, Program program, boolean copiesJars) {
         if (copiesJars && program instanceof Program.Plain plain) {
@@ -94,17 +94,17 @@ public final class Sites {
         Jvm.Host jvm = program instanceof Program.Java ? survey.requireJava() : Jvm.Host.unseen();
         String folder = survey.hasWorkingFolder() ? Environment.workingFolder() : "";
         if (copiesJars) {
-            return new RemoteSite(ssh, host, jvm, folder, cargo(files).deliver(ssh, host, survey.cacheFolder()));
+            return new RemoteSite(ssh, host, jvm, folder, copier(files).deliver(ssh, host, survey.cacheFolder()));
         }
         survey.requireWorkingFolder();
         survey.requireProgram();
         return new RemoteSite(ssh, host, jvm, folder, UnaryOperator.identity());
     }
 
-    private synchronized Cargo cargo(List<Path> files) throws IOException {
-        if (cargo == null) {
-            cargo = new Cargo(files);
+    private synchronized JarCopier copier(List<Path> files) throws IOException {
+        if (copier == null) {
+            copier = new JarCopier(files);
         }
-        return cargo;
+        return copier;
     }
 }

@@ -71,12 +71,12 @@ class DiscoveryTest {
     @Test
     void oneAnswerThatLooksSoundIsNotEnough() {
         HostList none = new HostList(List.of());
-        Sightings sightings = new Sightings(HostList.parse("a:2,b:2"));
-        assertThat(sightings.add(none)).hasToString("a:2,b:2");
-        assertThat(sightings.add(HostList.parse("a:2,b:2"))).hasToString("a:2,b:2");
-        assertThat(sightings.add(HostList.parse("Forbidden"))).hasToString("a:2,b:2");
-        assertThat(sightings.add(HostList.parse("a:1,b:2,c:1"))).hasToString("a:1,b:2");
-        assertThat(sightings.add(HostList.parse("a:1,c:3"))).hasToString("a:1,b:2,c:1");
-        assertThat(sightings.add(HostList.parse("a:1,c:3"))).hasToString("a:1,c:3");
+        DiscoveredHosts discovered = new DiscoveredHosts(HostList.parse("a:2,b:2"));
+        assertThat(discovered.add(none)).hasToString("a:2,b:2");
+        assertThat(discovered.add(HostList.parse("a:2,b:2"))).hasToString("a:2,b:2");
+        assertThat(discovered.add(HostList.parse("Forbidden"))).hasToString("a:2,b:2");
+        assertThat(discovered.add(HostList.parse("a:1,b:2,c:1"))).hasToString("a:1,b:2");
+        assertThat(discovered.add(HostList.parse("a:1,c:3"))).hasToString("a:1,b:2,c:1");
+        assertThat(discovered.add(HostList.parse("a:1,c:3"))).hasToString("a:1,c:3");
     }
 }

@@ -31,9 +31,9 @@ class MpiCommandTest {
     @TempDir
     Path home;
 
-    private Order order(String arguments) {
+    private MpiOrder order(String arguments) {
         environment.put("HOME", home.toString());
-        return new Order(
+        return new MpiOrder(
                 3,
                 Optional.of(HostList.parse("203.0.113.1:2,203.0.113.2:1")),
                 MpiArguments.parse(List.of(arguments), List.of()),
@@ -163,7 +163,7 @@ class MpiCommandTest {
     void mpichTakesUnequalSlots() {
         sshFlags = List.of("-p", "2222");
         interfaces = Optional.of("eth1");
-        Order order = order("-launcher ssh");
+        MpiOrder order = order("-launcher ssh");
         assertThat(Shell.join(MpichFlags.of(order)))
                 .isEqualTo("-l -np 3 -hosts 203.0.113.1:2,203.0.113.2:1 -iface eth1 -launcher ssh");
         assertThat(MpichFlags.variables(order)).isEqualTo(Map.of("HYDRA_LAUNCHER_EXTRA_ARGS", "-p 2222"));

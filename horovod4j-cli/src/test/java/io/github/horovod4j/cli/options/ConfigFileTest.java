@@ -52,15 +52,15 @@ class ConfigFileTest {
     @TempDir
     Path folder;
 
-    private Choices read(String text) throws IOException {
-        Choices choices = new Choices();
+    private SettingChoices read(String text) throws IOException {
+        SettingChoices choices = new SettingChoices();
         ConfigFile.read(Files.writeString(folder.resolve("job.yaml"), text), choices);
         return choices;
     }
 
     @Test
     void readsEveryKeyOfHorovod() throws IOException {
-        Choices choices = read(EVERY_KEY);
+        SettingChoices choices = read(EVERY_KEY);
         assertThat(Shell.assignments(choices.variables()).replace("HOROVOD_", ""))
                 .isEqualToIgnoringWhitespace("""
                         AUTOTUNE=true AUTOTUNE_BAYES_OPT_MAX_SAMPLES=50 AUTOTUNE_LOG='my log.csv'

@@ -7,16 +7,16 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * One pass over floating-point tensors of equal size, a tile of each at a time. The tiles belong to the thread, so a
+ * One pass over floating-point tensors of equal size, a chunk of each at a time. The chunks belong to the thread, so a
  * sweep over a short row costs little, and a thread may have only one sweep under way.
  */
 public final class Sweep {
     private static final int MAX_TENSORS = 4;
-    private static final ThreadLocal<Tile[]> SINGLES = tilesOf(SingleTile::new);
-    private static final ThreadLocal<Tile[]> DOUBLES = tilesOf(DoubleTile::new);
+    private static final ThreadLocal<Chunk[]> FLOATS = chunksOf(FloatChunk::new);
+    private static final ThreadLocal<Chunk[]> DOUBLES = chunksOf(DoubleChunk::new);
 
     private final Tensor[] tensors;
-    private final Tile[] tiles;
+    private final Chunk[] chunks;
     private long start;
     private int length;
 
@@ -32,35 +32,35 @@ public final class Sweep {
             }
             allDouble &= tensor.dataType() == DataType.FLOAT64;
         }
-        tiles = (allDouble ? DOUBLES : SINGLES).get();
+        chunks = (allDouble ? DOUBLES : FLOATS).get();
     }
 
-    private static ThreadLocal<Tile[]> tilesOf(Supplier<Tile> kind) {
+    private static ThreadLocal<Chunk[]> chunksOf(Supplier<Chunk> kind) {
         return ThreadLocal.withInitial(
-                () -> Stream.generate(kind).limit(MAX_TENSORS).toArray(Tile[]::new));
+                () -> Stream.generate(kind).limit(MAX_TENSORS).toArray(Chunk[]::new));
     }
 
     /** Moves to the next elements, and tells whether there are any. */
     public boolean next() {
         start += length;
-        length = (int) Math.min(Tile.CAPACITY, tensors[0].elementCount() - start);
+        length = (int) Math.min(Chunk.CAPACITY, tensors[0].elementCount() - start);
         return length > 0;
     }
 
-    /** Returns a tensor's tile without reading it. */
-    public Tile blank(int tensor) {
-        tiles[tensor].length = length;
-        return tiles[tensor];
+    /** Returns a tensor's chunk without reading it. */
+    public Chunk blank(int tensor) {
+        chunks[tensor].length = length;
+        return chunks[tensor];
     }
 
-    public Tile load(int tensor) {
-        Tile tile = blank(tensor);
-        tile.load(tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
-        return tile;
+    public Chunk load(int tensor) {
+        Chunk chunk = blank(tensor);
+        chunk.load(tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
+        return chunk;
     }
 
     public void store(int tensor) {
-        tiles[tensor].store(
+        chunks[tensor].store(
                 tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
     }
 }

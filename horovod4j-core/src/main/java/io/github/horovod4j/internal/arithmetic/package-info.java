@@ -1,4 +1,4 @@
-/** Arithmetic on floating-point tensors, a cache-sized tile at a time. */
+/** Arithmetic on floating-point tensors, a cache-sized chunk at a time. */
 @NullMarked
 package io.github.horovod4j.internal.arithmetic;
 

@@ -17,7 +17,7 @@ public final class Autotuner {
             + "cache_enabled,cycle_time_ms,tensor_fusion_threshold,score,algorithm,block_bytes";
 
     private final Settings settings;
-    private final Search search;
+    private final PolicySearch search;
     private final Throughput throughput;
     private final Consumer<String> log;
     private int warmUpsLeft;
@@ -27,7 +27,7 @@ public final class Autotuner {
             Settings settings, Policy start, List<AlgorithmChoice> algorithms, int slotBytes, Consumer<String> log) {
         this.settings = settings;
         this.log = log;
-        search = new Search(
+        search = new PolicySearch(
                 start, Knobs.changes(settings, algorithms, slotBytes), settings.get(SettingTable.AUTOTUNE_MAX_SAMPLES));
         throughput = new Throughput(settings.get(SettingTable.AUTOTUNE_STEPS_PER_SAMPLE));
         warmUpsLeft = settings.get(SettingTable.AUTOTUNE_WARMUP_SAMPLES);

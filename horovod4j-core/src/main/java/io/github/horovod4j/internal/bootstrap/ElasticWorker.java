@@ -5,8 +5,8 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.elastic.Assignment;
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.elastic.Ruling;
-import io.github.horovod4j.internal.elastic.Tether;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
@@ -21,17 +21,17 @@ import java.util.function.BooleanSupplier;
 /** This process's part in an elastic job, which is a new {@link Job} in each generation. */
 final class ElasticWorker implements Succession {
     private final Settings settings;
-    private final Tether tether;
+    private final ElasticClient launcher;
     private Optional<Job> last = Optional.empty();
 
     ElasticWorker(Settings settings) {
         this.settings = settings;
-        tether = Tether.open(settings);
+        launcher = ElasticClient.open(settings);
     }
 
     @Override
-    public Tether tether() {
-        return tether;
+    public ElasticClient launcher() {
+        return launcher;
     }
 
     /** Waits for a place, and forms that generation, or else the next that can be formed. */
@@ -47,7 +47,7 @@ final class ElasticWorker implements Succession {
     @Override
     public Optional<Job> next(BooleanSupplier givenUp) {
         while (true) {
-            Ruling ruling = tether.awaitRuling(givenUp).orElse(null);
+            Ruling ruling = launcher.awaitRuling(givenUp).orElse(null);
             if (ruling == null || ruling.kind() == Ruling.Kind.FINISHED) {
                 return Optional.empty();
             }
@@ -60,7 +60,7 @@ final class ElasticWorker implements Succession {
                 last = Optional.of(formUnlessCancelled(assignment));
                 return last;
             } catch (JobFailedException failure) {
-                tether.reportReady(failure, true);
+                launcher.reportReady(failure, true);
             }
         }
     }
@@ -68,7 +68,7 @@ final class ElasticWorker implements Succession {
     private RuntimeException ending(Ruling ruling) {
         String reason = Words.sentence(ruling.reason());
         return ruling.kind() == Ruling.Kind.DISMISSED
-                ? new DismissedException("Worker " + tether.worker() + " is out of the job: " + reason)
+                ? new DismissedException("Worker " + launcher.worker() + " is out of the job: " + reason)
                 : new JobFailedException(ruling.culprit(), "The job has ended: " + reason, null);
     }
 
@@ -79,13 +79,13 @@ final class ElasticWorker implements Succession {
             Thread former = new Thread(task, "hvd-forming");
             former.setDaemon(true);
             former.start();
-            tether.cancellation().thenRun(former::interrupt);
+            launcher.cancellation().thenRun(former::interrupt);
         });
         try {
             return formed.join();
         } catch (CompletionException wrapped) {
             if (wrapped.getCause() instanceof JobFailedException
-                    || tether.cancellation().isDone()) {
+                    || launcher.cancellation().isDone()) {
                 int blamed =
                         wrapped.getCause() instanceof JobFailedException failure ? failure.rank() : assignment.rank();
                 throw new JobFailedException(blamed, Words.reason(requireNonNull(wrapped.getCause())), null);
@@ -95,11 +95,11 @@ final class ElasticWorker implements Succession {
     }
 
     private Job form(Assignment assignment) {
-        Ignition ignition = new Ignition(settings, false);
+        JobFactory factory = new JobFactory(settings, false);
         return assignment.size() == 1
-                ? InProcessJobs.startAlone(ignition)
+                ? InProcessJobs.startAlone(factory)
                 : TcpJobs.start(
-                        ignition,
+                        factory,
                         new Invitation(
                                 assignment.rank(),
                                 assignment.size(),
@@ -110,6 +110,6 @@ final class ElasticWorker implements Succession {
 
     @Override
     public void close() {
-        tether.close();
+        launcher.close();
     }
 }

@@ -12,20 +12,20 @@ import java.util.stream.IntStream;
 final class InProcessJobs {
     private InProcessJobs() {}
 
-    static Job startAlone(Ignition ignition) {
-        return start(ignition, 1).get(0);
+    static Job startAlone(JobFactory factory) {
+        return start(factory, 1).get(0);
     }
 
-    static List<Job> start(Ignition ignition, int size) {
+    static List<Job> start(JobFactory factory, int size) {
         // A bad core for any rank must be found before the first has started.
         List<Pinning> pinnings = IntStream.range(0, size)
-                .mapToObj(rank -> ignition.pinning(Placement.onOneHost(rank, size)))
+                .mapToObj(rank -> factory.pinning(Placement.onOneHost(rank, size)))
                 .toList();
         InProcessNetwork network = new InProcessNetwork(size, Tuning.MEMORY);
         return IntStream.range(0, size)
                 .mapToObj(rank -> Job.start(
                         Placement.onOneHost(rank, size),
-                        ignition.settings(),
+                        factory.settings(),
                         network.transport(rank),
                         pinnings.get(rank),
                         Cores.count()))

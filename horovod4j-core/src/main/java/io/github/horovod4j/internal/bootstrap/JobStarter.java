@@ -58,13 +58,13 @@ public final class JobStarter {
                     "This pod of an Indexed Job has a rendezvous, but Kubernetes does not tell it the size. Set "
                             + SettingTable.JOB_SIZE.name() + " to the Job's completions.");
         }
-        return InProcessJobs.startAlone(new Ignition(settings, false));
+        return InProcessJobs.startAlone(new JobFactory(settings, false));
     }
 
     /** Starts every rank of a job inside this JVM. Whatever a launcher says of this process is ignored. */
     public static List<Job> startInProcess(int size, HorovodConfig config) {
         SettingTable.JOB_SIZE.parse(Integer.toString(size), "in code");
-        return InProcessJobs.start(new Ignition(read(config), false), size);
+        return InProcessJobs.start(new JobFactory(read(config), false), size);
     }
 
     private static Settings read(HorovodConfig config) {
@@ -93,7 +93,7 @@ public final class JobStarter {
     }
 
     private static Job startAsDescribed(Settings settings) {
-        Ignition ignition = new Ignition(settings, false);
+        JobFactory factory = new JobFactory(settings, false);
         int size = require(settings, SettingTable.JOB_SIZE);
         boolean indexed = size > 1
                 && settings.find(SettingTable.JOB_RANK).isEmpty()
@@ -105,10 +105,10 @@ public final class JobStarter {
                             + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
         }
         if (size == 1) {
-            return InProcessJobs.startAlone(ignition);
+            return InProcessJobs.startAlone(factory);
         }
         return TcpJobs.start(
-                ignition,
+                factory,
                 new Invitation(
                         rank,
                         size,

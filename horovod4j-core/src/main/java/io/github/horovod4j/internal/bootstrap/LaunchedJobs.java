@@ -19,14 +19,14 @@ final class LaunchedJobs {
         if (launcher.rank() == 0) {
             Cores.ofThisProcess().filter(Cores::isBoundToOne).ifPresent(LaunchedJobs::warnOfBinding);
         }
-        Ignition ignition = new Ignition(settings, true);
+        JobFactory factory = new JobFactory(settings, true);
         BackendChoice choice = settings.get(SettingTable.CPU_OPERATIONS);
         if (choice == BackendChoice.TCP
                 || (choice == BackendChoice.AUTO && launcher.family() == Launcher.Family.NONE)) {
-            return onTcp(ignition, launcher);
+            return onTcp(factory, launcher);
         }
         try {
-            return onMpi(ignition, launcher);
+            return onMpi(factory, launcher);
         } catch (MpiUnavailableException unavailable) {
             String why = "rank " + launcher.rank() + " cannot use MPI, because " + Words.reason(unavailable) + ".";
             if (choice == BackendChoice.MPI) {
@@ -35,7 +35,7 @@ final class LaunchedJobs {
                         why + " " + SettingTable.CPU_OPERATIONS.name() + " is mpi; with auto the job would run on TCP.",
                         unavailable);
             }
-            return fallBack(ignition, launcher, why);
+            return fallBack(factory, launcher, why);
         }
     }
 
@@ -45,7 +45,7 @@ final class LaunchedJobs {
                 + "\"--bind-to none\" to mpirun, or \"--cpus-per-task\" to srun.");
     }
 
-    private static Job onMpi(Ignition ignition, Launcher launcher) throws MpiUnavailableException {
+    private static Job onMpi(JobFactory factory, Launcher launcher) throws MpiUnavailableException {
         if (launcher.family() == Launcher.Family.NONE) {
             throw new MpiUnavailableException(
                     launcher.isTorchrun()
@@ -54,18 +54,18 @@ final class LaunchedJobs {
         }
         return Services.find(MpiProvider.class)
                 .orElseThrow(() -> new MpiUnavailableException(Services.ABSENT))
-                .join(launcher, ignition.settings(), ignition::start);
+                .join(launcher, factory.settings(), factory::start);
     }
 
     /** Rank 0 warns for all. Another rank speaks only if the job does not form, as when MPI is missing on its host. */
-    private static Job fallBack(Ignition ignition, Launcher launcher, String why) {
+    private static Job fallBack(JobFactory factory, Launcher launcher, String why) {
         String warning = why + " Falling back to TCP. Set " + SettingTable.CPU_OPERATIONS.name()
                 + " to tcp to choose that, or to mpi to make this an error.";
         if (launcher.rank() == 0) {
             Log.warn(warning);
         }
         try {
-            return onTcp(ignition, launcher);
+            return onTcp(factory, launcher);
         } catch (JobFailedException failure) {
             if (launcher.rank() != 0) {
                 Log.warn(warning);
@@ -74,7 +74,7 @@ final class LaunchedJobs {
         }
     }
 
-    private static Job onTcp(Ignition ignition, Launcher launcher) {
-        return launcher.size() == 1 ? InProcessJobs.startAlone(ignition) : new TcpMeeting(ignition, launcher).start();
+    private static Job onTcp(JobFactory factory, Launcher launcher) {
+        return launcher.size() == 1 ? InProcessJobs.startAlone(factory) : new TcpMeeting(factory, launcher).start();
     }
 }

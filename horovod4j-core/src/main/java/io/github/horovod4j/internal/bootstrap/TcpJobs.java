@@ -1,9 +1,9 @@
 package io.github.horovod4j.internal.bootstrap;
 
-import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.HostName;
 import io.github.horovod4j.internal.membership.Member;
 import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.rendezvous.Invitation;
@@ -20,9 +20,9 @@ import io.github.horovod4j.internal.transport.tcp.TcpTransport;
 final class TcpJobs {
     private TcpJobs() {}
 
-    static Job start(Ignition ignition, Invitation invitation) {
-        Settings settings = ignition.settings();
-        String host = Hosts.ownName(settings);
+    static Job start(JobFactory factory, Invitation invitation) {
+        Settings settings = factory.settings();
+        String host = HostName.ownName(settings);
         long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
                 ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
                 : Member.NO_SHARED_MEMORY;
@@ -31,10 +31,13 @@ final class TcpJobs {
         Roster roster;
         TcpTransport transport;
         try (RendezvousClient rendezvous = new RendezvousClient(
-                network, invitation, new Terms(settings.jobWide()), settings.get(SettingTable.START_TIMEOUT))) {
+                network,
+                invitation,
+                new SharedSettings(settings.jobWide()),
+                settings.get(SettingTable.START_TIMEOUT))) {
             Switchboard switchboard = new Switchboard(network);
             roster = rendezvous.register(
-                    route -> new Member(host, Reception.open(switchboard, route, settings), sharedMemoryBytes));
+                    route -> new Member(host, PeerListener.open(switchboard, route, settings), sharedMemoryBytes));
             transport = new TcpTransport(network, switchboard, roster, rank);
             for (int neighbour :
                     Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).watched()) {
@@ -45,6 +48,6 @@ final class TcpJobs {
             network.close();
             throw e;
         }
-        return ignition.start(roster.place(rank), transport);
+        return factory.start(roster.place(rank), transport);
     }
 }

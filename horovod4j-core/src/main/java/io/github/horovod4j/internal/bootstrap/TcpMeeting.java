@@ -13,8 +13,8 @@ import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.net.Secret;
 import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.rendezvous.InvitationFile;
+import io.github.horovod4j.internal.rendezvous.RendezvousHost;
 import io.github.horovod4j.internal.rendezvous.RendezvousServer;
-import io.github.horovod4j.internal.rendezvous.Venue;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.Settings;
@@ -39,14 +39,14 @@ final class TcpMeeting {
     /** Each job of a launch has a file of its own, or a quick rank would read that of the job before. */
     private static final AtomicInteger EARLIER_MEETINGS = new AtomicInteger();
 
-    private final Ignition ignition;
+    private final JobFactory factory;
     private final Settings settings;
     private final Launcher launcher;
 
-    TcpMeeting(Ignition ignition, Launcher launcher) {
-        this.ignition = ignition;
+    TcpMeeting(JobFactory factory, Launcher launcher) {
+        this.factory = factory;
         this.launcher = launcher;
-        settings = ignition.settings();
+        settings = factory.settings();
     }
 
     Job start() {
@@ -85,7 +85,7 @@ final class TcpMeeting {
     private Job host(InvitationFile file) throws IOException {
         String secret = Secret.generate();
         List<String> hosts = ownHosts();
-        InetAddress address = Venue.resolve(hosts).listeningAddress().orElse(Interfaces.WILDCARD);
+        InetAddress address = RendezvousHost.resolve(hosts).listeningAddress().orElse(Interfaces.WILDCARD);
         try (RendezvousServer server = RendezvousServer.open(address, settings.get(PORT_RANGE), secret)) {
             int port = server.address().getPort();
             file.write(hosts, port, secret);
@@ -119,7 +119,7 @@ final class TcpMeeting {
                     launcher.rank(), "rank " + launcher.rank() + " was interrupted in init.", null);
         }
         return TcpJobs.start(
-                ignition,
+                factory,
                 invitation.orElseThrow(() -> failure(
                         0,
                         "did not find " + file.path() + ", which rank 0 writes, in " + Words.seconds(timeout.toNanos())
@@ -127,7 +127,7 @@ final class TcpMeeting {
     }
 
     private Job join(List<String> hosts, int port, String secret) {
-        return TcpJobs.start(ignition, new Invitation(launcher.rank(), launcher.size(), hosts, port, secret));
+        return TcpJobs.start(factory, new Invitation(launcher.rank(), launcher.size(), hosts, port, secret));
     }
 
     private IllegalArgumentException missing(Setting<?> setting, String value) {

@@ -34,15 +34,15 @@ final class Generations {
         int openRendezvous(long generation);
     }
 
-    private final Limits limits;
+    private final ElasticLimits limits;
     private final Post post;
-    private final Events events;
+    private final ElasticEvents events;
 
     /** The oldest first. */
-    private final Map<Integer, Enrolment> enrolled = new LinkedHashMap<>();
+    private final Map<Integer, WorkerStatus> enrolled = new LinkedHashMap<>();
 
     /** The last generation by rank, with those that have gone since. */
-    private List<Enrolment> members = List.of();
+    private List<WorkerStatus> members = List.of();
 
     private long generation;
     private boolean intact;
@@ -56,7 +56,7 @@ final class Generations {
     private long commitAtForming = Assignment.NO_COMMIT;
     private boolean over;
 
-    Generations(Limits limits, Post post, Events events, long nowNanos) {
+    Generations(ElasticLimits limits, Post post, ElasticEvents events, long nowNanos) {
         this.limits = limits;
         this.post = post;
         this.events = events;
@@ -64,7 +64,7 @@ final class Generations {
     }
 
     void expect(int worker, String host, long nowNanos) {
-        enrolled.put(worker, new Enrolment(worker, host, nowNanos));
+        enrolled.put(worker, new WorkerStatus(worker, host, nowNanos));
     }
 
     /** Has a worker leave as soon as that loses nothing. */
@@ -73,20 +73,20 @@ final class Generations {
     }
 
     void lost(int worker, long nowNanos) {
-        Enrolment gone = enrolled.get(worker);
+        WorkerStatus gone = enrolled.get(worker);
         if (gone != null) {
             memberLost |= members.contains(gone);
             remove(gone, nowNanos);
         }
     }
 
-    private void remove(Enrolment worker, long nowNanos) {
+    private void remove(WorkerStatus worker, long nowNanos) {
         enrolled.remove(worker.worker);
         breakAround(worker, nowNanos);
     }
 
     void received(Report report, long nowNanos) {
-        Enrolment from = enrolled.get(report.worker());
+        WorkerStatus from = enrolled.get(report.worker());
         if (from == null || over) {
             post.send(report.worker(), Ruling.of(Ruling.Kind.DISMISSED, "the job has no place for it"));
             return;
@@ -96,19 +96,19 @@ final class Generations {
         switch (report.kind()) {
             case HEARTBEAT -> post.send(from.worker, Ruling.of(Ruling.Kind.HEARTBEAT));
             case READY -> {
-                from.stage = Enrolment.Stage.WAITING;
+                from.stage = WorkerStatus.Stage.WAITING;
                 if (intact && members.contains(from) && !report.cause().isEmpty()) {
                     firstComplaint = report;
                 }
                 breakAround(from, nowNanos);
             }
-            case RETURNED -> from.stage = Enrolment.Stage.RETURNED;
+            case RETURNED -> from.stage = WorkerStatus.Stage.RETURNED;
             case LEFT -> release(from, "it was told to stop", nowNanos);
             case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
         }
     }
 
-    private void noteCommit(Enrolment holder, long commit) {
+    private void noteCommit(WorkerStatus holder, long commit) {
         if (commit > holder.commit && commit > commitAtForming) {
             fruitlessFailures = 0;
             fruitlessLosses = 0;
@@ -118,7 +118,7 @@ final class Generations {
         newestCommit = Math.max(newestCommit, commit);
     }
 
-    private void breakAround(Enrolment leaver, long nowNanos) {
+    private void breakAround(WorkerStatus leaver, long nowNanos) {
         if (intact && !over && members.contains(leaver)) {
             intact = false;
             waitingSinceNanos = nowNanos;
@@ -131,29 +131,29 @@ final class Generations {
         if (over) {
             return;
         }
-        Map<Enrolment, String> overdue = new LinkedHashMap<>();
-        for (Enrolment worker : enrolled.values()) {
+        Map<WorkerStatus, String> overdue = new LinkedHashMap<>();
+        for (WorkerStatus worker : enrolled.values()) {
             overdue(worker, nowNanos).ifPresent(reason -> overdue.put(worker, reason));
         }
         overdue.forEach((worker, reason) -> evict(worker, reason, nowNanos));
-        if (intact && members.stream().allMatch(member -> member.stage == Enrolment.Stage.RETURNED)) {
+        if (intact && members.stream().allMatch(member -> member.stage == WorkerStatus.Stage.RETURNED)) {
             finish();
             return;
         }
         releaseRetirees(nowNanos);
         if (intact) {
             askForChangeIfNeeded(nowNanos);
-        } else if (at(Enrolment.Stage.TRAINING).findAny().isEmpty()) {
+        } else if (at(WorkerStatus.Stage.TRAINING).findAny().isEmpty()) {
             judgeComplaint(nowNanos);
             countLoss();
             formIfPossible(nowNanos);
         }
     }
 
-    private Optional<String> overdue(Enrolment worker, long nowNanos) {
+    private Optional<String> overdue(WorkerStatus worker, long nowNanos) {
         long patienceNanos = limits.patience().toNanos();
         String limit = " within " + SettingTable.ELASTIC_TIMEOUT.name() + ", " + Words.seconds(patienceNanos);
-        if (worker.stage == Enrolment.Stage.STARTING) {
+        if (worker.stage == WorkerStatus.Stage.STARTING) {
             return nowNanos - worker.heardNanos > patienceNanos
                     ? Optional.of("it did not call Horovod.init()" + limit)
                     : Optional.empty();
@@ -162,16 +162,16 @@ final class Generations {
             return Optional.of(
                     "it has been silent for " + Words.seconds(limits.silence().toNanos()));
         }
-        return !intact && worker.stage == Enrolment.Stage.TRAINING && nowNanos - waitingSinceNanos > patienceNanos
+        return !intact && worker.stage == WorkerStatus.Stage.TRAINING && nowNanos - waitingSinceNanos > patienceNanos
                 ? Optional.of("it did not come to the reset" + limit)
                 : Optional.empty();
     }
 
     /** Returns the workers that may go. If all that hold state are to, the one with the newest stays to pass it on. */
-    private List<Enrolment> retirees() {
-        Optional<Enrolment> keeper = enrolled.values().stream()
-                .filter(Enrolment::holdsState)
-                .max(Comparator.comparing((Enrolment worker) -> !worker.retiring)
+    private List<WorkerStatus> retirees() {
+        Optional<WorkerStatus> keeper = enrolled.values().stream()
+                .filter(WorkerStatus::holdsState)
+                .max(Comparator.comparing((WorkerStatus worker) -> !worker.retiring)
                         .thenComparing(worker -> worker.commit));
         return enrolled.values().stream()
                 .filter(worker -> worker.retiring && !keeper.equals(Optional.of(worker)))
@@ -180,8 +180,8 @@ final class Generations {
 
     private void releaseRetirees(long nowNanos) {
         // Until all have left a broken generation, it is not known who holds what.
-        boolean settled = !intact && at(Enrolment.Stage.TRAINING).findAny().isEmpty();
-        for (Enrolment retiree : retirees()) {
+        boolean settled = !intact && at(WorkerStatus.Stage.TRAINING).findAny().isEmpty();
+        for (WorkerStatus retiree : retirees()) {
             if (settled || !members.contains(retiree)) {
                 release(retiree, "its slot is no longer on offer", nowNanos);
             }
@@ -189,7 +189,7 @@ final class Generations {
     }
 
     private void askForChangeIfNeeded(long nowNanos) {
-        boolean newcomersWait = at(Enrolment.Stage.WAITING).findAny().isPresent() && !isGathering(nowNanos);
+        boolean newcomersWait = at(WorkerStatus.Stage.WAITING).findAny().isPresent() && !isGathering(nowNanos);
         if (!changeAsked && (newcomersWait || !retirees().isEmpty())) {
             changeAsked = true;
             tellThoseTraining(Ruling.Kind.CHANGE);
@@ -197,7 +197,7 @@ final class Generations {
     }
 
     private boolean isGathering(long nowNanos) {
-        return at(Enrolment.Stage.STARTING)
+        return at(WorkerStatus.Stage.STARTING)
                 .anyMatch(worker ->
                         nowNanos - worker.heardNanos < limits.gathering().toNanos());
     }
@@ -210,8 +210,8 @@ final class Generations {
             return;
         }
         if (complaint.suspect() != Report.NOBODY && complaint.suspect() < members.size()) {
-            Enrolment suspect = members.get(complaint.suspect());
-            Enrolment accuser = requireNonNull(enrolled.get(complaint.worker()));
+            WorkerStatus suspect = members.get(complaint.suspect());
+            WorkerStatus accuser = requireNonNull(enrolled.get(complaint.worker()));
             // A newcomer that cannot reach the others would accuse them one after another.
             evict(suspect.holdsState() && !accuser.holdsState() ? accuser : suspect, complaint.cause(), nowNanos);
         } else if (++fruitlessFailures == MAX_FRUITLESS_FAILURES) {
@@ -233,8 +233,8 @@ final class Generations {
     }
 
     private void formIfPossible(long nowNanos) {
-        List<Enrolment> free =
-                enrolled.values().stream().filter(Enrolment::isFree).toList();
+        List<WorkerStatus> free =
+                enrolled.values().stream().filter(WorkerStatus::isFree).toList();
         int needed = generation == 0 ? limits.firstSize() : limits.minSize();
         if (over) {
             return;
@@ -254,8 +254,8 @@ final class Generations {
     }
 
     /** Older workers get lower ranks, but those of a host stay together. */
-    private void form(List<Enrolment> free) {
-        Map<String, List<Enrolment>> byHost = free.stream()
+    private void form(List<WorkerStatus> free) {
+        Map<String, List<WorkerStatus>> byHost = free.stream()
                 .collect(Collectors.groupingBy(worker -> worker.host, LinkedHashMap::new, Collectors.toList()));
         members = byHost.values().stream().flatMap(List::stream).toList();
         int port = post.openRendezvous(++generation);
@@ -263,22 +263,22 @@ final class Generations {
         changeAsked = false;
         commitAtForming = newestCommit;
         for (int rank = 0; rank < members.size(); rank++) {
-            members.get(rank).stage = Enrolment.Stage.TRAINING;
+            members.get(rank).stage = WorkerStatus.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
             post.send(members.get(rank).worker, new Ruling(Ruling.Kind.ASSIGNED, assignment, 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }
 
-    private void release(Enrolment worker, String reason, long nowNanos) {
+    private void release(WorkerStatus worker, String reason, long nowNanos) {
         post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
         remove(worker, nowNanos);
         events.left(worker.worker);
     }
 
-    private void evict(Enrolment worker, String reason, long nowNanos) {
+    private void evict(WorkerStatus worker, String reason, long nowNanos) {
         post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
-        if (worker.stage == Enrolment.Stage.TRAINING) {
+        if (worker.stage == WorkerStatus.Stage.TRAINING) {
             // Its replacement could not start before now.
             waitingSinceNanos = nowNanos;
         }
@@ -288,7 +288,7 @@ final class Generations {
 
     private void finish() {
         over = true;
-        for (Enrolment worker : enrolled.values()) {
+        for (WorkerStatus worker : enrolled.values()) {
             post.send(
                     worker.worker,
                     members.contains(worker)
@@ -316,10 +316,10 @@ final class Generations {
     }
 
     private void tellThoseTraining(Ruling.Kind kind) {
-        at(Enrolment.Stage.TRAINING).forEach(worker -> post.send(worker.worker, Ruling.of(kind)));
+        at(WorkerStatus.Stage.TRAINING).forEach(worker -> post.send(worker.worker, Ruling.of(kind)));
     }
 
-    private Stream<Enrolment> at(Enrolment.Stage stage) {
+    private Stream<WorkerStatus> at(WorkerStatus.Stage stage) {
         return enrolled.values().stream().filter(worker -> worker.stage == stage);
     }
 }

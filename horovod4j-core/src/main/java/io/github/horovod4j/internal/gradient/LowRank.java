@@ -27,7 +27,7 @@ public final class LowRank implements Compressor {
     private final float[] right;
     private boolean leftIsTravelling;
 
-    private LowRank(Spec parameter, int rank) {
+    private LowRank(ParameterSpec parameter, int rank) {
         this.rank = rank;
         residual = parameter.newFloats();
         residualTensor = Tensor.wrap(residual, parameter.shape().toArray());
@@ -38,7 +38,7 @@ public final class LowRank implements Compressor {
     }
 
     /** Leaves whole a tensor whose factors would not halve it, such as a bias. */
-    public static Compressor of(Spec parameter, int rank) {
+    public static Compressor of(ParameterSpec parameter, int rank) {
         double factorElements =
                 (double) rank * (parameter.shape().rows() + parameter.shape().elementsPerRow());
         return 2 * factorElements < parameter.shape().elementCount() ? new LowRank(parameter, rank) : NONE;

@@ -10,7 +10,7 @@ public final class Narrowing implements Compressor {
     private final Tensor narrow;
     private final double predivide;
 
-    public Narrowing(Spec parameter, DataType type, double predivide) {
+    public Narrowing(ParameterSpec parameter, DataType type, double predivide) {
         narrow = Tensor.allocate(type, parameter.shape().toArray());
         this.predivide = predivide;
     }

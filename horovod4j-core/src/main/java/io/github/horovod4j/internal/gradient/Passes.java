@@ -15,7 +15,7 @@ public final class Passes {
     private final int passesPerStep;
 
     private static final class Entry {
-        final Spec spec;
+        final ParameterSpec spec;
         int passes;
 
         /** The sum of the passes before the last. Made on first need, and kept. */
@@ -26,7 +26,7 @@ public final class Passes {
         @Nullable
         Tensor total;
 
-        Entry(Spec spec) {
+        Entry(ParameterSpec spec) {
             this.spec = spec;
         }
 
@@ -38,9 +38,9 @@ public final class Passes {
         }
     }
 
-    public Passes(List<Spec> parameters, int passesPerStep) {
+    public Passes(List<ParameterSpec> parameters, int passesPerStep) {
         this.passesPerStep = passesPerStep;
-        for (Spec spec : parameters) {
+        for (ParameterSpec spec : parameters) {
             if (!spec.type().isFloatingPoint()) {
                 throw new IllegalArgumentException("The parameter \"" + spec.name() + "\" is " + spec.form()
                         + ". Only floating-point tensors have gradients, so leave it out.");

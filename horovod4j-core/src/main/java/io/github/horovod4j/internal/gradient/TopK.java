@@ -18,7 +18,7 @@ public final class TopK implements Compressor {
     private final Tensor residualTensor;
     private final int[] pairs;
 
-    public TopK(Spec parameter, double fraction) {
+    public TopK(ParameterSpec parameter, double fraction) {
         residual = parameter.newFloats();
         residualTensor = Tensor.wrap(residual, parameter.shape().toArray());
         pairs = new int[Math.multiplyExact(2, (int) Math.ceil(fraction * residual.length))];

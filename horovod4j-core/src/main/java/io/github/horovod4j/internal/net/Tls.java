@@ -23,7 +23,7 @@ public final class Tls {
     private static final String PROTOCOL = "TLSv1.3";
 
     private final boolean required;
-    private @Nullable Identity identity;
+    private @Nullable SelfSignedKey identity;
 
     private Tls(boolean required) {
         this.required = required;
@@ -68,10 +68,10 @@ public final class Tls {
         }
     }
 
-    private Identity identity() {
+    private SelfSignedKey identity() {
         try {
             if (identity == null) {
-                identity = new Identity();
+                identity = new SelfSignedKey();
             }
             return identity;
         } catch (GeneralSecurityException e) {

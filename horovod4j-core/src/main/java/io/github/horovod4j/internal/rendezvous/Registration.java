@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.rendezvous;
 
 import io.github.horovod4j.internal.membership.Member;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
@@ -14,11 +14,23 @@ import io.github.horovod4j.internal.wire.WireWriter;
  * @param processAgeNanos how long its process has been running
  */
 record Registration(
-        int rank, int size, Member member, Terms terms, long timeoutNanos, long patienceNanos, long processAgeNanos) {
+        int rank,
+        int size,
+        Member member,
+        SharedSettings terms,
+        long timeoutNanos,
+        long patienceNanos,
+        long processAgeNanos) {
     static Registration read(WireReader in) {
         int size = in.number(SettingTable.MAX_RANKS);
         return new Registration(
-                in.number(size - 1), size, Member.read(in), Terms.read(in), in.number(), in.number(), in.number());
+                in.number(size - 1),
+                size,
+                Member.read(in),
+                SharedSettings.read(in),
+                in.number(),
+                in.number(),
+                in.number());
     }
 
     WireWriter write() {

@@ -7,7 +7,7 @@ import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.membership.Interfaces;
 import io.github.horovod4j.internal.membership.Member;
 import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.membership.Unreachable;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Network;
@@ -53,14 +53,14 @@ public final class RendezvousClient implements AutoCloseable {
 
     private final Network network;
     private final Invitation invitation;
-    private final Terms terms;
+    private final SharedSettings terms;
     private final long timeoutNanos;
     private final long deadlineNanos;
     private @Nullable RendezvousServer ownServer;
     private @Nullable Visit visit;
-    private Venue venue = new Venue(Map.of());
+    private RendezvousHost host = new RendezvousHost(Map.of());
 
-    public RendezvousClient(Network network, Invitation invitation, Terms terms, Duration timeout) {
+    public RendezvousClient(Network network, Invitation invitation, SharedSettings terms, Duration timeout) {
         this.network = network;
         this.invitation = invitation;
         this.terms = terms;
@@ -98,16 +98,16 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     private Visit findRendezvous() {
-        try (Search search = new Search(network, invitation.port())) {
+        try (AddressSearch search = new AddressSearch(network, invitation.port())) {
             while (true) {
-                venue = Venue.resolve(invitation.hosts());
-                Optional<Visit> found = search.sweep(venue);
+                host = RendezvousHost.resolve(invitation.hosts());
+                Optional<Visit> found = search.sweep(host);
                 requireNoInterrupt();
                 if (found.isPresent()) {
                     return found.get();
                 }
-                if (search.isHopeless(venue) || (search.isIdle() ? isLate() : isOverdue())) {
-                    throw unreachable(search.outcome(venue));
+                if (search.isHopeless(host) || (search.isIdle() ? isLate() : isOverdue())) {
+                    throw unreachable(search.outcome(host));
                 }
                 if (invitation.rank() != 0 || !search.isIdle() || !tryToHost()) {
                     search.pause(RETRY_NANOS);
@@ -117,7 +117,7 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     private Member introduce(Introduction introduction, Connection connection) {
-        boolean anyRoute = venue.hasManyWaysIn() && Interfaces.isOwn(connection.remoteAddress());
+        boolean anyRoute = host.hasManyWaysIn() && Interfaces.isOwn(connection.remoteAddress());
         InetAddress route = anyRoute ? Interfaces.WILDCARD : connection.localAddress();
         while (true) {
             try {
@@ -156,7 +156,7 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     private boolean tryToHost() {
-        Optional<InetAddress> address = venue.listeningAddress();
+        Optional<InetAddress> address = host.listeningAddress();
         if (ownServer != null || address.isEmpty()) {
             return false;
         }

@@ -92,7 +92,7 @@ public final class RendezvousServer implements AutoCloseable {
         private void register(Connection connection, Registration registration) {
             long nowNanos = System.nanoTime();
             if (newest == null || !newest.takesRegistrations()) {
-                newest = new Round(registration, newest == null ? null : newest.setback(), nowNanos);
+                newest = new Round(registration, newest == null ? null : newest.failedStart(), nowNanos);
                 rounds.add(newest);
             }
             if (newest.register(registration, connection, nowNanos)) {

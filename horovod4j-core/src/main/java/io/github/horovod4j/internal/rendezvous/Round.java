@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.rendezvous;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.membership.Member;
 import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
@@ -36,11 +36,11 @@ final class Round {
     private boolean over;
 
     /** The failure that everyone here has missed, if there is one. Once the round is over, its own. */
-    private @Nullable Setback setback;
+    private @Nullable FailedStart failedStart;
 
-    Round(Registration first, @Nullable Setback earlier, long nowNanos) {
+    Round(Registration first, @Nullable FailedStart earlier, long nowNanos) {
         this.first = first;
-        setback = earlier;
+        failedStart = earlier;
         graceEndNanos = nowNanos + LATECOMER_GRACE_NANOS;
         deadlineNanos = nowNanos + first.patienceNanos();
         timeoutNanos = first.timeoutNanos();
@@ -51,8 +51,8 @@ final class Round {
     }
 
     @Nullable
-    Setback setback() {
-        return setback;
+    FailedStart failedStart() {
+        return failedStart;
     }
 
     boolean takesRegistrations() {
@@ -68,8 +68,8 @@ final class Round {
             connection.send(Reply.writeFailure(new JobFailedException(rank, message, null)));
             return false;
         }
-        if (setback != null && (seats.size() == first.size() || !setback.wasMissedBy(registration, nowNanos))) {
-            setback = null;
+        if (failedStart != null && (seats.size() == first.size() || !failedStart.wasMissedBy(registration, nowNanos))) {
+            failedStart = null;
         }
         if (nowNanos + registration.patienceNanos() - deadlineNanos < 0) {
             deadlineNanos = nowNanos + registration.patienceNanos();
@@ -82,14 +82,14 @@ final class Round {
     }
 
     private void announceRoster(long nowNanos) {
-        SortedMap<Integer, Terms> terms = new TreeMap<>();
+        SortedMap<Integer, SharedSettings> terms = new TreeMap<>();
         seats.forEach((rank, seat) -> {
             Map<String, String> values = new TreeMap<>(seat.registration.terms().values());
             values.put(SettingTable.JOB_SIZE.name(), Integer.toString(seat.registration.size()));
-            terms.put(rank, new Terms(values));
+            terms.put(rank, new SharedSettings(values));
         });
         try {
-            Terms.requireAgreement(terms);
+            SharedSettings.requireAgreement(terms);
         } catch (JobFailedException disagreement) {
             fail(disagreement, nowNanos);
             return;
@@ -116,9 +116,9 @@ final class Round {
     /** Fails the round if its time is up, and returns how long it has left. */
     long checkDeadline(long nowNanos) {
         long leftNanos =
-                Math.min(deadlineNanos - nowNanos, setback == null ? Long.MAX_VALUE : graceEndNanos - nowNanos);
+                Math.min(deadlineNanos - nowNanos, failedStart == null ? Long.MAX_VALUE : graceEndNanos - nowNanos);
         if (leftNanos <= 0) {
-            fail(setback == null ? timeout() : setback.failure(), nowNanos);
+            fail(failedStart == null ? timeout() : failedStart.failure(), nowNanos);
         }
         return leftNanos;
     }
@@ -141,10 +141,10 @@ final class Round {
     private void fail(JobFailedException failure, long nowNanos) {
         if (takesRegistrations()) {
             Set<Integer> told = new HashSet<>(seats.keySet());
-            if (setback != null) {
-                told.addAll(setback.told());
+            if (failedStart != null) {
+                told.addAll(failedStart.told());
             }
-            setback = new Setback(failure, told, setback == null ? nowNanos : setback.atNanos());
+            failedStart = new FailedStart(failure, told, failedStart == null ? nowNanos : failedStart.atNanos());
         }
         end(Reply.writeFailure(failure));
     }

@@ -2,13 +2,13 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.elastic.Tether;
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import java.util.Optional;
 import java.util.function.BooleanSupplier;
 
 /** Where an elastic worker's next job comes from. */
 public interface Succession extends AutoCloseable {
-    Tether tether();
+    ElasticClient launcher();
 
     /**
      * Once this worker has reported to the launcher: waits for a place, closes the last job, and forms the next.

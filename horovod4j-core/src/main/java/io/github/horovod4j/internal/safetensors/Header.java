@@ -9,7 +9,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** What a file says of itself and of its tensors. */
-public record Header(Map<String, String> metadata, Map<String, Entry> entries) {
+public record Header(Map<String, String> metadata, Map<String, TensorEntry> entries) {
     static final String METADATA_KEY = "__metadata__";
 
     /** Lays tensors out end to end. The widest types come first, so that every tensor is aligned. */
@@ -27,12 +27,13 @@ public record Header(Map<String, String> metadata, Map<String, Entry> entries) {
         });
         Comparator<Map.Entry<String, Tensor>> widestFirst =
                 Comparator.comparingInt(named -> -named.getValue().dataType().bytes());
-        Map<String, Entry> entries = new LinkedHashMap<>();
+        Map<String, TensorEntry> entries = new LinkedHashMap<>();
         long startBytes = 0;
         for (Map.Entry<String, Tensor> named :
                 tensors.entrySet().stream().sorted(widestFirst).toList()) {
             Tensor tensor = named.getValue();
-            Entry entry = new Entry(tensor.dataType(), Storage.of(tensor).shape(), startBytes);
+            TensorEntry entry =
+                    new TensorEntry(tensor.dataType(), Storage.of(tensor).shape(), startBytes);
             entries.put(named.getKey(), entry);
             startBytes = entry.endBytes();
         }
@@ -48,8 +49,8 @@ public record Header(Map<String, String> metadata, Map<String, Entry> entries) {
     /** Checks that the tensors fill the rest of the file, with no gap or overlap. */
     void checkCovers(long dataBytes) throws FormatException {
         long endBytes = 0;
-        for (Entry entry : entries.values().stream()
-                .sorted(Comparator.comparingLong(Entry::startBytes).thenComparingLong(Entry::endBytes))
+        for (TensorEntry entry : entries.values().stream()
+                .sorted(Comparator.comparingLong(TensorEntry::startBytes).thenComparingLong(TensorEntry::endBytes))
                 .toList()) {
             if (entry.startBytes() != endBytes) {
                 throw new FormatException("its tensors overlap or leave a gap, at byte " + endBytes + " of the data");

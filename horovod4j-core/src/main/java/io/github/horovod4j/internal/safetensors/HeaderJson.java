@@ -35,8 +35,8 @@ final class HeaderJson {
                 json.name(item.getKey()).value(item.getValue());
             }
             json.endObject();
-            for (Map.Entry<String, Entry> named : header.entries().entrySet()) {
-                Entry entry = named.getValue();
+            for (Map.Entry<String, TensorEntry> named : header.entries().entrySet()) {
+                TensorEntry entry = named.getValue();
                 json.name(named.getKey()).beginObject().name(TYPE_KEY).value(nameOf(entry.type()));
                 writeNumbers(json.name(SHAPE_KEY), entry.shape().toArray());
                 writeNumbers(json.name(OFFSETS_KEY), entry.startBytes(), entry.endBytes());
@@ -94,7 +94,7 @@ final class HeaderJson {
         json.endObject();
     }
 
-    private static Entry readEntry(JsonReader json, String name) throws IOException {
+    private static TensorEntry readEntry(JsonReader json, String name) throws IOException {
         String typeName = null;
         long[] shape = null;
         long[] offsets = {};
@@ -111,7 +111,7 @@ final class HeaderJson {
         if (typeName == null || shape == null || offsets.length != 2) {
             throw new FormatException("\"" + name + "\" lacks a dtype, a shape or two data_offsets");
         }
-        Entry entry = new Entry(typeNamed(typeName, name), Shape.of(shape), offsets[0]);
+        TensorEntry entry = new TensorEntry(typeNamed(typeName, name), Shape.of(shape), offsets[0]);
         if (offsets[0] < 0 || offsets[1] < offsets[0] || entry.endBytes() != offsets[1]) {
             throw new FormatException("the data_offsets of \"" + name + "\" do not fit " + entry.form());
         }

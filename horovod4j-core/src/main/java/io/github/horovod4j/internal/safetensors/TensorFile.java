@@ -56,14 +56,14 @@ public record TensorFile(Header header, long dataStartBytes) {
     }
 
     /** Reads an entry into a new tensor. */
-    public Tensor read(FileChannel file, Entry entry) throws IOException {
+    public Tensor read(FileChannel file, TensorEntry entry) throws IOException {
         Tensor tensor = Tensor.allocate(entry.type(), entry.shape().toArray());
         readInto(file, entry, tensor);
         return tensor;
     }
 
     /** Reads an entry into a tensor of its type and shape. */
-    public void readInto(FileChannel file, Entry entry, Tensor target) throws IOException {
+    public void readInto(FileChannel file, TensorEntry entry, Tensor target) throws IOException {
         long[] positionBytes = {dataStartBytes + entry.startBytes()};
         Bytes.write(Storage.of(target).memory(), piece -> {
             int pieceBytes = piece.remaining();

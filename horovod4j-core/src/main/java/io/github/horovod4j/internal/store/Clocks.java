@@ -18,7 +18,7 @@ import java.util.stream.Stream;
  * rank has done with the old values, and 2n that its push has been applied.
  */
 final class Clocks {
-    private record Waiter(Asker asker, long id, long awaited, long sinceNanos) {}
+    private record Waiter(ClientPipe client, long id, long awaited, long sinceNanos) {}
 
     private final long[] times;
     private final BitSet finished;
@@ -32,11 +32,11 @@ final class Clocks {
         this.inRankOrder = inRankOrder;
     }
 
-    void advance(Asker asker, long id, long time, long awaited, long nowNanos) {
-        require(time > times[asker.rank] && awaited <= time, "its clock runs backwards");
-        require(waiters.stream().noneMatch(waiter -> waiter.asker.equals(asker)), "it waits twice at once");
-        times[asker.rank] = time;
-        waiters.add(new Waiter(asker, id, awaited, nowNanos));
+    void advance(ClientPipe client, long id, long time, long awaited, long nowNanos) {
+        require(time > times[client.rank] && awaited <= time, "its clock runs backwards");
+        require(waiters.stream().noneMatch(waiter -> waiter.client.equals(client)), "it waits twice at once");
+        times[client.rank] = time;
+        waiters.add(new Waiter(client, id, awaited, nowNanos));
     }
 
     long slowest() {
@@ -50,7 +50,7 @@ final class Clocks {
             boolean free = slowest >= waiter.awaited
                     && (!inRankOrder || late(waiter).findAny().isEmpty());
             if (free) {
-                waiter.asker.answer(waiter.id);
+                waiter.client.answer(waiter.id);
             }
             return free;
         });
@@ -63,7 +63,7 @@ final class Clocks {
     private IntStream late(Waiter waiter) {
         return unfinished()
                 .filter(rank -> times[rank]
-                        < waiter.awaited + (inRankOrder && rank < waiter.asker.rank ? waiter.awaited % 2 : 0));
+                        < waiter.awaited + (inRankOrder && rank < waiter.client.rank ? waiter.awaited % 2 : 0));
     }
 
     /** Describes the longest wait, if there is one. */

@@ -15,7 +15,7 @@ public record Functions(Map<String, DoubleBinaryOperator> real, Map<String, Long
         DoubleBinaryOperator onReals = real.get(name);
         LongBinaryOperator onIntegers = integer.get(name);
         if (onReals != null && type.isFloatingPoint()) {
-            return Arithmetic.onBits(onReals, type);
+            return ElementRuns.onBits(onReals, type);
         }
         if (onIntegers != null && !type.isFloatingPoint()) {
             return onIntegers;

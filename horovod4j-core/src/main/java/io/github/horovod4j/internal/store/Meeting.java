@@ -15,7 +15,7 @@ import java.util.stream.Stream;
  * cannot, and a number. All then hear the first objection, or else the lowest rank and its number.
  */
 final class Meeting {
-    private record Guest(Asker asker, long id, String purpose, String objection, long number) {}
+    private record Guest(ClientPipe client, long id, String purpose, String objection, long number) {}
 
     private final int size;
     private final BitSet finished;
@@ -27,10 +27,10 @@ final class Meeting {
         this.finished = finished;
     }
 
-    void arrive(Asker asker, long id, WireReader in, long nowNanos) {
+    void arrive(ClientPipe client, long id, WireReader in, long nowNanos) {
         sinceNanos = guests.isEmpty() ? nowNanos : sinceNanos;
-        Guest guest = new Guest(asker, id, in.text(), in.text(), in.number());
-        require(guests.put(asker.rank, guest) == null, "it meets twice at once");
+        Guest guest = new Guest(client, id, in.text(), in.text(), in.number());
+        require(guests.put(client.rank, guest) == null, "it meets twice at once");
         release();
     }
 
@@ -47,17 +47,20 @@ final class Meeting {
                         .findFirst());
         for (Guest guest : guests.values()) {
             objector.ifPresentOrElse(
-                    first -> guest.asker.refuse(guest.id, first.asker.rank, explain(first, leader)),
-                    () -> guest.asker.answer(guest.id).number(leader.asker.rank).number(leader.number));
+                    first -> guest.client.refuse(guest.id, first.client.rank, explain(first, leader)),
+                    () -> guest.client
+                            .answer(guest.id)
+                            .number(leader.client.rank)
+                            .number(leader.number));
         }
         guests.clear();
     }
 
     private static String explain(Guest objector, Guest leader) {
         return objector.objection.isEmpty()
-                ? "rank " + leader.asker.rank + " called " + leader.purpose + ", but rank " + objector.asker.rank
+                ? "rank " + leader.client.rank + " called " + leader.purpose + ", but rank " + objector.client.rank
                         + " called " + objector.purpose
-                : "on rank " + objector.asker.rank + ", " + objector.objection;
+                : "on rank " + objector.client.rank + ", " + objector.objection;
     }
 
     private IntStream absent() {

@@ -16,8 +16,8 @@ final class Shard {
     final String key;
     final Tensor values;
     final Clocks clocks;
-    final Descent descent;
-    private final Arithmetic arithmetic;
+    final ShardOptimizer optimizer;
+    private final ElementRuns elementRuns;
     private final boolean synchronous;
     private long roundsEnded;
 
@@ -25,13 +25,13 @@ final class Shard {
     @Nullable
     Transaction transaction;
 
-    Shard(String key, Tensor values, Clocks clocks, Arithmetic arithmetic, boolean synchronous) {
+    Shard(String key, Tensor values, Clocks clocks, ElementRuns elementRuns, boolean synchronous) {
         this.key = key;
         this.values = values;
         this.clocks = clocks;
-        this.arithmetic = arithmetic;
+        this.elementRuns = elementRuns;
         this.synchronous = synchronous;
-        descent = new Descent(values, arithmetic);
+        optimizer = new ShardOptimizer(values, elementRuns);
     }
 
     /** Tells whether a question of this rank must wait for a transaction. */
@@ -62,21 +62,21 @@ final class Shard {
         int runLength = piece.runLength();
         switch (piece.change().kind()) {
             case NONE, FUNCTION -> {}
-            case ADD -> arithmetic.combine(ReduceOp.SUM, target, starts, runLength, pushed);
-            case MAX -> arithmetic.combine(ReduceOp.MAX, target, starts, runLength, pushed);
-            case MIN -> arithmetic.combine(ReduceOp.MIN, target, starts, runLength, pushed);
+            case ADD -> elementRuns.combine(ReduceOp.SUM, target, starts, runLength, pushed);
+            case MAX -> elementRuns.combine(ReduceOp.MAX, target, starts, runLength, pushed);
+            case MIN -> elementRuns.combine(ReduceOp.MIN, target, starts, runLength, pushed);
             case REPLACE -> {
                 Memory memory = Storage.of(target).memory();
                 BufferMemory source = BufferMemory.of(pushed, memory.carrier());
                 for (int run = 0; run < starts.length; run++) {
-                    Arithmetic.write(memory, starts[run], source, run * runLength, runLength);
+                    ElementRuns.write(memory, starts[run], source, run * runLength, runLength);
                 }
             }
             case GRADIENT, MEAN -> {
                 if (synchronous) {
-                    descent.gather(rank, piece, starts, pushed);
+                    optimizer.gather(rank, piece, starts, pushed);
                 } else {
-                    descent.descend(rank, piece, starts, pushed);
+                    optimizer.descend(rank, piece, starts, pushed);
                 }
             }
         }
@@ -89,13 +89,13 @@ final class Shard {
         require(bytes <= Piece.align(answer).remaining(), "it asks for more than a packet holds");
         BufferMemory fetched = BufferMemory.of(answer, memory.carrier());
         for (int run = 0; run < starts.length; run++) {
-            Arithmetic.read(memory, starts[run], fetched, run * piece.runLength(), piece.runLength());
+            ElementRuns.read(memory, starts[run], fetched, run * piece.runLength(), piece.runLength());
         }
         answer.position(answer.position() + (int) bytes);
     }
 
     private Tensor target(Piece piece) {
-        Tensor target = piece.slot().isEmpty() ? values : descent.slot(piece.slot());
+        Tensor target = piece.slot().isEmpty() ? values : optimizer.slot(piece.slot());
         if (target == null) {
             throw new MalformedMessageException("it names a slot that the optimizer lacks");
         }
@@ -106,7 +106,7 @@ final class Shard {
     void release() {
         if (synchronous && clocks.slowest() / 2 > roundsEnded) {
             roundsEnded = clocks.slowest() / 2;
-            descent.endRound();
+            optimizer.endRound();
         }
         clocks.release();
     }

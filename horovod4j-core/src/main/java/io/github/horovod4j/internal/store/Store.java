@@ -39,10 +39,10 @@ public final class Store {
 
     private final Job job;
     private final Port port;
-    private final Terms terms;
-    private final Client client;
-    private final Node node;
-    private final Map<String, Entry> entries = new ConcurrentHashMap<>();
+    private final StoreTerms terms;
+    private final StoreClient client;
+    private final StoreService service;
+    private final Map<String, RemoteTable> tables = new ConcurrentHashMap<>();
 
     /** The calls that may not have ended, the oldest first. It guards itself and {@link #closed}. */
     private final Deque<Request> pending = new ArrayDeque<>();
@@ -51,14 +51,14 @@ public final class Store {
     private int lastNumber = NO_TABLE;
 
     /** Opens a store together with all other ranks, which must give the same {@code description} of the terms. */
-    public Store(Job job, Terms terms, String description, Functions functions) {
+    public Store(Job job, StoreTerms terms, String description, Functions functions) {
         this.job = job;
         this.terms = terms;
         port = job.scopes().openPort(NAME, description);
-        client = new Client(port, terms.servers());
+        client = new StoreClient(port, terms.servers());
         boolean serves = terms.servers().contains(job.placement().rank());
-        node = new Node(client, serves ? new Server(job, port, terms, functions) : null);
-        port.start(node);
+        service = new StoreService(client, serves ? new StoreServer(job, port, terms, functions) : null);
+        port.start(service);
     }
 
     public static String pushTo(String name) {
@@ -69,74 +69,75 @@ public final class Store {
         return "a pull from \"" + name + "\"";
     }
 
-    Terms terms() {
+    StoreTerms terms() {
         return terms;
     }
 
     /** Returns the tables, in the order of their names. */
-    List<Entry> entries() {
-        return List.copyOf(new TreeMap<>(entries).values());
+    List<RemoteTable> tables() {
+        return List.copyOf(new TreeMap<>(tables).values());
     }
 
-    public Entry entry(@Nullable String name) {
+    public RemoteTable table(@Nullable String name) {
         return checking("a look-up of \"" + name + "\"", () -> find(name));
     }
 
-    private Entry find(@Nullable String name) {
-        Entry entry = entries.get(Entry.present(name, "name"));
-        if (entry == null) {
-            Set<String> known = Set.copyOf(entries.keySet());
+    private RemoteTable find(@Nullable String name) {
+        RemoteTable table = tables.get(RemoteTable.present(name, "name"));
+        if (table == null) {
+            Set<String> known = Set.copyOf(tables.keySet());
             String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest("" + name, known) + "\"";
             throw new IllegalArgumentException("the store has no table \"" + name + "\"" + hint);
         }
-        return entry;
+        return table;
     }
 
     /** Makes a table, of the lowest rank's {@code initial} values if there are any. */
-    public synchronized Entry create(@Nullable String name, Supplier<Layout> form, @Nullable Tensor initial) {
-        Entry entry = checkingTogether("create(\"" + name + "\")", () -> {
-            String checked = Entry.present(name, "name");
+    public synchronized RemoteTable create(
+            @Nullable String name, Supplier<TableLayout> form, @Nullable Tensor initial) {
+        RemoteTable table = checkingTogether("create(\"" + name + "\")", () -> {
+            String checked = RemoteTable.present(name, "name");
             if (checked.isEmpty() || checked.length() > Job.MAX_NAME_CHARS) {
                 throw new IllegalArgumentException("a name has 1 to " + Job.MAX_NAME_CHARS + " chars");
             }
-            if (entries.containsKey(checked)) {
+            if (tables.containsKey(checked)) {
                 throw new IllegalArgumentException("the table exists. Use table(name), or destroy it first");
             }
-            return new Entry(this, lastNumber + 1, checked, form.get());
+            return new RemoteTable(this, lastNumber + 1, checked, form.get());
         });
-        String purpose = "create(\"" + name + "\", " + entry.layout() + (initial == null ? ")" : ", with values)");
+        String purpose = "create(\"" + name + "\", " + table.layout() + (initial == null ? ")" : ", with values)");
         together(purpose, () -> {
             try {
-                entry.administer(
-                        purpose, toAllServers(Verb.CREATE, out -> entry.layout().write(out.text(entry.name()))));
+                table.administer(
+                        purpose, toAllServers(Verb.CREATE, out -> table.layout().write(out.text(table.name()))));
             } catch (OperationFailedException noRoom) {
-                entry.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
+                table.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
                 throw noRoom;
             }
             if (initial != null) {
-                entry.overwrite("", Selection.ALL, initial);
+                table.overwrite("", CellSelection.ALL, initial);
             }
             return 0;
         });
         lastNumber++;
-        entries.put(entry.name(), entry);
-        return entry;
+        tables.put(table.name(), table);
+        return table;
     }
 
     public synchronized void destroy(@Nullable String name) {
         String purpose = "destroy(\"" + name + "\")";
-        Entry entry = checkingTogether(purpose, () -> find(name));
-        entry.setDestroyed(true);
+        RemoteTable table = checkingTogether(purpose, () -> find(name));
+        table.setDestroyed(true);
         try {
             together(purpose, () -> {
-                entry.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
+                table.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
                 return 0;
             });
         } catch (OperationFailedException mismatch) {
-            entry.setDestroyed(false);
+            table.setDestroyed(false);
             throw mismatch;
         }
-        entries.remove(entry.name());
+        tables.remove(table.name());
     }
 
     /** Waits until all ranks have come for the same purpose, and their earlier calls have ended. */
@@ -176,12 +177,13 @@ public final class Store {
         Leg leg = Leg.note(
                 0,
                 Verb.MEET,
-                out -> out.text(Asker.shortened(purpose))
-                        .text(Asker.shortened(why))
+                out -> out.text(ClientPipe.shortened(purpose))
+                        .text(ClientPipe.shortened(why))
                         .number(number),
                 in -> met[0] = new Met(in.number(SettingTable.MAX_RANKS), in.number()));
         try {
-            await(submit(new Call(NO_TABLE, Asker.shortened(purpose)).then(Call.Manner.GATED, List.of(leg))));
+            await(submit(
+                    new StoreCall(NO_TABLE, ClientPipe.shortened(purpose)).then(StoreCall.Manner.GATED, List.of(leg))));
         } catch (OperationFailedException failure) {
             throw new OperationFailedException(failure.rank(), withoutFullStop(failure) + ".", objection);
         }
@@ -225,7 +227,7 @@ public final class Store {
         }
     }
 
-    Request submit(Call call) {
+    Request submit(StoreCall call) {
         synchronized (pending) {
             if (closed) {
                 throw new IllegalStateException("rank " + job.placement().rank() + " has closed this store.");
@@ -276,14 +278,15 @@ public final class Store {
                 serveUntilAllHaveClosed();
             }
         } finally {
-            node.freeShards();
+            service.freeShards();
         }
     }
 
     private void serveUntilAllHaveClosed() {
         awaitPending();
-        await(client.submit(new Call(NO_TABLE, CLOSE).then(Call.Manner.GATED, toAllServers(Verb.FINISH, out -> {}))));
-        node.noteAllFinished();
+        await(client.submit(
+                new StoreCall(NO_TABLE, CLOSE).then(StoreCall.Manner.GATED, toAllServers(Verb.FINISH, out -> {}))));
+        service.noteAllFinished();
         port.close();
     }
 }

@@ -27,13 +27,13 @@ final class Transaction {
     private static final long MAX_KEPT_BYTES = Runtime.getRuntime().maxMemory() / 4;
 
     /** A piece, whose values give way to the old ones as it is applied. */
-    private static final class Entry {
+    private static final class KeptPiece {
         final long[] starts;
         final int runLength;
         final long[] bits;
         int applied;
 
-        Entry(long[] starts, int runLength, long[] bits) {
+        KeptPiece(long[] starts, int runLength, long[] bits) {
             this.starts = starts;
             this.runLength = runLength;
             this.bits = bits;
@@ -48,7 +48,7 @@ final class Transaction {
     private final Tensor values;
     private final Functions functions;
     private final String name;
-    private final Deque<Entry> newestFirst = new ArrayDeque<>();
+    private final Deque<KeptPiece> newestFirst = new ArrayDeque<>();
     private @Nullable String failure;
     private boolean holdsPiece;
     private long startedNanos;
@@ -77,22 +77,22 @@ final class Transaction {
             failure = "the old values that a function's push keeps do not fit the heap. Push fewer cells at once";
             return true;
         }
-        Entry entry = new Entry(
+        KeptPiece piece = new KeptPiece(
                 starts,
                 runLength,
                 LongStream.range(0, source.length()).map(source::bits).toArray());
-        newestFirst.push(entry);
+        newestFirst.push(piece);
         holdsPiece = true;
         startedNanos = nowNanos;
         running = true;
         port.offload(() -> {
-            failure = run(entry);
+            failure = run(piece);
             running = false;
         });
         return false;
     }
 
-    private @Nullable String run(Entry entry) {
+    private @Nullable String run(KeptPiece piece) {
         Memory memory = Storage.of(values).memory();
         LongBinaryOperator function;
         try {
@@ -101,11 +101,11 @@ final class Transaction {
             return Words.reason(unknown);
         }
         try {
-            for (; entry.applied < entry.bits.length; entry.applied++) {
-                long index = entry.index(entry.applied);
+            for (; piece.applied < piece.bits.length; piece.applied++) {
+                long index = piece.index(piece.applied);
                 long old = memory.bits(index);
-                memory.setBits(index, function.applyAsLong(old, entry.bits[entry.applied]));
-                entry.bits[entry.applied] = old;
+                memory.setBits(index, function.applyAsLong(old, piece.bits[piece.applied]));
+                piece.bits[piece.applied] = old;
             }
             return null;
         } catch (Throwable thrown) {
@@ -128,9 +128,9 @@ final class Transaction {
 
     void undo() {
         Memory memory = Storage.of(values).memory();
-        for (Entry entry : newestFirst) {
-            for (int element = entry.applied - 1; element >= 0; element--) {
-                memory.setBits(entry.index(element), entry.bits[element]);
+        for (KeptPiece piece : newestFirst) {
+            for (int element = piece.applied - 1; element >= 0; element--) {
+                memory.setBits(piece.index(element), piece.bits[element]);
             }
         }
     }

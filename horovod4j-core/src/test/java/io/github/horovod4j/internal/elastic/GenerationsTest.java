@@ -9,7 +9,7 @@ import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
 
 /** Cases that the simulation's workers are too well-behaved to bring about. */
-class GenerationsTest implements Generations.Post, Events {
+class GenerationsTest implements Generations.Post, ElasticEvents {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
     private final List<String> log = new ArrayList<>();
@@ -17,7 +17,10 @@ class GenerationsTest implements Generations.Post, Events {
 
     private Generations withMinSize(int size) {
         return new Generations(
-                new Limits(size, size, Long.MAX_VALUE, Duration.ofDays(1), Duration.ZERO, PATIENCE), this, this, 0);
+                new ElasticLimits(size, size, Long.MAX_VALUE, Duration.ofDays(1), Duration.ZERO, PATIENCE),
+                this,
+                this,
+                0);
     }
 
     private void arrive(Generations generations, int worker) {

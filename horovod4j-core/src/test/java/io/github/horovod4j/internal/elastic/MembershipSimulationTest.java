@@ -47,7 +47,7 @@ class MembershipSimulationTest {
         }
     }
 
-    private static final class World implements Generations.Post, Events {
+    private static final class World implements Generations.Post, ElasticEvents {
         private final Random random;
         private final List<ModelWorker> workers = new ArrayList<>();
         private final List<List<ModelWorker>> rosters = new ArrayList<>();
@@ -63,7 +63,8 @@ class MembershipSimulationTest {
             this.random = random;
             Duration silence = Duration.ofNanos(SILENCE_TICKS * TICK_NANOS);
             generations = new Generations(
-                    new Limits(3, MIN_SIZE, Long.MAX_VALUE, silence, Duration.ofSeconds(1), Duration.ofSeconds(60)),
+                    new ElasticLimits(
+                            3, MIN_SIZE, Long.MAX_VALUE, silence, Duration.ofSeconds(1), Duration.ofSeconds(60)),
                     this,
                     this,
                     0);

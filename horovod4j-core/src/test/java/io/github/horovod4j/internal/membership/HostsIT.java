@@ -23,7 +23,7 @@ class HostsIT {
 
     static final class PrintName {
         public static void main(String[] arguments) {
-            System.out.print(Hosts.ownName(Settings.of(HorovodConfig.defaults())));
+            System.out.print(HostName.ownName(Settings.of(HorovodConfig.defaults())));
         }
     }
 

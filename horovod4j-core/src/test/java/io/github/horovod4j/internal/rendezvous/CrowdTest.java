@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.internal.membership.Member;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.Conversation;
 import io.github.horovod4j.internal.net.Network;
@@ -52,7 +52,8 @@ class CrowdTest {
         @Override
         public void opened(Connection connection) {
             Member member = new Member("host", new InetSocketAddress(connection.localAddress(), 0), 0);
-            connection.send(new Registration(rank, SIZE, member, new Terms(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS, 0)
+            connection.send(new Registration(
+                            rank, SIZE, member, new SharedSettings(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS, 0)
                     .write());
         }
 

@@ -7,7 +7,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.fuzz.FuzzInput;
 import io.github.horovod4j.internal.membership.Member;
 import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.net.Connection;
 import io.github.horovod4j.internal.net.EmbeddedConnection;
 import io.github.horovod4j.internal.transport.tcp.Hellos;
@@ -111,7 +111,7 @@ public final class SetupFuzzer {
                 .toList();
         FuzzInput.Builder registrations = sample(Kind.REGISTRATIONS);
         for (int rank = 0; rank < members.size(); rank++) {
-            Terms terms = new Terms(Map.of("A", "1"));
+            SharedSettings terms = new SharedSettings(Map.of("A", "1"));
             registrations.chunk(new Registration(rank, 3, members.get(rank), terms, 900, 800, 700)
                     .write()
                     .toArray());

@@ -17,7 +17,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /** Rank 0 is a real server. Rank 1 is a real client, whose questions are not what the protocol says. */
 class MalformedQuestionTest {
-    private static final Layout LAYOUT = new Layout(DataType.INT64, Shape.of(4), false, 1);
+    private static final TableLayout LAYOUT = new TableLayout(DataType.INT64, Shape.of(4), false, 1);
     private static final Change ADD = Change.of(Change.Kind.ADD);
 
     static Stream<Leg> questions() {
@@ -39,19 +39,19 @@ class MalformedQuestionTest {
     }
 
     private static Leg transfer(long start, Change change, String slot) {
-        Transfer.Cargo cargo = new Transfer.Cargo(change, slot, Tensor.wrap(new long[1]), null);
-        return new Transfer(0, new Share(1, 1, run -> 0, run -> start), cargo, DataType.INT64);
+        ShareTransfer.Cargo cargo = new ShareTransfer.Cargo(change, slot, Tensor.wrap(new long[1]), null);
+        return new ShareTransfer(0, new Share(1, 1, run -> 0, run -> start), cargo, DataType.INT64);
     }
 
     @ParameterizedTest
     @MethodSource("questions")
     void failsTheJobAndNamesTheSender(Leg question) {
         InProcessJob.run(2, hvd -> {
-            Terms terms = new Terms(List.of(0), Terms.ASYNCHRONOUS);
+            StoreTerms terms = new StoreTerms(List.of(0), StoreTerms.ASYNCHRONOUS);
             Store store = new Store(Access.jobOf(hvd), terms, "", new Functions(Map.of(), Map.of()));
 
             assertThatThrownBy(() -> {
-                        Entry entry = store.create("t", () -> LAYOUT, null);
+                        RemoteTable entry = store.create("t", () -> LAYOUT, null);
                         if (hvd.rank() == 1) {
                             entry.administer("a question", List.of(question));
                         }

@@ -70,7 +70,7 @@ final class MpiProcess implements MpiTransport.Host {
             if (open == null) {
                 open = MpiSession.open(launcher, settings);
                 session = open;
-                stopAtExit(open, launcher.rank(), new Fate(caller));
+                stopAtExit(open, launcher.rank(), new ThreadOutcome(caller));
             }
             return open.join(launcher, settings, deadline, this);
         });
@@ -128,7 +128,7 @@ final class MpiProcess implements MpiTransport.Host {
         occupation.set(parting == MpiTransport.Parting.FORSAKEN ? "a rank froze in the middle of a transfer" : null);
     }
 
-    private void stopAtExit(MpiSession open, int rank, Fate caller) {
+    private void stopAtExit(MpiSession open, int rank, ThreadOutcome caller) {
         Runtime.getRuntime().addShutdownHook(new Thread(() -> stop(open, rank, caller), "hvd-mpi-exit"));
     }
 
@@ -136,7 +136,7 @@ final class MpiProcess implements MpiTransport.Host {
      * A hook cannot see the exit status, so it judges by how the program ended. One that threw, or called exit in the
      * middle of a job, waits only briefly for the others, and then exits with MPI running: the launcher ends the rest.
      */
-    private void stop(MpiSession open, int rank, Fate caller) {
+    private void stop(MpiSession open, int rank, ThreadOutcome caller) {
         boolean finished = !caller.threw() && (occupation.get() == null || caller.hasEnded());
         Job last = job;
         if (last != null) {

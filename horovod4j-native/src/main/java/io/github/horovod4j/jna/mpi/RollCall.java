@@ -1,9 +1,9 @@
 package io.github.horovod4j.jna.mpi;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.membership.Hosts;
+import io.github.horovod4j.internal.membership.HostName;
 import io.github.horovod4j.internal.membership.Placement;
-import io.github.horovod4j.internal.membership.Terms;
+import io.github.horovod4j.internal.membership.SharedSettings;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
@@ -50,8 +50,8 @@ final class RollCall {
 
     /** Returns this rank's place, or throws {@link JobFailedException} if ranks are missing or disagree. */
     Placement take() {
-        WireWriter report = new WireWriter().number(deadline.left().toNanos()).text(Hosts.ownName(settings));
-        new Terms(settings.jobWide()).write(report);
+        WireWriter report = new WireWriter().number(deadline.left().toNanos()).text(HostName.ownName(settings));
+        new SharedSettings(settings.jobWide()).write(report);
         WireReader answer = rank == 0 ? preside(report) : attend(report);
         everyoneCame = answer.flag();
         if (!answer.flag()) {
@@ -79,7 +79,7 @@ final class RollCall {
 
     private WireReader preside(WireWriter ownReport) {
         SortedMap<Integer, String> hosts = new TreeMap<>();
-        SortedMap<Integer, Terms> terms = new TreeMap<>();
+        SortedMap<Integer, SharedSettings> terms = new TreeMap<>();
         BitSet missing = new BitSet();
         missing.set(0, size);
         Message report = new Message(0, readerOf(ownReport));
@@ -87,7 +87,7 @@ final class RollCall {
             missing.clear(report.sender);
             deadline = deadline.orSooner(Deadline.in(Duration.ofNanos(report.body.number())));
             hosts.put(report.sender, report.body.text());
-            terms.put(report.sender, Terms.read(report.body));
+            terms.put(report.sender, SharedSettings.read(report.body));
             report = missing.isEmpty() ? null : receive();
         }
         WireWriter answer = new WireWriter().flag(missing.isEmpty());
@@ -95,7 +95,7 @@ final class RollCall {
             if (!missing.isEmpty()) {
                 throw absence(missing);
             }
-            Terms.requireAgreement(terms);
+            SharedSettings.requireAgreement(terms);
             answer.flag(true);
             hosts.values().forEach(answer::text);
         } catch (JobFailedException failure) {

@@ -1,0 +1,34 @@
+package io.github.horovod4j.internal.bootstrap;
+
+import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.runtime.Pinning;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.Transport;
+
+/**
+ * The last step of a start, on every back end: the ranks have met, and the coordinator can be given its core.
+ *
+ * @param launcherBinds whether the launcher may have given each rank cores of its own
+ */
+record JobFactory(Settings settings, boolean launcherBinds) {
+    Pinning pinning(Placement placement) {
+        return Affinity.of(settings)
+                .map(affinity -> affinity.pinning(placement, launcherBinds))
+                .orElse(Pinning.NONE);
+    }
+
+    Job start(Placement placement, Transport transport) {
+        Pinning pinning;
+        try {
+            pinning = pinning(placement);
+        } catch (IllegalArgumentException badSetting) {
+            // The other ranks are running by now, and only a job can tell them why this one is not.
+            Job doomed = Job.start(placement, settings, transport, Pinning.NONE, Cores.count());
+            doomed.abort(badSetting);
+            doomed.close();
+            throw badSetting;
+        }
+        return Job.start(placement, settings, transport, pinning, Cores.count());
+    }
+}

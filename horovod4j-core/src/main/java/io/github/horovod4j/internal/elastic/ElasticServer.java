@@ -1,0 +1,167 @@
+package io.github.horovod4j.internal.elastic;
+
+import io.github.horovod4j.internal.membership.Interfaces;
+import io.github.horovod4j.internal.net.Connection;
+import io.github.horovod4j.internal.net.Conversation;
+import io.github.horovod4j.internal.net.Network;
+import io.github.horovod4j.internal.net.Secret;
+import io.github.horovod4j.internal.net.Tls;
+import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.wire.WireReader;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The launcher's end of every worker's {@link ElasticClient}, and the rendezvous of each generation. It has no thread:
+ * things happen in {@link #run}, and only {@link #wakeUp} may be called by another.
+ */
+public final class ElasticServer implements AutoCloseable {
+    private static final long TICK_NANOS = Duration.ofMillis(100).toNanos();
+
+    private final String secret = Secret.generate();
+    private final InetAddress address;
+    private final Settings settings;
+    private final Network network;
+    private final List<String> hosts;
+    private final int port;
+    private final Generations generations;
+    private final Map<Integer, Connection> connections = new HashMap<>();
+    private @Nullable RendezvousServer rendezvous;
+
+    /** Listens on every address, unless the job stays on this host or is told to use loopback. */
+    public ElasticServer(boolean staysOnThisHost, Settings settings, ElasticLimits limits, ElasticEvents events)
+            throws IOException {
+        this.settings = settings;
+        hosts = staysOnThisHost
+                ? List.of(InetAddress.getLoopbackAddress().getHostAddress())
+                : Interfaces.candidates(settings);
+        InetSocketAddress first = new InetSocketAddress(hosts.get(0), 0);
+        address = !first.isUnresolved() && first.getAddress().isLoopbackAddress()
+                ? first.getAddress()
+                : Interfaces.WILDCARD;
+        generations = new Generations(limits, new Delivery(), events, System.nanoTime());
+        network = new Network(new Secret(secret), Tls.onRequest(), settings.get(SettingTable.CONNECT_TIMEOUT));
+        try {
+            port = network.listen(address, settings.get(SettingTable.PORT_RANGE), Caller::new)
+                    .getPort();
+        } catch (IOException e) {
+            network.close();
+            throw e;
+        }
+    }
+
+    /** Expects a new worker, and returns the settings with which it joins. A number is never used again. */
+    public Map<String, String> invite(int worker, String host) {
+        generations.expect(worker, host, System.nanoTime());
+        return Map.of(
+                SettingTable.ELASTIC_WORKER.name(), Integer.toString(worker),
+                SettingTable.RENDEZVOUS_HOST.name(), String.join(",", hosts),
+                SettingTable.RENDEZVOUS_PORT.name(), Integer.toString(port),
+                SettingTable.SECRET.name(), secret);
+    }
+
+    /** Has a worker leave as soon as that loses nothing. */
+    public void retire(int worker) {
+        generations.retire(worker);
+    }
+
+    public void exited(int worker) {
+        // Its last report may be unread.
+        network.run(0);
+        generations.lost(worker, System.nanoTime());
+    }
+
+    /** Ends the job, unless it has ended. */
+    public void fail(String reason) {
+        generations.fail(OptionalInt.empty(), reason);
+    }
+
+    /** Ends the job for those that are still in it, but as no failure of its own. */
+    public void dissolve(String reason) {
+        generations.dissolve(reason);
+    }
+
+    /** Waits a moment for the workers, and acts on what they have said. */
+    public void run() {
+        // The time from before reading, lest a pause of the launcher's look like the workers' silence.
+        long nowNanos = System.nanoTime();
+        network.run(TICK_NANOS);
+        generations.advance(nowNanos);
+    }
+
+    public void wakeUp() {
+        network.wakeUp();
+    }
+
+    @Override
+    public void close() {
+        closeRendezvous();
+        network.close();
+    }
+
+    private void closeRendezvous() {
+        if (rendezvous != null) {
+            rendezvous.close();
+            rendezvous = null;
+        }
+    }
+
+    private final class Delivery implements Generations.Post {
+        @Override
+        public void send(int worker, Ruling ruling) {
+            Optional.ofNullable(connections.get(worker)).ifPresent(connection -> connection.send(ruling.write()));
+        }
+
+        @Override
+        public int openRendezvous(long generation) {
+            closeRendezvous();
+            try {
+                rendezvous = RendezvousServer.open(
+                        address, settings.get(SettingTable.PORT_RANGE), Assignment.secretOf(generation, secret));
+                return rendezvous.address().getPort();
+            } catch (IOException e) {
+                throw new UncheckedIOException("The rendezvous " + e.getMessage(), e);
+            }
+        }
+    }
+
+    private final class Caller implements Conversation {
+        private OptionalInt worker = OptionalInt.empty();
+
+        @Override
+        public void opened(Connection connection) {}
+
+        @Override
+        public void received(Connection connection, WireReader message) {
+            Report report = Report.read(message);
+            if (worker.isEmpty() && connections.putIfAbsent(report.worker(), connection) == null) {
+                worker = OptionalInt.of(report.worker());
+            }
+            if (worker.equals(OptionalInt.of(report.worker()))) {
+                generations.received(report, System.nanoTime());
+            } else {
+                connection.send(Ruling.of(Ruling.Kind.DISMISSED, "that worker has called Horovod.init() already")
+                        .write());
+            }
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            worker.ifPresent(gone -> {
+                connections.remove(gone);
+                generations.lost(gone, System.nanoTime());
+            });
+        }
+    }
+}

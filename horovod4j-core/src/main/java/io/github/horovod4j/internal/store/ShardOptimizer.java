@@ -1,0 +1,135 @@
+package io.github.horovod4j.internal.store;
+
+import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.wire.MalformedMessageException;
+import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.training.UpdateRule;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The optimizer of one shard: its slots, its count of steps, and in synchronous mode the round's gradients. */
+final class ShardOptimizer {
+    private record Span(long from, long to) {}
+
+    private final Tensor weights;
+    private final ElementRuns elementRuns;
+    private final Map<String, Tensor> slots = new TreeMap<>();
+    private long steps;
+
+    /** The step of each rank's latest push, whose pieces may come between those of others. */
+    private final Map<Integer, Long> stepByRank = new HashMap<>();
+
+    private final TreeMap<Integer, Change> roundByRank = new TreeMap<>();
+    private final List<Span> touched = new ArrayList<>();
+    private @Nullable Tensor sums;
+
+    ShardOptimizer(Tensor weights, ElementRuns elementRuns) {
+        this.weights = weights;
+        this.elementRuns = elementRuns;
+    }
+
+    @Nullable
+    Tensor slot(String name) {
+        return slots.get(name);
+    }
+
+    void describe(WireWriter out) {
+        out.number(steps).number(slots.size());
+        slots.keySet().forEach(out::text);
+    }
+
+    void reset(WireReader in) {
+        steps = in.number();
+        require(steps >= 0, "it counts steps below zero");
+        slots.clear();
+        for (int left = in.number(StoreCheckpoints.MAX_SLOTS); left > 0; left--) {
+            slots.put(in.text(), blank());
+        }
+    }
+
+    private Tensor blank() {
+        return Tensor.allocate(weights.dataType(), weights.elementCount());
+    }
+
+    private List<Tensor> slotsOf(UpdateRule rule) {
+        return rule.slotNames().stream()
+                .map(name -> slots.computeIfAbsent(name, unused -> blank()))
+                .toList();
+    }
+
+    /** Applies a piece of a gradient at once. */
+    void descend(int rank, Piece piece, long[] starts, ByteBuffer values) {
+        if (piece.first()) {
+            stepByRank.put(rank, ++steps);
+        }
+        Long step = stepByRank.get(rank);
+        UpdateRule rule = piece.change().rule();
+        if (step == null || rule == null) {
+            throw new MalformedMessageException("its gradient has no start or no rule");
+        }
+        List<Tensor> state = slotsOf(rule);
+        long runLength = piece.runLength();
+        Tensor gradient = Tensor.wrap(values, weights.dataType(), starts.length, runLength);
+        for (int run = 0; run < starts.length; run++) {
+            update(rule, state, gradient.slice(run, run + 1L), starts[run], step);
+        }
+    }
+
+    private void update(UpdateRule rule, List<Tensor> state, Tensor gradient, long from, long step) {
+        long to = from + gradient.elementCount();
+        rule.apply(
+                weights.slice(from, to),
+                gradient,
+                state.stream().map(slot -> slot.slice(from, to)).toList(),
+                step);
+    }
+
+    /** Adds a piece of a gradient to the round's. */
+    void gather(int rank, Piece piece, long[] starts, ByteBuffer values) {
+        sums = sums == null ? blank() : sums;
+        roundByRank.put(rank, piece.change());
+        elementRuns.combine(ReduceOp.SUM, sums, starts, piece.runLength(), values);
+        for (long start : starts) {
+            touched.add(new Span(start, start + piece.runLength()));
+        }
+    }
+
+    /** Applies the mean of the round's gradients, by the lowest rank's rule, to each cell that any of them touched. */
+    void endRound() {
+        if (roundByRank.isEmpty()) {
+            return;
+        }
+        UpdateRule rule = roundByRank.firstEntry().getValue().rule();
+        List<Tensor> state = rule == null ? List.of() : slotsOf(rule);
+        steps++;
+        touched.sort(Comparator.comparingLong(Span::from));
+        long done = 0;
+        for (Span span : touched) {
+            for (done = Math.max(done, span.from); done < span.to; ) {
+                long to = Math.min(span.to, done + ElementRuns.BLOCK_ELEMENTS);
+                Tensor mean = requireNonNull(sums).slice(done, to);
+                elementRuns.divide(mean, roundByRank.size());
+                if (rule == null) {
+                    weights.slice(done, to).copyFrom(mean);
+                } else {
+                    update(rule, state, mean, done, steps);
+                }
+                elementRuns.clear(mean);
+                done = to;
+            }
+        }
+        touched.clear();
+        roundByRank.clear();
+    }
+}
