@@ -211,6 +211,7 @@
           <configuration>
             <systemPropertyVariables>
               <tests.forbidSkips>${tests.forbidSkips}</tests.forbidSkips>
+              <tests.checkout>${maven.multiModuleProjectDirectory}</tests.checkout>
               <junit.jupiter.execution.timeout.default>3m</junit.jupiter.execution.timeout.default>
             </systemPropertyVariables>
           </configuration>
