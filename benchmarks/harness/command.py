@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from . import BENCHMARKS, Failure, chart, comparisons, results, rounds, table, tools, workloads
-from .trial import Build
+from .runners import Build
 
 
 def positive(kind):
@@ -32,11 +32,11 @@ def parse_arguments():
     add = parser.add_argument
     add("workloads", nargs="*", metavar="WORKLOAD", help="in place of each comparison's own")
     add("-c", dest="compare", action="append", metavar="NAME,...", help=f"peers by default; all, {comparisons.menu()}")
-    add("-r", dest="rounds", type=positive(int), default=5, help="5 by default")
+    add("-r", dest="rounds", type=positive(int), default=3, help="3 by default")
     add("-n", dest="ranks", type=positive(int), help="in place of each comparison's own")
     add("-o", dest="output", type=Path, metavar="FILE", help="adds the samples to this .jsonl file, not a new one")
     add("--warm-up", type=positive(float), default=1, metavar="SECONDS", help="1 by default; repeated for a busy JIT")
-    add("--measure", type=positive(float), default=0.3, metavar="SECONDS", help="for each workload; 0.3 by default")
+    add("--measure", type=positive(float), default=0.5, metavar="SECONDS", help="for each workload; 0.5 by default")
     add("--baseline", metavar="CLASS_PATH", help="compares with this build of ours, in place of the peers")
     add("--baseline-set", type=setting, action="append", metavar="NAME=VALUE", help="likewise, with this variable set")
     add("--report", type=Path, nargs="+", metavar="FILE", help="runs nothing, and reports on these files of samples")
@@ -59,7 +59,8 @@ def measure(arguments, output):
     conditions = results.conditions(baseline, arguments.warm_up, arguments.measure)
     complete = True
     for number in range(1, arguments.rounds + 1):
-        records = rounds.run_round(pairings, number, arguments.warm_up, arguments.measure)
+        with rounds.Round(number, arguments.warm_up, arguments.measure) as this_round:
+            records = list(this_round.records(pairings))
         results.append(output, [record | {"conditions": conditions} for record in records])
         complete &= len(records) == len(pairings)
     return complete

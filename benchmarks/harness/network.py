@@ -1,5 +1,6 @@
 """Hosts as network namespaces, each on a shaped link to a switch. Nothing leads out of them."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -13,14 +14,16 @@ from .processes import Process, run_together
 SHAPING = "tbf rate 1gbit burst 256kb latency 20ms"
 CONGESTION_CONTROL = "cubic"  # Linux's default, whatever this machine has been set to.
 IPERF_SECONDS = 2
+SERIALS = itertools.count()
 
 
 class Network:
     def __init__(self, host_count, delay_millis, shaping=SHAPING):
         self.delay_millis = delay_millis
         self.shaping = shaping
-        self.switch = f"horovod4j-{os.getpid()}-switch"
-        self.hosts = [f"horovod4j-{os.getpid()}-host{index}" for index in range(host_count)]
+        prefix = f"horovod4j-{os.getpid()}-{next(SERIALS)}"
+        self.switch = f"{prefix}-switch"
+        self.hosts = [f"{prefix}-host{index}" for index in range(host_count)]
 
     def __enter__(self):
         if os.geteuid() != 0:

@@ -55,13 +55,13 @@ class Process:
             raise self.failure(f"exit code {self.child.returncode}")
         return self.child.returncode is not None
 
-    def wait_until(self, condition, timeout_seconds=10):
+    def wait_until(self, condition, timeout_seconds=10, pause_seconds=POLL_SECONDS):
         deadline = time.monotonic() + timeout_seconds
         while not condition():
             self.has_ended()
             if time.monotonic() > deadline:
                 raise self.failure(f"still waiting after {timeout_seconds:.0f} s")
-            time.sleep(POLL_SECONDS)
+            time.sleep(pause_seconds)
 
 
 def run_together(launches, timeout_seconds):

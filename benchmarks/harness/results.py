@@ -45,7 +45,7 @@ class Row:
     ranks: int
     against_baseline: bool
     conditions: dict
-    rounds: list  # For each round, the median of our samples, then of theirs if there are any.
+    rounds: list  # For each round its turns, and for each turn our figure, then theirs if there is one.
 
     @property
     def title(self):
@@ -58,19 +58,27 @@ class Row:
 
     @property
     def is_ratio(self):
-        return len(self.rounds[0]) == 2
+        return len(self.rounds[0][0]) == 2
 
     @property
     def more_is_better(self):
         return self.comparison.more_is_better and not self.against_baseline
 
     @property
+    def medians(self):
+        """Ours, and then theirs."""
+        return [median(side) for side in zip(*(turn for turns in self.rounds for turn in turns))]
+
+    @property
     def figures(self):
-        """One for each round, since only times from the same round can be compared."""
+        """One for each round. Only times from the same turn are compared."""
+        return [median(map(self.figure, turns)) for turns in self.rounds]
+
+    def figure(self, turn):
         if not self.is_ratio:
-            return [ours for (ours,) in self.rounds]
-        pairs = [pair[::-1] for pair in self.rounds] if self.more_is_better else self.rounds
-        return [a / b if b else float("inf") if a else 1 for a, b in pairs]
+            return turn[0]
+        a, b = turn[::-1] if self.more_is_better else turn
+        return a / b if b else float("inf") if a else 1
 
     @property
     def target(self):
@@ -89,13 +97,13 @@ def read(paths):
         try:
             for record in map(json.loads, path.read_text().splitlines()):
                 key = (COMPARISONS[record["comparison"]].name, record["ranks"], record["baseline"], record["workload"])
-                by_row.setdefault(key, []).append((record["conditions"], [median(side) for side in record["samples"]]))
+                by_row.setdefault(key, []).append((record["conditions"], record["turns"]))
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise Failure(f"{path} is not a file of samples from this script: {error!r}") from error
     rows = []
     for (name, ranks, baseline, workload), records in by_row.items():
         latest = records[-1][0]
-        rounds = [medians for conditions, medians in records if conditions == latest]
+        rounds = [turns for conditions, turns in records if conditions == latest]
         rows.append(Row(COMPARISONS[name], workload, ranks, baseline, latest, rounds))
     return sorted(rows, key=position)
 

@@ -1,12 +1,16 @@
-"""Runs contenders in turn, and pairs up their samples."""
+"""Has contenders take turns, and pairs up their samples."""
 
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from . import Failure, tools
 from .contenders import CONTENDERS
-from .trial import Build, Trial
+from .runners import Build
 from .workloads import Workload, workload_called
+
+# A machine's speed drifts within seconds, so both sides of a ratio run within a fraction of one, many times over.
+TURNS = 9
 
 
 @dataclass(frozen=True)
@@ -16,10 +20,10 @@ class Entrant:
     contender: str
     ranks: int
     build: Build
-    is_baseline: bool = False
+    role: str = ""  # Tells two starts of one contender apart.
 
     def __str__(self):
-        return f"{self.contender}{' (baseline)' * self.is_baseline} on {self.ranks} ranks"
+        return f"{self.contender} {self.role}".strip() + f" on {self.ranks} ranks"
 
 
 @dataclass(frozen=True)
@@ -30,49 +34,76 @@ class Pairing:
     workload: str
     sides: tuple[tuple[Entrant, Workload], ...]
 
+    @property
+    def entrants(self):
+        return [entrant for entrant, _ in self.sides]
+
 
 def plan(comparisons, workload_names, ranks, build, baseline):
-    pairings = {}
+    """Returns the pairings, with those of each of our entrants together: a job that is stopped for long gives up."""
+    by_entrant = {}
     for comparison in comparisons:
         size = ranks or comparison.ranks
         ours = Entrant(comparison.ours, size, build)
-        theirs = comparison.theirs and Entrant(comparison.theirs, size, build)
+        role = "again" if comparison.theirs == comparison.ours else ""
+        theirs = comparison.theirs and Entrant(comparison.theirs, size, build, role)
         if baseline:
-            theirs = Entrant(comparison.ours, size, baseline, is_baseline=True)
+            theirs = Entrant(comparison.ours, size, baseline, "baseline")
         for name in workload_names or comparison.workloads:
             our_name, _, their_name = name.partition("/")
             if baseline:
                 name = their_name = our_name
             sides = ((ours, workload_called(our_name)), (theirs, workload_called(their_name or our_name)))
             sides = sides if theirs else sides[:1]
-            pairings.setdefault(sides, Pairing(comparison.name, name, sides))
-    return list(pairings.values())
+            by_entrant.setdefault(ours, {}).setdefault(sides, Pairing(comparison.name, name, sides))
+    return [pairing for pairings in by_entrant.values() for pairing in pairings.values()]
 
 
-def run_round(pairings, number, warm_up_seconds, measure_seconds):
-    """Returns a record for each pairing, but for those with a side that failed."""
-    wanted = {}
-    for pairing in pairings:
-        for entrant, workload in reversed(pairing.sides):
-            wanted.setdefault(entrant, {})[workload.name] = workload
-    samples = {}
-    # Every other round runs backwards, so that a drift in the machine's speed favours nobody.
-    for entrant in list(wanted)[:: 1 if number % 2 else -1]:
-        start = time.monotonic()
-        trial = Trial(entrant.ranks, list(wanted[entrant].values()), entrant.build, warm_up_seconds, measure_seconds)
-        try:
-            samples[entrant] = CONTENDERS[entrant.contender](trial)
-            tools.say(f"round {number}: {entrant} took {time.monotonic() - start:.0f} s")
-        except Failure as failure:
-            tools.say(f"round {number}: {entrant} FAILED: {failure}")
-    return [
-        {
-            "comparison": pairing.comparison,
-            "workload": pairing.workload,
-            "ranks": pairing.sides[0][0].ranks,
-            "baseline": pairing.sides[-1][0].is_baseline,
-            "samples": [samples[entrant][workload.name] for entrant, workload in pairing.sides],
-        }
-        for pairing in pairings
-        if all(entrant in samples for entrant, _ in pairing.sides)
-    ]
+class Round(ExitStack):
+    """Starts each entrant when it is first needed, and ends it after its last pairing."""
+
+    def __init__(self, number, warm_up_seconds, measure_seconds):
+        super().__init__()
+        self.number, self.warm_up_seconds, self.measure_seconds = number, warm_up_seconds, measure_seconds
+        self.running = {}
+
+    def records(self, pairings):
+        """Yields a record for each pairing, but for those that failed."""
+        for index, pairing in enumerate(pairings):
+            start = time.monotonic()
+            still_needed = {entrant for later in pairings[index + 1 :] for entrant in later.entrants}
+            try:
+                yield {
+                    "comparison": pairing.comparison,
+                    "workload": pairing.workload,
+                    "ranks": pairing.entrants[0].ranks,
+                    "baseline": pairing.entrants[-1].role == "baseline",
+                    "turns": self.take_turns(pairing),
+                }
+                outcome = f"took {time.monotonic() - start:.0f} s"
+            except Failure as failure:
+                outcome = f"FAILED: {failure}"
+                still_needed -= set(pairing.entrants)
+            tools.say(f"round {self.number}: {pairing.comparison} {pairing.workload} {outcome}")
+            for entrant in self.running.keys() - still_needed:
+                self.running.pop(entrant)[0].close()
+
+    def take_turns(self, pairing):
+        """Returns each turn's figures: ours, and then theirs."""
+        runners = [self.runner(entrant) for entrant in pairing.entrants]
+        for runner, (_, workload) in zip(runners, pairing.sides):
+            runner.load(workload, self.warm_up_seconds)
+        count = TURNS if pairing.sides[0][1].unit == "us" and all(each.takes_turns for each in runners) else 1
+        turns = []
+        for turn in range(count):
+            order = 1 if (turn + self.number) % 2 else -1
+            turns.append([round(each.measure(self.measure_seconds / count), 4) for each in runners[::order]][::order])
+        for runner in runners:
+            runner.check()
+        return turns
+
+    def runner(self, entrant):
+        if entrant not in self.running:
+            stack = self.enter_context(ExitStack())
+            self.running[entrant] = stack, stack.enter_context(CONTENDERS[entrant.contender](entrant))
+        return self.running[entrant][1]

@@ -31,7 +31,7 @@ def table(title, rows):
         "|---|" + "--:|" * (len(columns) + 2) + "---|",
     ]
     for row in rows:
-        values = [f"{number(median(side))} {row.unit}" for side in zip(*row.rounds)]
+        values = [f"{number(value)} {row.unit}" for value in row.medians]
         ratio = [number(median(row.figures))] if row.is_ratio else []
         spread = f"{number(min(row.figures))} to {number(max(row.figures))}"
         lines.append(line([row.workload, *values, *ratio, spread, str(len(row.rounds)), target(row)]))

@@ -9,19 +9,16 @@ MIN_ACCURACY = 0.85
 TIMEOUT_SECONDS = 600
 
 
-def seconds(trial, jobs, ranks):
+def seconds(build, jobs, ranks, workload):
     """Returns how long one training takes. Jobs that run side by side count as sharing it at their summed rate."""
+    if workload.operation != "train":
+        raise Failure(f"the classifier takes a workload such as batch-128, not {workload.name}")
     data = tools.from_debian("/usr/share/datasets/fashion-mnist", "dataset-fashion-mnist")
-    environment = {"HOROVOD4J_NO_BUILD": 1} | dict(trial.build.settings)
-    samples = {}
-    for workload in trial.workloads:
-        if workload.operation != "train":
-            raise Failure(f"the classifier takes a workload such as batch-128, not {workload.name}")
-        launcher = [tools.LAUNCHER, "run", "-np", ranks, "-cp", trial.build.class_path]
-        command = [*launcher, "--example", "classifier", "--data", data, "--batch", workload.batch * ranks]
-        outputs = run_together([(command, environment)] * jobs, TIMEOUT_SECONDS)
-        samples[workload.name] = [1 / sum(1 / checked_seconds(output) for output in outputs)]
-    return samples
+    launcher = [tools.LAUNCHER, "run", "-np", ranks, "-cp", build.class_path]
+    command = [*launcher, "--example", "classifier", "--data", data, "--batch", workload.batch * ranks]
+    environment = {"HOROVOD4J_NO_BUILD": 1} | dict(build.settings)
+    outputs = run_together([(command, environment)] * jobs, TIMEOUT_SECONDS)
+    return 1 / sum(1 / checked_seconds(output) for output in outputs)
 
 
 def checked_seconds(output):

@@ -35,11 +35,6 @@ class Workload:
     def total_bytes(self):
         return FLOAT_BYTES * sum(copies * length for copies, length in self.tensors)
 
-    def order(self, warm_up_seconds, measure_seconds):
-        """Returns the line that a driver takes."""
-        tensors = " ".join(f"{copies}*{length}" for copies, length in self.tensors)
-        return f"{self.name} {self.operation} {warm_up_seconds} {measure_seconds} {tensors}"
-
 
 def workload_called(name):
     if name == "resnet50":

@@ -1,12 +1,15 @@
 /*
  * Times MPI the way a C program would call it: one blocking call for each tensor, in place where MPI allows.
- * The arguments, the method and the output are those of Driver.java.
+ * The last argument, the orders and the method are those of Driver.java.
  */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 enum operation { ALLREDUCE, BROADCAST, ALLGATHER, REDUCESCATTER, ALLTOALL, SENDRECEIVE, OPERATION_COUNT };
 static const char *const OPERATIONS[] = {
@@ -115,8 +118,8 @@ static double time_batch(void) {
 }
 
 /* Writes each batch's microseconds for one repetition to samples, if that is not null. */
-static void run_for(double seconds, int min_batches, FILE *samples) {
-    for (int batches = 0; seconds > 0 || batches < min_batches; batches++) {
+static void run_for(double seconds, FILE *samples) {
+    while (seconds > 0) {
         double batch_seconds = time_batch();
         seconds -= batch_seconds;
         if (samples) fprintf(samples, " %.4f", batch_seconds / repetitions * 1e6);
@@ -131,29 +134,27 @@ static enum operation operation_called(const char *name) {
     return found;
 }
 
-static void measure(char *order) {
-    const char *name = strtok(order, " ");
+/* Takes the rest of the order from strtok. */
+static void load(void) {
+    free_tensors();
     operation = operation_called(strtok(NULL, " "));
     double warm_up_seconds = atof(strtok(NULL, " "));
-    double measure_seconds = atof(strtok(NULL, " "));
     int copies, length;
     for (char *item; (item = strtok(NULL, " ")) && sscanf(item, "%d*%d", &copies, &length) == 2;) {
         tensors = allocated(realloc(tensors, (tensor_count + copies) * sizeof *tensors));
         while (copies-- > 0) add_tensor(length);
     }
-
-    char *line;
-    size_t line_bytes;
-    FILE *samples = allocated(open_memstream(&line, &line_bytes));
     check();
     repetitions = 1;
-    run_for(warm_up_seconds, 1, NULL);
-    run_for(measure_seconds, 3, samples);
-    check();
-    fclose(samples);
-    if (rank == 0) printf("samples %s%s\n", name, line);
-    free(line);
-    free_tensors();
+    run_for(warm_up_seconds, NULL);
+}
+
+static int connected_to(const char *path) {
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    int line = socket(AF_UNIX, SOCK_STREAM, 0);
+    require(connect(line, (struct sockaddr *) &address, sizeof address) == 0, "cannot reach the socket of orders");
+    return line;
 }
 
 int main(int argc, char **argv) {
@@ -162,6 +163,17 @@ int main(int argc, char **argv) {
     MPI_Comm_size(MPI_COMM_WORLD, &size);
     left_rank = (rank + size - 1) % size;
     right_rank = (rank + 1) % size;
-    for (int i = 1; i < argc; i++) measure(argv[i]);
+
+    int line = connected_to(argv[argc - 1]);
+    FILE *orders = allocated(fdopen(line, "r")), *answers = allocated(fdopen(dup(line), "w"));
+    char *order = NULL;
+    for (size_t capacity = 0; getline(&order, &capacity, orders) > 0;) {
+        const char *verb = strtok(order, " \n");
+        if (strcmp(verb, "load") == 0) load();
+        else if (strcmp(verb, "measure") == 0) run_for(atof(strtok(NULL, " ")), answers);
+        else check();
+        fputc('\n', answers);
+        fflush(answers);
+    }
     return MPI_Finalize();
 }

@@ -1,9 +1,10 @@
 """Times allreduce the way a PyTorch program would call it, through Horovod or through torch.distributed on Gloo.
 
-The first argument is "horovod" or "gloo". The others, the method and the output are those of Driver.java.
+The first argument is "horovod" or "gloo". The last, the orders and the method are those of Driver.java.
 """
 
 import os
+import socket
 import sys
 import time
 
@@ -52,10 +53,10 @@ class Stopwatch:
     def __init__(self, job, tensors):
         self.job, self.tensors, self.repetitions = job, tensors, 1
 
-    def run(self, seconds, min_batches):
+    def run(self, seconds):
         """Returns each batch's microseconds for one repetition."""
         micros = []
-        while seconds > 0 or len(micros) < min_batches:
+        while seconds > 0:
             batch_seconds = self.time_batch()
             seconds -= batch_seconds
             micros.append(batch_seconds / self.repetitions * 1e6)
@@ -83,25 +84,30 @@ def check(job, tensors):
             sys.exit(f"rank {job.rank}: wrong sum in {name}")
 
 
-def measure(job, order):
-    name, operation, warm_up_seconds, measure_seconds, *items = order.split()
+def load(job, operation, warm_up_seconds, *items):
     if operation != "allreduce":
         sys.exit(f"this driver has no {operation}")
     lengths = [int(length) for copies, length in (item.split("*") for item in items) for _ in range(int(copies))]
-    tensors = {f"{name} {index}": torch.empty(length) for index, length in enumerate(lengths)}
+    tensors = {f"gradient {index} of {length}": torch.empty(length) for index, length in enumerate(lengths)}
     check(job, tensors)
     stopwatch = Stopwatch(job, tensors)
-    stopwatch.run(float(warm_up_seconds), 1)
-    micros = stopwatch.run(float(measure_seconds), 3)
-    check(job, tensors)
-    if job.rank == 0:
-        print("samples", name, *micros, flush=True)
+    stopwatch.run(float(warm_up_seconds))
+    return stopwatch
 
 
-def main(library, *orders):
+def main(library, socket_path):
     job = {"horovod": Horovod, "gloo": Gloo}[library]()
-    for order in orders:
-        measure(job, order)
+    with socket.socket(socket.AF_UNIX) as line:
+        line.connect(socket_path)
+        for verb, *words in map(str.split, line.makefile()):
+            samples = []
+            if verb == "load":
+                stopwatch = load(job, *words)
+            elif verb == "measure":
+                samples = stopwatch.run(float(*words))
+            else:
+                check(job, stopwatch.tensors)
+            line.sendall(f"{' '.join(map(str, samples))}\n".encode())
     job.close()
 
 

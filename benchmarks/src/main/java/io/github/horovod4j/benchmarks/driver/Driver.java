@@ -1,42 +1,77 @@
 package io.github.horovod4j.benchmarks.driver;
 
+import static java.nio.charset.StandardCharsets.US_ASCII;
+
+
 import io.github.horovod4j.Horovod;
+import java.io.BufferedReader;
 import java.io.IOException;
+import java.net.UnixDomainSocketAddress;
+import java.nio.channels.Channels;
+import java.nio.channels.SocketChannel;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.Optional;
 
 /**
- * One rank of a benchmark. The first argument is "heap" or "off-heap", and each further one an {@link Order}. Rank 0
- * answers each with a line of "samples", the name and the numbers.
+ * One rank of a benchmark. The first argument is "heap" or "off-heap", and the last a socket that it takes orders from.
+ * It answers each with a line, which holds any samples. The peers' drivers take the same orders.
+ *
+ * <pre>
+ * load OPERATION WARM_UP_SECONDS COPIES*LENGTH...
+ * measure SECONDS
+ * check
+ * </pre>
  */
 public final class Driver {
-    private Driver() {}
+    private record Loaded(Order.Operation operation, Workload workload, Stopwatch stopwatch) {}
+
+    private final Horovod hvd;
+    private final boolean onHeap;
+    private Optional<Loaded> loaded = Optional.empty();
+
+    private Driver(Horovod hvd, boolean onHeap) {
+        this.hvd = hvd;
+        this.onHeap = onHeap;
+    }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
-        boolean onHeap = arguments[0].equals("heap");
-        try (Horovod hvd = Horovod.init()) {
-            for (String line : List.of(arguments).subList(1, arguments.length)) {
-                Order order = Order.parse(line);
-                List<Double> samples = measure(hvd, order, new Workload(hvd, order, onHeap));
-                if (hvd.rank() == 0) {
-                    System.out.println("samples " + order.name() + " "
-                            + samples.stream().map(String::valueOf).collect(Collectors.joining(" ")));
-                }
+        try (Horovod hvd = Horovod.init();
+                SocketChannel line = SocketChannel.open(UnixDomainSocketAddress.of(arguments[1]))) {
+            Driver driver = new Driver(hvd, arguments[0].equals("heap"));
+            BufferedReader orders = new BufferedReader(Channels.newReader(line, US_ASCII));
+            for (String order = orders.readLine(); order != null; order = orders.readLine()) {
+                List<Double> samples = driver.obey(List.of(order.split(" ", -1)));
+                line.write(US_ASCII.encode(samples.stream().map(String::valueOf).collect(Collectors.joining(" ", "", "\n"))));
             }
         }
     }
 
-    private static List<Double> measure(Horovod hvd, Order order, Workload workload)
-            throws IOException, InterruptedException {
+    private List<Double> obey(List<String> words) throws IOException, InterruptedException {
+        switch (words.get(0)) {
+            case "load" -> load(Order.parse(words.subList(1, words.size())));
+            case "measure" -> {
+                return measure(loaded.orElseThrow(), Double.parseDouble(words.get(1)));
+            }
+            default -> loaded.orElseThrow().workload.check();
+        }
+        return List.of();
+    }
+
+    private void load(Order order) {
+        loaded = Optional.empty();
+        Workload workload = new Workload(hvd, order, onHeap);
         workload.check();
         Stopwatch stopwatch = new Stopwatch(hvd, workload);
-        stopwatch.warmUp(order.warmUpSeconds());
-        List<Double> samples = switch (order.operation()) {
+stopwatch.warmUp(order.warmUpSeconds());
+loaded = Optional.of(new Loaded(order.operation(), workload, stopwatch));
+}
+
+    private List<Double> measure(Loaded subject, double seconds) throws IOException, InterruptedException {
+        return switch (subject.operation) {
             case IDLE -> List.of(Footprint.idlePercentOfCore(hvd));
-            case GARBAGE -> List.of(Footprint.bytesPerRun(hvd, workload));
-            default -> stopwatch.run(order.measureSeconds(), 3);
+            case GARBAGE -> List.of(Footprint.bytesPerRun(hvd, subject.workload));
+            default -> subject.stopwatch.run(seconds);
         };
-        workload.check();
-        return samples;
     }
 }

@@ -25,7 +25,7 @@ final class Stopwatch {
     void warmUp(double seconds) {
         for (int i = 0; i < MAX_WARM_UPS; i++) {
             double before = compilingSeconds();
-            run(seconds, 1);
+            run(seconds);
             if (hvd.allreduce(compilingSeconds() - before, ReduceOp.SUM) < QUIET_JIT_SHARE * seconds) {
                 return;
             }
@@ -37,10 +37,10 @@ final class Stopwatch {
     }
 
     /** Returns each batch's microseconds for one repetition. */
-    List<Double> run(double seconds, int minBatches) {
+    List<Double> run(double seconds) {
         List<Double> micros = new ArrayList<>();
         double spentSeconds = 0;
-        while (spentSeconds < seconds || micros.size() < minBatches) {
+        while (spentSeconds < seconds) {
             double batchSeconds = timeBatch();
             spentSeconds += batchSeconds;
             micros.add(batchSeconds / repetitions * 1e6);
