@@ -2,7 +2,6 @@ package io.github.horovod4j.benchmarks.driver;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-
 import io.github.horovod4j.Horovod;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -10,8 +9,8 @@ import java.net.UnixDomainSocketAddress;
 import java.nio.channels.Channels;
 import java.nio.channels.SocketChannel;
 import java.util.List;
-import java.util.stream.Collectors;
 import java.util.Optional;
+import java.util.stream.Collectors;
 
 /**
  * One rank of a benchmark. The first argument is "heap" or "off-heap", and the last a socket that it takes orders from.
@@ -42,7 +41,8 @@ public final class Driver {
             BufferedReader orders = new BufferedReader(Channels.newReader(line, US_ASCII));
             for (String order = orders.readLine(); order != null; order = orders.readLine()) {
                 List<Double> samples = driver.obey(List.of(order.split(" ", -1)));
-                line.write(US_ASCII.encode(samples.stream().map(String::valueOf).collect(Collectors.joining(" ", "", "\n"))));
+                line.write(US_ASCII.encode(
+                        samples.stream().map(String::valueOf).collect(Collectors.joining(" ", "", "\n"))));
             }
         }
     }
@@ -63,9 +63,9 @@ public final class Driver {
         Workload workload = new Workload(hvd, order, onHeap);
         workload.check();
         Stopwatch stopwatch = new Stopwatch(hvd, workload);
-stopwatch.warmUp(order.warmUpSeconds());
-loaded = Optional.of(new Loaded(order.operation(), workload, stopwatch));
-}
+        stopwatch.warmUp(order.warmUpSeconds());
+        loaded = Optional.of(new Loaded(order.operation(), workload, stopwatch));
+    }
 
     private List<Double> measure(Loaded subject, double seconds) throws IOException, InterruptedException {
         return switch (subject.operation) {

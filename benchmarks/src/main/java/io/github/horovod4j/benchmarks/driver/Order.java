@@ -28,8 +28,6 @@ record Order(Operation operation, double warmUpSeconds, List<Integer> lengths) {
                     Collections.nCopies(Integer.parseInt(copiesAndLength[0]), Integer.valueOf(copiesAndLength[1])));
         }
         return new Order(
-Operation.valueOf(words.get(0).toUpperCase(Locale.ROOT)),
-                Double.parseDouble(words.get(1)),
-                lengths);
+                Operation.valueOf(words.get(0).toUpperCase(Locale.ROOT)), Double.parseDouble(words.get(1)), lengths);
     }
 }

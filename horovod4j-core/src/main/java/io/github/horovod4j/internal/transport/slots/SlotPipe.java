@@ -10,28 +10,41 @@ import java.nio.ByteOrder;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One end of a pipe in a shared region: a ring of slots in each direction, each with one writer and one reader.
+ * One end of a pipe in a shared region: a ring of slots in each direction, each with one writer and one reader, and a
+ * pool of buffers that the slots point to.
  *
  * <pre>
  * half 0, half 1     one for each side, which writes all of it but a peer's clearing of "sleep"
- *   released         how many of the peer's packets this side has finished with
  *   sleep            what this side wants to be woken for
- *   slot 0 .. n-1    stamp (the packet's number, from 1), length, payload
+ *   released         how many of the peer's packets this side has finished with, and the buffer returned for each
+ *   slot 0 .. n-1    stamp (the packet's number, from 1), length, buffer, and the payload itself if it is small
+ * buffer 0 .. 2n-1
  * </pre>
  *
- * The stamp is written last and shares a cache line with the start of the payload, so a small packet crosses between
- * cores in one transfer. The counters lie two lines apart, since processors fetch lines in pairs.
+ * A reader keeps the buffer that it has read, and returns another of its own. That buffer is now in its cache, so its
+ * next packet is written there without a trip to the other core, which halves the trips of an exchange.
+ *
+ * <p>The stamp is written last and shares a cache line with a small payload, which so crosses between cores in one
+ * transfer. The parts lie two lines apart, since processors fetch lines in pairs.
  */
 public final class SlotPipe implements Pipe {
     private static final VarHandle INT = MethodHandles.byteBufferViewVarHandle(int[].class, ByteOrder.nativeOrder());
 
     private static final int LINE_PAIR_BYTES = 128;
-    private static final int RELEASED = 0;
-    private static final int SLEEP = LINE_PAIR_BYTES;
+    private static final int MAX_SLOTS = LINE_PAIR_BYTES / Integer.BYTES - 1;
+
+    private static final int SLEEP = 0;
+    private static final int RELEASED = LINE_PAIR_BYTES;
+    private static final int FIRST_RETURNED = RELEASED + Integer.BYTES;
     private static final int FIRST_SLOT = 2 * LINE_PAIR_BYTES;
+
     private static final int STAMP = 0;
     private static final int LENGTH = 4;
-    private static final int PAYLOAD = 8;
+    private static final int BUFFER = 8;
+    private static final int SMALL_PAYLOAD = 16;
+    private static final int MAX_SMALL_BYTES = LINE_PAIR_BYTES - SMALL_PAYLOAD;
+
+    private static final int NONE = -1;
 
     private static final int WAKE_FOR_PACKET = 1;
     private static final int WAKE_FOR_ROOM = 2;
@@ -43,6 +56,7 @@ public final class SlotPipe implements Pipe {
     private final int peerHalf;
     private final Packet outgoing;
     private final Packet incoming;
+    private final FreeBuffers free;
 
     // The counts wrap around, so only their differences mean anything.
     private int committed;
@@ -50,6 +64,9 @@ public final class SlotPipe implements Pipe {
     private int knownReleasedByPeer;
     private int outgoingSlot;
     private int incomingSlot;
+    private int collectedSlot;
+    private int claimedBuffer = NONE;
+    private int peekedBuffer;
     private volatile @Nullable String endReason;
 
     /**
@@ -63,51 +80,83 @@ public final class SlotPipe implements Pipe {
 
     /** Counts packets from {@code firstCount}, so that a test can reach the wrap-around. The peer must do the same. */
     SlotPipe(ByteBuffer region, PipeShape shape, boolean firstSide, Runnable doorbell, int firstCount) {
+        if (shape.slots() > MAX_SLOTS) {
+            throw new IllegalArgumentException("A shared pipe has at most " + MAX_SLOTS + " slots.");
+        }
         this.region = region;
         this.shape = shape;
         this.doorbell = doorbell;
-        int halfBytes = regionBytes(shape) / 2;
+        int halfBytes = slotOffset(shape.slots());
         ownHalf = firstSide ? 0 : halfBytes;
         peerHalf = halfBytes - ownHalf;
         outgoing = new Packet(region);
         incoming = new Packet(region);
+        free = new FreeBuffers(firstSide ? 0 : shape.slots(), shape.slots());
         committed = firstCount;
         released = firstCount;
         knownReleasedByPeer = firstCount;
         if (firstCount != 0) {
             INT.set(region, ownHalf + RELEASED, firstCount);
             for (int slot = 0; slot < shape.slots(); slot++) {
-                INT.set(region, ownHalf + slotOffset(shape, slot) + STAMP, firstCount);
+                INT.set(region, ownHalf + slotOffset(slot) + STAMP, firstCount);
             }
         }
     }
 
     public static int regionBytes(PipeShape shape) {
-        return 2 * slotOffset(shape, shape.slots());
+        return bufferOffset(shape, 2 * shape.slots());
     }
 
-    private static int slotOffset(PipeShape shape, int slot) {
-        return FIRST_SLOT + slot * (shape.slotBytes() + LINE_PAIR_BYTES);
+    private static int slotOffset(int slot) {
+        return FIRST_SLOT + slot * LINE_PAIR_BYTES;
+    }
+
+    private static int bufferOffset(PipeShape shape, int buffer) {
+        return 2 * slotOffset(shape.slots()) + buffer * (shape.slotBytes() + LINE_PAIR_BYTES);
     }
 
     @Override
     public @Nullable Packet claim() {
-        return isFull()
-                ? null
-                : outgoing.moveTo(ownHalf + slotOffset(shape, outgoingSlot) + PAYLOAD, shape.slotBytes());
+        if (claimedBuffer == NONE) {
+            if (isFull()) {
+                return null;
+            }
+            claimedBuffer = free.takeWarmest();
+        }
+        return outgoing.moveTo(bufferOffset(shape, claimedBuffer), shape.slotBytes());
     }
 
     private boolean isFull() {
-        if (committed - knownReleasedByPeer == shape.slots()) {
-            knownReleasedByPeer = (int) INT.getVolatile(region, peerHalf + RELEASED);
+        return claimedBuffer == NONE && !hasFreeBuffer();
+    }
+
+    /** Looks at what the peer has returned only when it must, since that is in the peer's cache. */
+    private boolean hasFreeBuffer() {
+        if (free.isEmpty()) {
+            int releasedByPeer = (int) INT.getVolatile(region, peerHalf + RELEASED);
+            while (knownReleasedByPeer != releasedByPeer && knownReleasedByPeer != committed) {
+                free.addColdest(bufferAt(peerHalf + FIRST_RETURNED + collectedSlot * Integer.BYTES));
+                collectedSlot = next(collectedSlot);
+                knownReleasedByPeer++;
+            }
         }
-        return committed - knownReleasedByPeer == shape.slots();
+        return !free.isEmpty();
+    }
+
+    /** Whatever the peer wrote, this is a buffer of the region. */
+    private int bufferAt(int offset) {
+        return Math.max(0, Math.min((int) INT.get(region, offset), 2 * shape.slots() - 1));
     }
 
     @Override
     public void commit(int lengthBytes) {
-        int slot = ownHalf + slotOffset(shape, outgoingSlot);
+        int slot = ownHalf + slotOffset(outgoingSlot);
         outgoingSlot = next(outgoingSlot);
+        if (lengthBytes <= MAX_SMALL_BYTES) {
+            region.put(slot + SMALL_PAYLOAD, region, bufferOffset(shape, claimedBuffer), lengthBytes);
+        }
+        INT.set(region, slot + BUFFER, claimedBuffer);
+        claimedBuffer = NONE;
         INT.set(region, slot + LENGTH, lengthBytes);
         // Volatile, not just release: either the peer's last look sees this packet, or we see that it sleeps.
         INT.setVolatile(region, slot + STAMP, ++committed);
@@ -121,7 +170,7 @@ public final class SlotPipe implements Pipe {
 
     @Override
     public @Nullable Packet peek() {
-        int slot = peerHalf + slotOffset(shape, incomingSlot);
+        int slot = peerHalf + slotOffset(incomingSlot);
         if ((int) INT.getVolatile(region, slot + STAMP) != released + 1) {
             return null;
         }
@@ -130,11 +179,16 @@ public final class SlotPipe implements Pipe {
             end(Pipe.malformed(lengthBytes, shape.slotBytes()));
             return null;
         }
-        return incoming.moveTo(slot + PAYLOAD, lengthBytes);
+        peekedBuffer = bufferAt(slot + BUFFER);
+        return incoming.moveTo(
+                lengthBytes <= MAX_SMALL_BYTES ? slot + SMALL_PAYLOAD : bufferOffset(shape, peekedBuffer), lengthBytes);
     }
 
     @Override
     public void release() {
+        boolean worthKeeping = incoming.lengthBytes() > MAX_SMALL_BYTES && hasFreeBuffer();
+        int returned = worthKeeping ? free.tradeColdestFor(peekedBuffer) : peekedBuffer;
+        INT.set(region, ownHalf + FIRST_RETURNED + incomingSlot * Integer.BYTES, returned);
         incomingSlot = next(incomingSlot);
         INT.setVolatile(region, ownHalf + RELEASED, ++released);
         wakePeer(WAKE_FOR_ROOM);

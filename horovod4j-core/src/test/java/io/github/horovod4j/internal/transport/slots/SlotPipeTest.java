@@ -9,6 +9,7 @@ import io.github.horovod4j.testing.Fabric;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.List;
+import java.util.Random;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -16,10 +17,13 @@ import java.util.function.Supplier;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** The counters of a slot pipe, between two real threads that sleep whenever they can do nothing. */
 class SlotPipeTest {
-    private static final int SLOT_BYTES = 64;
+    /** Holds both small packets, which travel in their slots, and large ones. */
+    private static final int SLOT_BYTES = 256;
+
     private static final int PACKETS_BEFORE_WRAP = 100;
     private static final long STRESS_NANOS = Duration.ofMillis(200).toNanos();
 
@@ -45,10 +49,57 @@ class SlotPipeTest {
         ByteBuffer region = OffHeap.allocateAligned(SlotPipe.regionBytes(shape));
         SlotPipe reader = new SlotPipe(region, shape, false, () -> {});
 
-        new SlotPipe(region, shape, true, () -> {}).commit(SLOT_BYTES + 1);
+        SlotPipe writer = new SlotPipe(region, shape, true, () -> {});
+        writer.claim();
+        writer.commit(SLOT_BYTES + 1);
 
         assertThat(reader.peek()).isNull();
-        assertThat(reader.endReason()).contains("malformed packet, of 65 bytes");
+        assertThat(reader.endReason()).contains("malformed packet, of 257 bytes");
+    }
+
+    @Test
+    void answersInTheBufferThatItHasJustRead() {
+        PipeShape shape = new PipeShape(4, SLOT_BYTES);
+        ByteBuffer region = OffHeap.allocateAligned(SlotPipe.regionBytes(shape));
+        SlotPipe asker = new SlotPipe(region, shape, true, () -> {});
+        SlotPipe answerer = new SlotPipe(region, shape, false, () -> {});
+        int asked = asker.claim().bytes().position();
+        asker.commit(SLOT_BYTES);
+
+        answerer.peek();
+        answerer.release();
+
+        assertThat(answerer.claim().bytes().position()).isEqualTo(asked);
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2, 4})
+    void keepsItsCapacityAndEveryPacketWhateverTheOrderOfCalls(int slots) {
+        PipeShape shape = new PipeShape(slots, SLOT_BYTES);
+        ByteBuffer region = OffHeap.allocateAligned(SlotPipe.regionBytes(shape));
+        SlotPipe[] pipes = {new SlotPipe(region, shape, true, () -> {}), new SlotPipe(region, shape, false, () -> {})};
+        int[] sent = new int[2];
+        int[] taken = new int[2];
+        Random random = new Random(slots);
+        for (int call = 0; call < 20_000; call++) {
+            int side = random.nextInt(2);
+            int peer = 1 - side;
+            Packet room = random.nextBoolean() ? pipes[side].claim() : null;
+            if (room != null) {
+                room.bytes().putInt(2 * sent[side] + side);
+            }
+            if (random.nextBoolean() && taken[side] < sent[peer]) {
+                assertThat(pipes[side].peek().bytes().getInt()).isEqualTo(2 * taken[side]++ + peer);
+                pipes[side].release();
+            }
+            if (room != null && random.nextBoolean()) {
+                pipes[side].commit(random.nextBoolean() ? Integer.BYTES : SLOT_BYTES);
+                sent[side]++;
+            } else if (random.nextBoolean()) {
+                assertThat(pipes[side].claim() == null).isEqualTo(sent[side] - taken[peer] == slots);
+            }
+        }
+        assertThat(taken[0]).isGreaterThan(100);
     }
 
     /** Packet n holds copies of n, and every seventh is answered. An empty one is the last. */
