@@ -31,7 +31,8 @@ final class ProgramFlags {
     @Parameters(
             paramLabel = "COMMAND",
             parameterConsumer = RestOfLine.class,
-            description = "A .java file, a .jar file or any other command. What follows it is its own.")
+            description = "A .java file, a .jar file, a main class with -cp, or any other command. "
+                    + "What follows it is its own.")
     List<String> command = new ArrayList<>();
 
     Program program() throws IOException {
@@ -46,9 +47,12 @@ final class ProgramFlags {
         if (JavaProgram.isJavaFile(name)) {
             return jvmFlags.applyTo(JavaProgram.ofFile(name), command.subList(1, command.size()));
         }
+        if (!jvmFlags.classPath.isEmpty() && JavaProgram.isClassName(name)) {
+            return jvmFlags.applyTo(JavaProgram.ofClass(name), command.subList(1, command.size()));
+        }
         if (!jvmFlags.isEmpty()) {
-            throw new CannotRunException("--jvm-option and --class-path are for a .java file, a .jar file or an "
-                    + "example. Give \"" + name + "\" its options after its name.");
+            throw new CannotRunException("--jvm-option and --class-path are for a .java file, a .jar file, an example, "
+                    + "or a main class on that class path. Give \"" + name + "\" its options after its name.");
         }
         return new Program.Plain(command);
     }

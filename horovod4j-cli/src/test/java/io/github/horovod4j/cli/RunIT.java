@@ -8,6 +8,7 @@ import io.github.horovod4j.testing.SideBySide;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
@@ -62,6 +63,15 @@ class RunIT {
                             "[1]<stdout>:cores 5",
                             "[1]<stdout>:extra true",
                             "[1]<stdout>:@words||*|a  \"b\"|$HOME|-np|--|--help|é");
+        }
+    }
+
+    @Test
+    @SideBySide
+    void givesAMainClassTheLibrary() throws Exception {
+        Path jar = Jars.write(folder.resolve("no manifest.jar"), Map.of(), PlaceProgram.class);
+        try (Child job = Checkout.start("run", "-np", "1", "-cp", jar.toString(), PlaceProgram.class.getName())) {
+            assertThat(job.awaitSuccess().out()).startsWith("[0]<stdout>:");
         }
     }
 

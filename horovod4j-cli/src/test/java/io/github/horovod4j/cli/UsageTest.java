@@ -32,6 +32,7 @@ class UsageTest {
                 "run -np 2 pom.xml               | write ./pom.xml",
                 "run -np 2 ./pom.xml             | not executable",
                 "run -np 2 -J-Xmx1g true         | --jvm-option",
+                "run -np 2 -cp classes true      | or a main class",
                 "run -np 5 -H a:2,b:2 true       | 5 ranks, but the hosts have 4 slots",
                 "run -np 1 -H a:two true         | in -H, slots are a whole number",
                 "run -np 1 -H=-oProxyCommand=x a | is no host name",

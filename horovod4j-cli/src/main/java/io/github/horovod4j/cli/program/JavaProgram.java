@@ -11,6 +11,7 @@ import java.util.Locale;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -22,6 +23,14 @@ import java.util.stream.Stream;
  * @param options what the program itself needs of its JVM
  */
 public record JavaProgram(String main, List<String> ownClassPath, List<String> libraryClassPath, List<String> options) {
+    private static final Pattern CLASS_NAME =
+            Pattern.compile("\\p{javaJavaIdentifierStart}[\\p{javaJavaIdentifierPart}.]*");
+
+    /** Returns whether a word could name a class, and is not a command such as {@code java}. */
+    public static boolean isClassName(String name) {
+        return CLASS_NAME.matcher(name).matches() && Executables.onPath(name).isEmpty();
+    }
+
     public static boolean isJavaFile(String name) {
         return name.endsWith(".java") || isJar(name);
     }
@@ -33,6 +42,11 @@ public record JavaProgram(String main, List<String> ownClassPath, List<String> l
     /** Returns a program that came with this command, and so runs on its class path. */
     public static JavaProgram bundled(String mainClass) {
         return new JavaProgram(mainClass, List.of(), List.of(System.getProperty("java.class.path")), List.of());
+    }
+
+    /** Returns a program whose class path the user gives. */
+    public static JavaProgram ofClass(String mainClass) throws IOException {
+        return new JavaProgram(mainClass, List.of(), Installation.libraryClassPath(), List.of());
     }
 
     /** Returns the program in a {@code .java} or {@code .jar} file. */
@@ -50,7 +64,7 @@ public record JavaProgram(String main, List<String> ownClassPath, List<String> l
         String mainClass = requireNonNullElse(manifest.getValue(Attributes.Name.MAIN_CLASS), "");
         if (mainClass.isBlank()) {
             throw new CannotRunException(jar + " has no Main-Class in its manifest. Add one, or name the class: "
-                    + "horovod4j run -np N java -cp \"$(horovod4j classpath):" + jar.getFileName() + "\" CLASS");
+                    + "horovod4j run -np N -cp " + jar.getFileName() + " CLASS");
         }
         List<String> options = Stream.concat(
                         moduleOptions(manifest, "Add-Opens"), moduleOptions(manifest, "Add-Exports"))
