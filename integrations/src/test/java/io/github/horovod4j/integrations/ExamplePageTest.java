@@ -4,17 +4,27 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.github.difflib.DiffUtils;
 import com.github.difflib.patch.AbstractDelta;
+import io.github.horovod4j.testing.manual.Block;
+import io.github.horovod4j.testing.manual.JavaBlocks;
+import io.github.horovod4j.testing.manual.Page;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
-/** Runs in each integration's module, and holds its two examples and its page to the promise of five lines. */
+/** Runs in each integration's module, and checks the blocks of its page that need the framework or the examples. */
 class ExamplePageTest {
     private final Path module = Path.of("").toAbsolutePath();
     private final String framework = module.getFileName().toString().replace("horovod4j-", "");
+    private final Page page = Page.read(Path.of("docs", framework + ".md"));
+
+    @Test
+    void thePagesJavaCompiles(@TempDir Path folder) throws Exception {
+        JavaBlocks.check(page, folder);
+    }
 
     @Test
     void atMostFiveLinesChange() throws IOException {
@@ -33,7 +43,7 @@ class ExamplePageTest {
                         + marked("+ ", change.getTarget().getLines()))
                 .collect(Collectors.joining("  ...\n"));
 
-        assertThat(module.resolve("../../docs/" + framework + ".md")).content().contains("```diff\n" + diff + "```");
+        assertThat(page.blocks("diff")).extracting(Block::code).containsExactly(diff);
     }
 
     private List<AbstractDelta<String>> changes() throws IOException {
