@@ -1,5 +1,6 @@
 package io.github.horovod4j.cli;
 
+import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.timeline.TimelineReport;
 import io.github.horovod4j.cli.timeline.TraceReader;
 import java.io.IOException;
@@ -21,7 +22,10 @@ final class TimelineCommand implements Callable<Integer> {
 
     @Override
     public Integer call() throws IOException {
-        System.out.print(new TimelineReport(TraceReader.read(file), Math.max(0, top)).text());
+        if (top < 0) {
+            throw new CannotRunException("--top is a count from 0, not " + top + ".");
+        }
+        System.out.print(new TimelineReport(TraceReader.read(file), top).text());
         return ExitCode.OK;
     }
 }

@@ -19,6 +19,7 @@ class UsageTest {
             delimiter = '|',
             value = {
                 "rnu                             | run",
+                "timeline --top -1 pom.xml       | --top is a count from 0",
                 "run true                        | --num-proc",
                 "run -np 0 true                  | from 1 to 65536, not \"0\"",
                 "run -np two true                | not \"two\"",
