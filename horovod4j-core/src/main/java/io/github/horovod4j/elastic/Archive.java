@@ -3,7 +3,7 @@ package io.github.horovod4j.elastic;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.internal.elastic.Assignment;
-import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.internal.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Checkpoints;
 import java.util.Map;
@@ -30,9 +30,7 @@ final class Archive {
 
     /** Outranks whatever a rank of an earlier generation may still write. Every rank makes this call. */
     void beginGeneration() {
-        long[] latest = {folder.newestGeneration()};
-        hvd.allreduce("elastic/generation", Tensor.wrap(latest), ReduceOp.MAX);
-        folder.beginGeneration(latest[0] + 1);
+        new CheckpointSearch(hvd, folder).beginGeneration();
     }
 
     /** With {@code mayBeLast}, the commit is saved even if it is not its turn. */

@@ -26,12 +26,8 @@ record Contents(Map<String, Tensor> tensors, Map<String, Stateful> parts, Map<St
         }
         Map.Entry<String, ElasticState.Lender> next = remaining.next();
         next.getValue().lend(lent -> {
-            lent.forEach((name, tensor) -> {
-                if (all.put(next.getKey() + "/" + name, tensor) != null) {
-                    throw new IllegalArgumentException("Two tensors are named \"" + next.getKey() + "/" + name + "\".");
-                }
-            });
-            borrow(remaining, all, action);
+            Stateful part = () -> lent;
+            borrow(remaining, Checkpoints.stateOf(all, Map.of(next.getKey(), part)), action);
         });
     }
 

@@ -3,6 +3,7 @@ package io.github.horovod4j.kvstore;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.RuleState;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.store.RemoteTable;
@@ -12,12 +13,10 @@ import io.github.horovod4j.training.Stateful;
 import io.github.horovod4j.training.UpdateRule;
 import java.util.ArrayList;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
-import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -41,21 +40,24 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. Its errors are those of {@link Table}.
  */
 public final class KvTrainer implements Stateful {
-    /** The {@code slots} are empty unless the update runs here. */
-    private record Parameter(Table table, Tensor weights, List<Tensor> slots) {}
+    private record Parameter(Table table, Tensor weights) {}
 
     private static final String PURPOSE = "KvTrainer.create()";
 
     private final Store store;
     private final boolean onStore;
     private final Map<String, Parameter> parameters = new TreeMap<>();
-    private final long[] localSteps = new long[1];
+
+    /** Null unless the update runs here. */
+    private final @Nullable RuleState ruleState;
+
     private @Nullable UpdateRule optimizer;
 
-    private KvTrainer(Store store, boolean onStore, @Nullable UpdateRule optimizer) {
+    private KvTrainer(Store store, boolean onStore, @Nullable UpdateRule optimizer, Map<String, Tensor> weights) {
         this.store = store;
         this.onStore = onStore;
         this.optimizer = optimizer;
+        ruleState = onStore || optimizer == null ? null : new RuleState(optimizer.slotNames(), weights);
     }
 
     /**
@@ -73,9 +75,10 @@ public final class KvTrainer implements Stateful {
         });
         Map<String, Tensor> sorted = new TreeMap<>(parameters);
         inside.agree("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
-        KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer());
+        KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer(), sorted);
         try {
-            sorted.forEach((name, tensor) -> trainer.add(store.create(name, tensor), tensor));
+            sorted.forEach(
+                    (name, tensor) -> trainer.parameters.put(name, new Parameter(store.create(name, tensor), tensor)));
         } catch (OperationFailedException refused) {
             trainer.parameters.keySet().forEach(store::destroy);
             throw refused;
@@ -91,14 +94,6 @@ public final class KvTrainer implements Stateful {
             throw new IllegalArgumentException(
                     "the weights \"" + name + "\" are " + tensor + ", and must be floating-point and writable");
         }
-    }
-
-    private void add(Table table, Tensor weights) {
-        List<String> slotNames = onStore || optimizer == null ? List.of() : optimizer.slotNames();
-        List<Tensor> slots = slotNames.stream()
-                .map(unused -> Tensor.allocate(weights.dataType(), weights.shape()))
-                .toList();
-        parameters.put(table.name(), new Parameter(table, weights, slots));
     }
 
     /** Tells whether the update runs on the servers. */
@@ -117,11 +112,11 @@ public final class KvTrainer implements Stateful {
                     Cells.all(), gradient, aggregator, onStore ? parameter.weights : gradient));
         });
         exchanges.forEach(store::await);
-        UpdateRule rule = optimizer;
-        if (!onStore && rule != null) {
-            long step = ++localSteps[0];
+        if (ruleState != null) {
+            UpdateRule rule = requireNonNull(optimizer);
+            long step = ruleState.nextStep();
             parameters.forEach((name, parameter) ->
-                    rule.apply(parameter.weights, requireNonNull(gradients.get(name)), parameter.slots, step));
+                    rule.apply(parameter.weights, requireNonNull(gradients.get(name)), ruleState.slotsOf(name), step));
         }
     }
 
@@ -171,13 +166,6 @@ public final class KvTrainer implements Stateful {
     /** Returns the count of steps and the optimizer's slots if the update runs on each worker, and else nothing. */
     @Override
     public synchronized Map<String, Tensor> sharedState() {
-        Map<String, Tensor> state = new LinkedHashMap<>();
-        if (!onStore && optimizer != null) {
-            List<String> slotNames = optimizer.slotNames();
-            state.put("steps", Tensor.wrap(localSteps));
-            parameters.forEach((name, parameter) -> IntStream.range(0, slotNames.size())
-                    .forEach(slot -> state.put(slotNames.get(slot) + "/" + name, parameter.slots.get(slot))));
-        }
-        return Collections.unmodifiableMap(state);
+        return ruleState == null ? Map.of() : Collections.unmodifiableMap(ruleState.tensors());
     }
 }

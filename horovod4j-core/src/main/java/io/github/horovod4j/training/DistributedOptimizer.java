@@ -3,9 +3,9 @@ package io.github.horovod4j.training;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
-import io.github.horovod4j.internal.arithmetic.Vectors;
 import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.Passes;
+import io.github.horovod4j.internal.gradient.RuleState;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -40,8 +40,7 @@ public final class DistributedOptimizer implements Stateful {
     private final Map<String, Tensor> parameters;
     private final GradientReducer reducer;
     private final @Nullable Local local;
-    private final Map<String, List<Tensor>> slots = new LinkedHashMap<>();
-    private final long[] stepCount = {0};
+    private final RuleState ruleState;
     private UpdateRule rule;
 
     /** This step's gradients, once they are synchronized. */
@@ -74,11 +73,7 @@ public final class DistributedOptimizer implements Stateful {
             reducer = new GradientReducer(communicator, specs, options);
             local = null;
         }
-        parameters.forEach((name, tensor) -> slots.put(
-                name,
-                rule.slotNames().stream()
-                        .map(slot -> Vectors.wideZeros(tensor.dataType(), tensor.shape()))
-                        .toList()));
+        ruleState = new RuleState(rule.slotNames(), parameters);
     }
 
     private static void checkWritable(Map<String, Tensor> parameters) {
@@ -154,9 +149,9 @@ public final class DistributedOptimizer implements Stateful {
     }
 
     private void apply(Map<String, Tensor> ready) {
-        long step = ++stepCount[0];
-        parameters.forEach((name, tensor) ->
-                rule.apply(tensor, requireNonNull(ready.get(name)), requireNonNull(slots.get(name)), step));
+        long step = ruleState.nextStep();
+        parameters.forEach(
+                (name, tensor) -> rule.apply(tensor, requireNonNull(ready.get(name)), ruleState.slotsOf(name), step));
     }
 
     /** Ends a round of local steps early, so that all ranks hold the same parameters. Otherwise it does nothing. */
@@ -195,23 +190,12 @@ public final class DistributedOptimizer implements Stateful {
      */
     @Override
     public synchronized Map<String, Tensor> sharedState() {
-        return joined(local == null ? ruleState() : local.steps.sharedState(), reducer.sharedState());
+        return joined(local == null ? ruleState.tensors() : local.steps.sharedState(), reducer.sharedState());
     }
 
     @Override
     public synchronized Map<String, Tensor> localState() {
-        return joined(local == null ? Map.of() : ruleState(), reducer.localState());
-    }
-
-    private Map<String, Tensor> ruleState() {
-        Map<String, Tensor> state = new LinkedHashMap<>();
-        state.put("steps", Tensor.wrap(stepCount));
-        slots.forEach((name, tensors) -> {
-            for (int slot = 0; slot < tensors.size(); slot++) {
-                state.put(rule.slotNames().get(slot) + "/" + name, tensors.get(slot));
-            }
-        });
-        return state;
+        return joined(local == null ? Map.of() : ruleState.tensors(), reducer.localState());
     }
 
     private static Map<String, Tensor> joined(Map<String, Tensor> first, Map<String, Tensor> second) {

@@ -140,9 +140,6 @@ public final class ElasticServer implements AutoCloseable {
         private OptionalInt worker = OptionalInt.empty();
 
         @Override
-        public void opened(Connection connection) {}
-
-        @Override
         public void received(Connection connection, WireReader message) {
             Report report = Report.read(message);
             if (worker.isEmpty() && connections.putIfAbsent(report.worker(), connection) == null) {

@@ -6,7 +6,7 @@ import java.io.IOException;
 /** One end's part in the messages that follow a handshake. If a method throws, the connection ends. */
 public interface Conversation {
     /** The other end has proved the secret. */
-    void opened(Connection connection);
+    default void opened(Connection connection) {}
 
     void received(Connection connection, WireReader message);
 

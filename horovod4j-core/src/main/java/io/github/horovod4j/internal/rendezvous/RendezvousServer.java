@@ -75,9 +75,6 @@ public final class RendezvousServer implements AutoCloseable {
         private int rank;
 
         @Override
-        public void opened(Connection connection) {}
-
-        @Override
         public void received(Connection connection, WireReader message) {
             if (round == null) {
                 register(connection, Registration.read(message));

@@ -16,7 +16,7 @@ class TlsUnderLauncherIT {
 
     private static String errorsUnderMpirun(String tls) throws Exception {
         try (Child rank = Child.start(
-                Child.java(LaunchedJobsIT.Count.class),
+                Child.briefJava(LaunchedJobsIT.Count.class),
                 Map.of("OMPI_COMM_WORLD_RANK", "0", "OMPI_COMM_WORLD_SIZE", "1", "HOROVOD_TLS", tls))) {
             return rank.awaitSuccess().err();
         }

@@ -3,9 +3,6 @@ package io.github.horovod4j.spark;
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.settings.Setting;
-import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.spark.HorovodSpark.PartitionFunction;
 import java.net.InetSocketAddress;
 import java.util.List;
@@ -32,7 +29,7 @@ final class Driver {
 
     static <T, R extends @Nullable Object> List<R> run(
             JavaRDD<T> data, HorovodConfig config, PartitionFunction<T, R> function) {
-        Settings settings = Settings.of(config);
+        DriverSettings settings = new DriverSettings(config);
         int size = data.getNumPartitions();
         if (size == 0) {
             throw new IllegalArgumentException(
@@ -41,20 +38,12 @@ final class Driver {
         // The executors reach the driver already, so the ranks meet there, with no round of Spark's own barrier.
         SparkConf conf = data.context().getConf();
         String host = conf.get("spark.driver.host");
-        // The setting's default port would let a host hold only one job at a time.
-        boolean portIsGiven = settings.givenText(SettingTable.RENDEZVOUS_PORT).isPresent();
-        InetSocketAddress bound = new InetSocketAddress(
-                conf.get("spark.driver.bindAddress", host),
-                portIsGiven ? settings.get(SettingTable.RENDEZVOUS_PORT) : 0);
+        InetSocketAddress bound =
+                new InetSocketAddress(conf.get("spark.driver.bindAddress", host), settings.rendezvousPort());
         try (Rendezvous rendezvous = Rendezvous.open(bound, config)) {
-            Slots.await(data.context(), size, settings.get(SettingTable.START_TIMEOUT));
-            HorovodConfig.Builder shared = config.toBuilder();
-            // Executors do not inherit the driver's environment, where a setting such as TLS may well have been made.
-            SettingTable.all().stream()
-                    .filter(setting -> setting.scope() == Setting.Scope.JOB)
-                    .forEach(
-                            setting -> settings.givenText(setting).ifPresent(text -> shared.set(setting.name(), text)));
-            HorovodConfig invitation = shared.rendezvous(InetSocketAddress.createUnresolved(
+            Slots.await(data.context(), size, settings.startTimeout());
+            HorovodConfig invitation = settings.forRanks()
+                    .rendezvous(InetSocketAddress.createUnresolved(
                             host, rendezvous.address().getPort()))
                     .secret(rendezvous.secret())
                     .size(size)
