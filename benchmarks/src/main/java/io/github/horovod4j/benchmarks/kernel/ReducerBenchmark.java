@@ -84,7 +84,7 @@ public class ReducerBenchmark {
     /** The last hop, which writes both the tensor and the packet that carries the result on. */
     @Benchmark
     public void conclude() {
-        reducer.conclude(in, own, result, 0, out, count, false);
+        reducer.conclude(new Packet[] {in}, own, result, 0, out, count, false);
     }
 
     private Packet directPacket() {

@@ -55,7 +55,7 @@ final class Doubling {
         if (in.length == 0) {
             reducer.begin(reductions.input(), index, partials, count);
         } else {
-            reducer.extend(in[0], reductions.input(), index, partials, count);
+            reducer.extend(in, reductions.input(), index, partials, count);
         }
         return 0;
     }

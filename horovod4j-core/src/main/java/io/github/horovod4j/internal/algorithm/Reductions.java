@@ -43,7 +43,7 @@ record Reductions(Team team, Memory input, Memory output, Reducer reducer, int p
         if (in.length == 0) {
             reducer.begin(input, index, out[0], count);
         } else {
-            reducer.extend(merged(in, count), input, index, out[0], count);
+            reducer.extend(in, input, index, out[0], count);
         }
         return count * reducer.partialBytes();
     }
@@ -55,7 +55,7 @@ record Reductions(Team team, Memory input, Memory output, Reducer reducer, int p
 
     private int conclude(Packet[] in, long index, int count, Packet[] out) {
         Packet first = out.length == 0 ? null : out[0];
-        reducer.conclude(merged(in, count), input, output, index, first, count, team.isDeterministic());
+        reducer.conclude(in, input, output, index, first, count, team.isDeterministic());
         int resultBytes = count * output.carrier().bytes();
         for (int i = 1; i < out.length; i++) {
             // The first packet holds the result only if it could not borrow it.
@@ -66,18 +66,6 @@ record Reductions(Team team, Memory input, Memory output, Reducer reducer, int p
             }
         }
         return resultBytes;
-    }
-
-    private Packet merged(Packet[] in, int count) {
-        if (in.length == 1) {
-            return in[0];
-        }
-        Packet partials = team.scratch(count * reducer.partialBytes());
-        partials.fill(in[0], count * reducer.partialBytes());
-        for (int i = 1; i < in.length; i++) {
-            reducer.merge(partials, in[i], count);
-        }
-        return partials;
     }
 
     /** Reduces this rank's elements with nobody's, which still scales them. */
@@ -96,7 +84,7 @@ record Reductions(Team team, Memory input, Memory output, Reducer reducer, int p
             int partialBytes = count * reducer.partialBytes();
             if (from != Hop.NOBODY) {
                 if (to != Hop.NOBODY) {
-                    reducer.extend(in[0], input, index, out[0], count);
+                    reducer.extend(in, input, index, out[0], count);
                 }
                 reducer.finish(in[0], count, output, index);
                 return partialBytes;

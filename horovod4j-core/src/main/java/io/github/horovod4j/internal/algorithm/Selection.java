@@ -13,7 +13,7 @@ import java.util.stream.Stream;
  * floats in deterministic mode, 3+ ranks    the chain, in rank order
  * reduce, scan                              the chain
  * reduce-scatter, allgather                 the ring
- * allreduce                                 doubling, then halving or on one host direct, then the ring;
+ * allreduce                                 doubling, then halving, then the ring; direct for 3 to 8 ranks of one host;
  *                                           hierarchical if hosts are several and shared
  * broadcast                                 the chain with the ring, and else the tree
  * </pre>
@@ -60,10 +60,11 @@ final class Selection {
             return asked;
         }
         int size = team.size();
+        // In shared memory a pipe is quickest when data goes both ways, which in a ring of three or more it does not.
         if (team.layout().hosts() == 1
                 && mayGoDirect(team)
                 && bytes > BYTES_WORTH_A_STEP / 4
-                && bytes / size < BYTES_WORTH_A_STEP) {
+                && (bytes / size < BYTES_WORTH_A_STEP || team.tuning().equals(Tuning.MEMORY))) {
             return AlgorithmChoice.DIRECT;
         }
         // Two ranks of one host save only a hop by doubling, which is quicker than the extra additions.

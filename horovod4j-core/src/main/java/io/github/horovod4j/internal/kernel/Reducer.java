@@ -69,6 +69,11 @@ public final class Reducer {
 
     /** Carries a reduction on: {@code out = in op own}. */
     public void extend(Packet in, Memory own, long index, Packet out, int count) {
+        extend(new Packet[] {in}, own, index, out, count);
+    }
+
+    /** Carries several on as one: {@code out = in[0] op in[1] ... op own}. */
+    public void extend(Packet[] in, Memory own, long index, Packet out, int count) {
         for (int done = 0; done < count; done += Tile.CAPACITY) {
             int run = Math.min(Tile.CAPACITY, count - done);
             accumulate(in, done, own, index + done, run);
@@ -76,13 +81,17 @@ public final class Reducer {
         }
     }
 
+    /** Ends a reduction that keeps its result to itself: {@code own = in op own}. */
+    public void concludeInPlace(Packet in, Memory own, long index, int count) {
+        conclude(new Packet[] {in}, own, own, index, null, count, false);
+    }
+
     /**
-     * Ends a reduction: {@code result = in op own}, and the same elements into {@code out} if there is one.
+     * Ends a reduction: {@code result = in[0] ... op own}, and the same elements into {@code out} if there is one.
      *
      * @param canonical whether every NaN must have the same bits, from run to run
      */
-    public void conclude(
-            Packet in, Memory own, Memory result, long index, @Nullable Packet out, int count, boolean canonical) {
+    public void conclude( Packet[] in, Memory own, Memory result, long index, @Nullable Packet out, int count, boolean canonical) {
         Packet copy = out == null || out.lend(result, index, count) ? null : out;
         for (int done = 0; done < count; done += Tile.CAPACITY) {
             int run = Math.min(Tile.CAPACITY, count - done);
@@ -138,8 +147,12 @@ public final class Reducer {
         }
     }
 
-    private void accumulate(Packet in, int inIndex, Memory own, long ownIndex, int count) {
-        loadPartials(left, in, inIndex, count);
+    private void accumulate(Packet[] in, int inIndex, Memory own, long ownIndex, int count) {
+        loadPartials(left, in[0], inIndex, count);
+        for (int i = 1; i < in.length; i++) {
+            loadPartials(right, in[i], inIndex, count);
+            left.combine(op, right, count);
+        }
         loadOwn(right, own, ownIndex, count);
         left.combine(op, right, count);
     }

@@ -77,7 +77,7 @@ final class ElementRuns {
             int runBytes = runLength * type.bytes();
             for (int run = 0; run < starts.length; run++) {
                 window.moveTo(run * runBytes, runBytes);
-                reducer.conclude(window, memory, memory, starts[run], null, runLength, false);
+                reducer.concludeInPlace(window, memory, starts[run], runLength);
             }
             return;
         }
@@ -108,7 +108,7 @@ final class ElementRuns {
     void divide(Tensor block, int divisor) {
         Memory memory = Storage.of(block).memory();
         reducers.get(block.dataType(), Formula.of(ReduceOp.AVERAGE), divisor)
-                .conclude(zeroBlock, memory, memory, 0, null, (int) memory.length(), false);
+                .concludeInPlace(zeroBlock, memory, 0, (int) memory.length());
     }
 
     /** Zeroes a tensor of at most {@link #BLOCK_ELEMENTS}. */

@@ -14,9 +14,7 @@ final class FreeBuffers {
         Arrays.setAll(coldestFirst, index -> first + index);
     }
 
-    boolean isEmpty() {
-        return count == 0;
-    }
+    int count() { return count; }
 
     int takeWarmest() {
         return coldestFirst[--count];

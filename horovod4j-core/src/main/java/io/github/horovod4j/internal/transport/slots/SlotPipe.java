@@ -46,6 +46,10 @@ public final class SlotPipe implements Pipe {
 
     private static final int NONE = -1;
 
+    /** An exchange may read two packets before it writes two. */
+    private static final int BUFFERS_KEPT_WARM = 2;
+
+
     private static final int WAKE_FOR_PACKET = 1;
     private static final int WAKE_FOR_ROOM = 2;
 
@@ -127,12 +131,12 @@ public final class SlotPipe implements Pipe {
     }
 
     private boolean isFull() {
-        return claimedBuffer == NONE && !hasFreeBuffer();
+        return claimedBuffer == NONE && !hasFreeBuffer(1);
     }
 
-    /** Looks at what the peer has returned only when it must, since that is in the peer's cache. */
-    private boolean hasFreeBuffer() {
-        if (free.isEmpty()) {
+    /** Looks at what the peer has returned only if fewer than {@code wanted} are free, since that is a trip too. */
+    private boolean hasFreeBuffer(int wanted) {
+ if (free.count() < wanted) {
             int releasedByPeer = (int) INT.getVolatile(region, peerHalf + RELEASED);
             while (knownReleasedByPeer != releasedByPeer && knownReleasedByPeer != committed) {
                 free.addColdest(bufferAt(peerHalf + FIRST_RETURNED + collectedSlot * Integer.BYTES));
@@ -140,7 +144,7 @@ public final class SlotPipe implements Pipe {
                 knownReleasedByPeer++;
             }
         }
-        return !free.isEmpty();
+        return free.count() > 0;
     }
 
     /** Whatever the peer wrote, this is a buffer of the region. */
@@ -186,7 +190,7 @@ public final class SlotPipe implements Pipe {
 
     @Override
     public void release() {
-        boolean worthKeeping = incoming.lengthBytes() > MAX_SMALL_BYTES && hasFreeBuffer();
+        boolean worthKeeping = incoming.lengthBytes() > MAX_SMALL_BYTES && hasFreeBuffer(BUFFERS_KEPT_WARM);
         int returned = worthKeeping ? free.tradeColdestFor(peekedBuffer) : peekedBuffer;
         INT.set(region, ownHalf + FIRST_RETURNED + incomingSlot * Integer.BYTES, returned);
         incomingSlot = next(incomingSlot);
