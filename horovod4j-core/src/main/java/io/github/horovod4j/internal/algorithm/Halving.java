@@ -109,7 +109,8 @@ final class Halving {
             Packet partials = held(index, count);
             reducer.merge(partials, in[0], count);
             boolean canonical = reductions.team().isDeterministic();
-            reducer.conclude(new Packet[] {partials}, reductions.input(), reductions.output(), index, null, count, canonical);
+            reducer.conclude(
+                    new Packet[] {partials}, reductions.input(), reductions.output(), index, null, count, canonical);
             return 0;
         });
     }

@@ -91,7 +91,8 @@ public final class Reducer {
      *
      * @param canonical whether every NaN must have the same bits, from run to run
      */
-    public void conclude( Packet[] in, Memory own, Memory result, long index, @Nullable Packet out, int count, boolean canonical) {
+    public void conclude(
+            Packet[] in, Memory own, Memory result, long index, @Nullable Packet out, int count, boolean canonical) {
         Packet copy = out == null || out.lend(result, index, count) ? null : out;
         for (int done = 0; done < count; done += Tile.CAPACITY) {
             int run = Math.min(Tile.CAPACITY, count - done);

@@ -15,6 +15,7 @@ import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -229,6 +230,15 @@ class AlgorithmsTest {
         for (int rank = 0; rank < hosts.length(); rank++) {
             assertThat(Selection.allreduce(job.team(rank), asked, bytes)).isEqualTo(chosen);
         }
+    }
+
+    @ParameterizedTest
+    @CsvSource({"2, RING", "3, DIRECT", "8, DIRECT", "9, RING"})
+    void aFewRanksInSharedMemoryExchangeLargeTensorsDirectly(int size, AlgorithmChoice chosen) {
+        ToyJob job = new ToyJob(new int[size], random, false);
+        job.tuning = Tuning.MEMORY;
+
+        assertThat(Selection.allreduce(job.team(0), AUTO, 1 << 24)).isEqualTo(chosen);
     }
 
     @Test

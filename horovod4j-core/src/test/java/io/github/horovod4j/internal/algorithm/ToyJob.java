@@ -37,6 +37,8 @@ final class ToyJob {
     private int mostScratchBytes;
 
     /** Takes the host of each rank. */
+    Tuning tuning = TUNING;
+
     ToyJob(int[] hosts, Random random, boolean deterministic) {
         this.hosts = hosts;
         this.random = random;
@@ -115,7 +117,7 @@ final class ToyJob {
 
         @Override
         public Tuning tuning() {
-            return TUNING;
+            return tuning;
         }
 
         @Override

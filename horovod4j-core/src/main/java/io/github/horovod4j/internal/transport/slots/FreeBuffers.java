@@ -14,7 +14,9 @@ final class FreeBuffers {
         Arrays.setAll(coldestFirst, index -> first + index);
     }
 
-    int count() { return count; }
+    int count() {
+        return count;
+    }
 
     int takeWarmest() {
         return coldestFirst[--count];

@@ -49,7 +49,6 @@ public final class SlotPipe implements Pipe {
     /** An exchange may read two packets before it writes two. */
     private static final int BUFFERS_KEPT_WARM = 2;
 
-
     private static final int WAKE_FOR_PACKET = 1;
     private static final int WAKE_FOR_ROOM = 2;
 
@@ -136,7 +135,7 @@ public final class SlotPipe implements Pipe {
 
     /** Looks at what the peer has returned only if fewer than {@code wanted} are free, since that is a trip too. */
     private boolean hasFreeBuffer(int wanted) {
- if (free.count() < wanted) {
+        if (free.count() < wanted) {
             int releasedByPeer = (int) INT.getVolatile(region, peerHalf + RELEASED);
             while (knownReleasedByPeer != releasedByPeer && knownReleasedByPeer != committed) {
                 free.addColdest(bufferAt(peerHalf + FIRST_RETURNED + collectedSlot * Integer.BYTES));

@@ -15,8 +15,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. */
 final class SharedMemoryPlan {
-    /** A rank shares a pipe for control and one for data with each of about this many ranks of its host. */
-    private static final int PIPE_PAIRS_PER_RANK = 2;
+    /** Pipes for control and data join every two ranks up to this many. Beyond it they grow with the ranks. */
+    private static final int FULLY_JOINED_RANKS = 8;
+
+    /** Leaves room for process sets and messages. */
+    private static final int MIN_PIPE_PAIRS_PER_RANK = 2;
 
     private final Roster roster;
     private final int rank;
@@ -48,7 +51,8 @@ final class SharedMemoryPlan {
 
     private static long neededBytes(Tuning tuning, int localSize) {
         long pairBytes = (long) SlotPipe.regionBytes(tuning.control()) + SlotPipe.regionBytes(tuning.data());
-        return pairBytes * PIPE_PAIRS_PER_RANK * (localSize - 1);
+        int pairsPerRank = Math.max(MIN_PIPE_PAIRS_PER_RANK, (Math.min(localSize, FULLY_JOINED_RANKS) + 1) / 2);
+        return pairBytes * pairsPerRank * (localSize - 1);
     }
 
     Tuning tuning() {
