@@ -99,6 +99,15 @@ class ArchiveIT {
     }
 
     @Test
+    void saysThatASourceFileNeedsACompiler() throws Exception {
+        List<String> command = List.of(home + "/bin/horovod4jrun", "-np", "2", home + "/examples/Hello.java");
+        try (Child job = Child.start(command, Map.of("JDK_JAVA_OPTIONS", "--limit-modules java.se"))) {
+            assertThat(job.awaitExit()).isEqualTo(2);
+            assertThat(job.err()).contains("no compiler", "Install a JDK, or run a jar.");
+        }
+    }
+
+    @Test
     void saysToLinkTheScriptAndNotCopyIt(@TempDir Path elsewhere) throws Exception {
         Path copy = Files.createDirectory(elsewhere.resolve("bin")).resolve("horovod4j");
         Files.copy(home.resolve("bin/horovod4j"), copy);

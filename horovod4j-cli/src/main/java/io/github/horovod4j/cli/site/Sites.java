@@ -83,6 +83,8 @@ public final class Sites {
         if (host.isLocal()) {
             if (program instanceof Program.Plain plain) {
                 Executables.require(plain.words().get(0));
+            } else if (program instanceof Program.Java java && java.isSource()) {
+                requireCompiler();
             }
             return new LocalSite();
         }
@@ -99,6 +101,13 @@ public final class Sites {
         survey.requireWorkingFolder();
         survey.requireProgram();
         return new RemoteSite(ssh, host, jvm, folder, UnaryOperator.identity());
+    }
+
+    private static void requireCompiler() {
+        if (ModuleLayer.boot().findModule("jdk.compiler").isEmpty()) {
+            throw new CannotRunException("this host has no compiler in "
+                    + Jvm.Host.current().java() + ", which a .java file needs. Install a JDK, or run a jar.");
+        }
     }
 
     private synchronized JarCopier copier(List<Path> files) throws IOException {
