@@ -92,6 +92,12 @@
             </goals>
             <configuration>
               <outputFile>${project.build.directory}/train-all.jar</outputFile>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ServicesResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer">
+                  <mainClass>com.example.train.Train</mainClass>
+                </transformer>
+              </transformers>
             </configuration>
           </execution>
         </executions>

@@ -63,7 +63,7 @@ final class Calls {
     private <T> T run(Group group, String name, Supplier<Ask> ask, BiFunction<Draft, Request, T> result) {
         Draft draft = draft(group, name, ask);
         Request request = job.submit(group, draft.topic(), draft, true);
-        job.await(request);
+        job.waiter().await(request);
         return result.apply(draft, request);
     }
 

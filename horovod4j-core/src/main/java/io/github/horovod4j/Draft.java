@@ -71,7 +71,7 @@ final class Draft implements Operands {
                         name, new Signature(collective, parts(collective), formula, ask.root, sharedSplits, ask.label));
         outputs = outputsOf(choices.outputs(), ask.root);
         extent = collective.isRagged() ? ownExtent(splits, ask.root) : null;
-        function = ask.reduction instanceof Reduction.Custom custom ? custom.function() : null;
+        function = ask.reduction instanceof Reduction.Custom custom ? custom.combiner() : null;
         patienceNanos = choices.patienceNanos();
     }
 

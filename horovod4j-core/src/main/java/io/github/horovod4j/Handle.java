@@ -37,7 +37,7 @@ public final class Handle<T> {
      * @throws JobFailedException if the job did
      */
     public T await() {
-        job.await(request);
+        job.waiter().await(request);
         return result();
     }
 
@@ -48,7 +48,7 @@ public final class Handle<T> {
      */
     public T await(Duration timeout) throws TimeoutException {
         long timeoutNanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
-        if (!job.await(request, timeoutNanos)) {
+        if (!job.waiter().await(request, timeoutNanos)) {
             throw new TimeoutException(Words.operation(request.name()) + " is still pending on rank "
                     + job.placement().rank() + " after " + Words.seconds(timeoutNanos) + ".");
         }
@@ -57,7 +57,7 @@ public final class Handle<T> {
 
     /** Tells whether the operation has ended, in success or failure. */
     public boolean isDone() {
-        return job.poll(request);
+        return job.waiter().poll(request);
     }
 
     /**
@@ -65,7 +65,7 @@ public final class Handle<T> {
      * completing the future does not affect the operation.
      */
     public CompletableFuture<T> toCompletableFuture() {
-        return job.future(request, this::result);
+        return job.waiter().future(request, this::result);
     }
 
     private T result() {

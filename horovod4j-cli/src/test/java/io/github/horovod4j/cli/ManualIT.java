@@ -45,7 +45,8 @@ class ManualIT {
                     + "(/(?!target\\b|results\\b)[\\w.-]+)+");
 
     private static final Pattern SETTING = Pattern.compile("\\bHOROVOD_[A-Z_]*[A-Z]\\b");
-    private static final Pattern VERSION = Pattern.compile("\\d+\\.\\d+\\.\\d+-SNAPSHOT");
+    private static final Pattern VERSION =
+            Pattern.compile("\\d+\\.\\d+\\.\\d+-SNAPSHOT|(?<=horovod4j-)\\d+\\.\\d+\\.\\d+");
 
     @TempDir
     Path folder;

@@ -80,7 +80,7 @@ class ToolsIT {
     @Test
     @SideBySide
     void benchRunsUnderAnotherLauncher() throws Exception {
-        String bench = " bench -b 4 -e 1M -f 512 --warmup-seconds 0 --seconds 0.01 --off-heap --tcp";
+        String bench = " bench -b 4 -e 1M -f 512 --warmup-seconds 0 --seconds 0.01 --off-heap --no-shared-memory";
         try (Child job = Checkout.start("run", "-np", "2", "bash", "-c", "\"$0\"" + bench, Checkout.SCRIPT.toString())
                 .awaitSuccess()) {
             assertTable(job.out().replace("[0]<stdout>:", ""), "off the heap: 2 ranks");

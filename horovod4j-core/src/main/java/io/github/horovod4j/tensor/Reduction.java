@@ -13,8 +13,8 @@ public sealed interface Reduction permits ReduceOp, Reduction.Custom {
      *
      * @throws IllegalArgumentException if the name is empty
      */
-    static Custom define(String name, Combiner function) {
-        return new Custom(name, function);
+    static Reduction define(String name, Combiner combiner) {
+        return new Custom(name, combiner);
     }
 
     /** The function of a user-defined reduction. It must be thread-safe, since calls may be reduced at once. */
@@ -27,19 +27,32 @@ public sealed interface Reduction permits ReduceOp, Reduction.Custom {
         void combine(Tensor accumulated, Tensor next) throws Exception;
     }
 
-    /**
-     * A user-defined reduction.
-     *
-     * @param name what ranks check that they agree on
-     * @param function combines two ranks' rows
-     */
-    record Custom(String name, Combiner function) implements Reduction {
-        /** Checks that there is a name and a function. */
-        public Custom {
+    /** What {@link #define} returns. Immutable. */
+    final class Custom implements Reduction {
+        private final String name;
+        private final Combiner combiner;
+
+        private Custom(String name, Combiner combiner) {
             if (name.isEmpty()) {
                 throw new IllegalArgumentException("A reduction needs a name.");
             }
-            requireNonNull(function, "function");
+            this.name = name;
+            this.combiner = requireNonNull(combiner, "combiner");
+        }
+
+        /** Returns what the ranks check that they agree on. */
+        public String name() {
+            return name;
+        }
+
+        /** Returns the function that combines two ranks' rows. */
+        public Combiner combiner() {
+            return combiner;
+        }
+
+        @Override
+        public String toString() {
+            return name;
         }
     }
 }

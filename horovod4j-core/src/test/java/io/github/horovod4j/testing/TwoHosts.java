@@ -2,6 +2,8 @@ package io.github.horovod4j.testing;
 
 import io.github.horovod4j.config.HorovodConfig;
 import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -27,8 +29,11 @@ public final class TwoHosts implements AutoCloseable {
     public TwoHosts() throws IOException, InterruptedException {
         String unshare = Needs.program("unshare").toString();
         List<String> isolate = List.of(unshare, "--map-root-user", "--net");
-        try (Child probe = Child.start(join(isolate, List.of(ip, "link", "add", "type", "veth")), Map.of())) {
-            Needs.that(probe.awaitExit() == 0, "permission to make network namespaces and veth links");
+        Needs.that(Files.exists(Path.of("/proc/sys/net/ipv6")), "IPv6");
+        for (String type : List.of("veth", "bridge")) {
+            try (Child probe = Child.start(join(isolate, List.of(ip, "link", "add", "type", type)), Map.of())) {
+                Needs.that(probe.awaitExit() == 0, "permission to make network namespaces and " + type + " links");
+            }
         }
         hold(join(isolate, HOLD));
         hold(on(0, join(List.of(unshare, "--net"), HOLD)));

@@ -34,7 +34,7 @@ public final class AllreduceBench {
                         flags.offHeap ? "off the heap" : "on the heap",
                         hvd.size(),
                         hvd.backend(),
-                        flags.tcp ? " without shared memory" : "",
+                        flags.noSharedMemory ? " without shared memory" : "",
                         Runtime.version()));
         print(Measurement.HEADING);
         warmUp(tensors);

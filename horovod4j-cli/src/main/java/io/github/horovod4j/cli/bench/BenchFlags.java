@@ -36,8 +36,8 @@ public final class BenchFlags {
     @Option(names = "--off-heap", description = "Use tensors off the heap, not float arrays.")
     boolean offHeap;
 
-    @Option(names = "--tcp", description = "Use TCP between ranks of one host too, not shared memory.")
-    boolean tcp;
+    @Option(names = "--no-shared-memory", description = "Use TCP between ranks of one host too, not shared memory.")
+    boolean noSharedMemory;
 
     @Option(
             names = "--warmup-seconds",
@@ -77,13 +77,13 @@ public final class BenchFlags {
                 "--max-bytes=" + maxBytes,
                 "--step-factor=" + stepFactor,
                 "--off-heap=" + offHeap,
-                "--tcp=" + tcp,
+                "--no-shared-memory=" + noSharedMemory,
                 "--warmup-seconds=" + warmupSeconds,
                 "--seconds=" + secondsPerSize);
     }
 
     public HorovodConfig config() {
-        return tcp
+        return noSharedMemory
                 ? HorovodConfig.builder().set("HOROVOD_SHARED_MEMORY", "false").build()
                 : HorovodConfig.defaults();
     }

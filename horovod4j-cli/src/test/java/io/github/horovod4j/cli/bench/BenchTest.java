@@ -21,7 +21,8 @@ class BenchTest {
 
     @Test
     void ranksGetTheFlagsThatTheLauncherGot() {
-        List<String> all = List.of("-b8", "-e1G", "-f3", "--off-heap", "--tcp", "--warmup-seconds=1", "--seconds=2");
+        List<String> all =
+                List.of("-b8", "-e1G", "-f3", "--off-heap", "--no-shared-memory", "--warmup-seconds=1", "--seconds=2");
         for (BenchFlags flags : List.of(parse(all), parse(List.of()))) {
             assertThat(parse(flags.toArguments())).usingRecursiveComparison().isEqualTo(flags);
         }

@@ -37,7 +37,7 @@ public final class Algorithms {
                 : new Transfer(Schedule.stages(count, index -> List.of(transfer.apply((int) index))));
     }
 
-    public Transfer allreduce(Reduce task) {
+    public Transfer allreduce(ReduceTask task) {
         if (!Selection.mayReorder(team, task)) {
             return new Transfer(ordered(task, 0));
         }
@@ -53,16 +53,16 @@ public final class Algorithms {
                 });
     }
 
-    public Transfer reduce(Reduce task, int root) {
+    public Transfer reduce(ReduceTask task, int root) {
         return new Transfer(ordered(task, root));
     }
 
     /** Leaves this rank's slice of the result in the task's output, which is just that long. */
-    public Transfer reduceScatter(Reduce task, long[] lengths) {
+    public Transfer reduceScatter(ReduceTask task, long[] lengths) {
         List<Range> slices = Range.adjoining(lengths);
         Range own = slices.get(team.rank());
         Carrier carrier = task.input().carrier();
-        Reduce windowed = task.into(Memory.chain(List.of(
+        ReduceTask windowed = task.into(Memory.chain(List.of(
                 Memory.voidOf(carrier, own.start()),
                 task.output(),
                 Memory.voidOf(carrier, task.input().length() - own.end()))));
@@ -73,12 +73,12 @@ public final class Algorithms {
     }
 
     /** Scans from rank {@code first}, below which all have joined. */
-    public Transfer exclusiveScan(Reduce task, int first) {
+    public Transfer exclusiveScan(ReduceTask task, int first) {
         return new Transfer(new Chains(team).exclusiveScan(reductions(task), first));
     }
 
     /** Reduces in an order that depends on the ranks alone, for ranks from {@code lowest} up at least. */
-    private Schedule ordered(Reduce task, int lowest) {
+    private Schedule ordered(ReduceTask task, int lowest) {
         if (!task.formula().function().isEmpty()) {
             return new CustomChain(team, task).schedule();
         }
@@ -118,7 +118,7 @@ public final class Algorithms {
                 copies(output).packetElements()));
     }
 
-    private Reductions reductions(Reduce task) {
+    private Reductions reductions(ReduceTask task) {
         Reducer reducer = reducer(task);
         int packetElements = tactic.packetElements(team, reducer.partialBytes());
         return new Reductions(team, task.input(), task.output(), reducer, packetElements, Hop.NO_PEERS);
@@ -128,7 +128,7 @@ public final class Algorithms {
         return new Copies(team, data, tactic.packetElements(team, data.carrier().bytes()));
     }
 
-    private Reducer reducer(Reduce task) {
+    private Reducer reducer(ReduceTask task) {
         return reducers.get(task.type(), task.formula(), task.divisor());
     }
 }

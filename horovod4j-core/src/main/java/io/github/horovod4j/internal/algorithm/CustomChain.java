@@ -28,7 +28,7 @@ final class CustomChain {
     private static final int REASON = 2;
 
     private final Team team;
-    private final Reduce task;
+    private final ReduceTask task;
 
     private final long rowElements;
     private final long pieceElements;
@@ -37,7 +37,7 @@ final class CustomChain {
     private final int[] note = new int[NOTE_LENGTH];
     private @Nullable Throwable thrown;
 
-    CustomChain(Team team, Reduce task) {
+    CustomChain(Team team, ReduceTask task) {
         this.team = team;
         this.task = task;
 

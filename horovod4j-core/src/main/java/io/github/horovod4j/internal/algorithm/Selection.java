@@ -28,7 +28,7 @@ final class Selection {
     private Selection() {}
 
     /** Tells whether ranks may be added in any order. Two have only one sum, whichever comes first. */
-    static boolean mayReorder(Team team, Reduce task) {
+    static boolean mayReorder(Team team, ReduceTask task) {
         boolean orderShows = team.isDeterministic() && task.type().isFloatingPoint() && team.size() > 2;
         return team.size() > 1 && task.formula().isElementwise() && !orderShows;
     }

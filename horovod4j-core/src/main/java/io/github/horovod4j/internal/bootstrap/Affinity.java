@@ -39,9 +39,9 @@ record Affinity(Setting<String> setting, String text) {
             return unpinned(placement, "only Linux supports that");
         }
         BitSet own = Cores.setOf(List.of(core(placement, cores.get(), launcherBinds)));
-        Optional<AffinityProvider> provider = Services.find(AffinityProvider.class);
+        Optional<AffinityProvider> provider = NativeProviders.find(AffinityProvider.class);
         Optional<String> obstacle = provider.isEmpty()
-                ? Optional.of(Services.ABSENT)
+                ? Optional.of(NativeProviders.ABSENT)
                 : provider.get().obstacle();
         return obstacle.map(why -> unpinned(placement, why))
                 .orElseGet(() ->

@@ -52,8 +52,8 @@ final class LaunchedJobs {
                             ? "torchrun is no MPI launcher"
                             : "srun was given neither --mpi=pmix nor --mpi=pmi2");
         }
-        return Services.find(MpiProvider.class)
-                .orElseThrow(() -> new MpiUnavailableException(Services.ABSENT))
+        return NativeProviders.find(MpiProvider.class)
+                .orElseThrow(() -> new MpiUnavailableException(NativeProviders.ABSENT))
                 .join(launcher, factory.settings(), factory::start);
     }
 

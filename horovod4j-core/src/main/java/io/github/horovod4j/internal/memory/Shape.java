@@ -38,14 +38,6 @@ public final class Shape {
         return new Shape(dimensions.clone());
     }
 
-    public int dimensionCount() {
-        return dimensions.length;
-    }
-
-    public long dimension(int axis) {
-        return dimensions[axis];
-    }
-
     public long elementCount() {
         return elementCount;
     }

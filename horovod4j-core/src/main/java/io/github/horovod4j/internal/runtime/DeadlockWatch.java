@@ -22,7 +22,7 @@ import java.util.stream.Stream;
 final class DeadlockWatch {
     private static final long CERTAIN_AFTER_NANOS = Duration.ofSeconds(2).toNanos();
 
-    private final Parts parts;
+    private final RankContext context;
     private final Tree tree;
     private final boolean enabled;
     private final List<Tree.Run> beneath = new ArrayList<>();
@@ -30,12 +30,12 @@ final class DeadlockWatch {
     private long eventsSeen = -1;
     private long stillSinceNanos;
 
-    DeadlockWatch(Parts parts, int size) {
-        this.parts = parts;
-        tree = Tree.of(parts.rank(), size, Tree.DEFAULT_WIDTH);
-        enabled = !parts.settings().get(SettingTable.DEADLOCK_CHECK_DISABLE);
+    DeadlockWatch(RankContext context, int size) {
+        this.context = context;
+        tree = Tree.of(context.rank(), size, Tree.DEFAULT_WIDTH);
+        enabled = !context.settings().get(SettingTable.DEADLOCK_CHECK_DISABLE);
         beneath.addAll(tree.children());
-        if (parts.rank() == 0) {
+        if (context.rank() == 0) {
             beneath.addAll(tree.crown().subList(1, tree.crown().size()));
         }
     }
@@ -45,10 +45,10 @@ final class DeadlockWatch {
     }
 
     void tick(List<Group> groups, long nowNanos) {
-        Parts.Tally tally = parts.tally();
-        long events = tally.started + tally.ended + tally.messages;
+        RankContext.Tally tally = context.tally();
+        long events = tally.started + tally.ended + tally.signsOfLife;
         boolean still =
-                parts.callers().areAllBlocked() && enabled && groups.stream().noneMatch(Group::hasDataToMove);
+                context.callers().areAllBlocked() && enabled && groups.stream().noneMatch(Group::hasDataToMove);
         if (!still || events != eventsSeen) {
             eventsSeen = still ? events : -1;
             stillSinceNanos = nowNanos;
@@ -57,12 +57,12 @@ final class DeadlockWatch {
         // A vote may be held up on its way here, but then so is the heartbeat behind it.
         Standstill all = new Standstill(
                 stillSinceNanos,
-                parts.peers().allHeardAfterNanos(nowNanos),
-                !parts.callers().awaitedNames().isEmpty(),
+                context.peers().allHeardAfterNanos(nowNanos),
+                !context.callers().awaitedNames().isEmpty(),
                 pendingNames(groups));
         for (Tree.Run run : beneath) {
             Standstill report = reports.get(run.speaker());
-            if (run.length() == 1 && parts.peers().departed().contains(run.speaker())) {
+            if (run.length() == 1 && context.peers().departed().contains(run.speaker())) {
                 continue;
             }
             if (report == null) {
@@ -70,8 +70,8 @@ final class DeadlockWatch {
             }
             all = all.and(report);
         }
-        if (parts.rank() != 0 && all.lengthNanos() > 0) {
-            parts.peers().reportStandstill(Math.max(0, tree.parent()), all.write(nowNanos));
+        if (context.rank() != 0 && all.lengthNanos() > 0) {
+            context.peers().reportStandstill(Math.max(0, tree.parent()), all.write(nowNanos));
         } else if (all.blocked() && all.lengthNanos() >= CERTAIN_AFTER_NANOS) {
             throw all.explain(tree.size());
         }
@@ -80,10 +80,10 @@ final class DeadlockWatch {
     /** Lists first what threads are waiting for. */
     private Map<String, BitSet> pendingNames(List<Group> groups) {
         BitSet self = new BitSet();
-        self.set(parts.rank());
+        self.set(context.rank());
         Map<String, BitSet> names = new LinkedHashMap<>();
         Stream.concat(
-                        parts.callers().awaitedNames().stream(),
+                        context.callers().awaitedNames().stream(),
                         groups.stream()
                                 .flatMap(group -> group.pending().stream())
                                 .map(Request::name))

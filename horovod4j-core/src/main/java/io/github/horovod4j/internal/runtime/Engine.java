@@ -32,7 +32,7 @@ final class Engine implements Peers.Listener {
 
     private static final long MAX_TICK_NANOS = Duration.ofMillis(250).toNanos();
 
-    private final Parts parts;
+    private final RankContext context;
     private final Transport transport;
     private final Peers peers;
     private final Groups registry;
@@ -57,7 +57,7 @@ final class Engine implements Peers.Listener {
         registry = new Groups(peers);
         groups = registry.all();
 
-        parts = new Parts(
+        context = new RankContext(
                 placement,
                 settings,
                 transport,
@@ -65,14 +65,14 @@ final class Engine implements Peers.Listener {
                 new Reducers(),
                 errands,
                 new Callers(),
-                new Parts.Tally(),
+                new RankContext.Tally(),
                 new Recorder(size),
                 clock);
-        deadlocks = new DeadlockWatch(parts, size);
-        services = new Services(parts);
+        deadlocks = new DeadlockWatch(context, size);
+        services = new Services(context);
         tickNanos = Math.min(MAX_TICK_NANOS, peers.heartbeatIntervalNanos());
         nextTickNanos = nowNanos;
-        world = new Scope(Scope.WORLD, 0, Members.all(size), parts);
+        world = new Scope(Scope.WORLD, 0, Members.all(size), context);
         Group everyone = world.group(Job.UNNAMED);
         registry.attach(everyone, nowNanos);
         for (int neighbour : everyone.neighbours()) {
@@ -80,8 +80,8 @@ final class Engine implements Peers.Listener {
         }
     }
 
-    Parts parts() {
-        return parts;
+    RankContext context() {
+        return context;
     }
 
     Scope world() {
@@ -101,7 +101,7 @@ final class Engine implements Peers.Listener {
     }
 
     void submit(Request request) {
-        parts.tally().pending.incrementAndGet();
+        context.tally().pending.incrementAndGet();
         submissions.add(request);
         // The job may have ended just before, with nobody left to take the request.
         Outcome ended = outcome;
@@ -119,9 +119,9 @@ final class Engine implements Peers.Listener {
         commands.add(nowNanos -> {
             Optional<JobFailedException> failure = pending()
                     .findFirst()
-                    .map(request -> Failures.closedWhilePending(parts.rank(), request.name()))
-                    .or(() -> services.anyName().map(name -> Failures.leftWhileOpen(parts.rank(), name)));
-            end(new Outcome(failure.orElseGet(() -> Failures.closed(parts.rank())), failure.isEmpty()));
+                    .map(request -> Failures.closedWhilePending(context.rank(), request.name()))
+                    .or(() -> services.anyName().map(name -> Failures.leftWhileOpen(context.rank(), name)));
+            end(new Outcome(failure.orElseGet(() -> Failures.closed(context.rank())), failure.isEmpty()));
         });
     }
 
@@ -144,7 +144,7 @@ final class Engine implements Peers.Listener {
 
     /** Tells whether a call of this rank is under way, a message is waiting for room, or a peer may need serving. */
     boolean isBusy() {
-        return parts.tally().started != parts.tally().ended || peers.hasUnsent() || !services.isEmpty();
+        return context.tally().started != context.tally().ended || peers.hasUnsent() || !services.isEmpty();
     }
 
     boolean hasDataToMove() {
@@ -173,17 +173,17 @@ final class Engine implements Peers.Listener {
 
     /** Ends the job for a fault of the library or the JVM, so that it is reported and nobody waits. */
     void crash(Throwable fault) {
-        end(new Outcome(Failures.internal(parts.rank(), fault), false));
+        end(new Outcome(Failures.internal(context.rank(), fault), false));
     }
 
     /** Counts the calls that have been submitted and have not ended. Any thread may ask. */
     long pendingCalls() {
-        return outcome == null ? parts.tally().pending.get() : 0;
+        return outcome == null ? context.tally().pending.get() : 0;
     }
 
     /** Counts the calls that have ended so far. */
     long endedCalls() {
-        return parts.tally().ended;
+        return context.tally().ended;
     }
 
     private boolean advance(long nowNanos) {
@@ -209,13 +209,14 @@ final class Engine implements Peers.Listener {
             peers.departed().forEach(departed -> groups.forEach(group -> group.checkNotStrandedBy(departed)));
         }
         if (tickDue) {
-            peers.tick(nowNanos, endedCalls());
+            peers.progress().noteEndedCalls(endedCalls(), nowNanos);
+            peers.tick(nowNanos);
             groups.forEach(group -> group.tick(nowNanos));
             services.tick(nowNanos);
             deadlocks.tick(groups, nowNanos);
-            parts.recorder().tick(nowNanos);
+            context.recorder().tick(nowNanos);
             // With very many calls pending a tick is slow, and must leave time for them.
-            nextTickNanos = parts.clock().getAsLong() + tickNanos;
+            nextTickNanos = context.clock().getAsLong() + tickNanos;
         }
         if (whenFlushed != null && !peers.hasUnsent()) {
             whenFlushed.run();
@@ -271,11 +272,11 @@ final class Engine implements Peers.Listener {
             } else {
                 peers.announce(how.failure);
                 transport.returnLoans();
-                parts.recorder()
+                context.recorder()
                         .failed(
                                 how.failure,
                                 pending().map(Request::span).toList(),
-                                parts.clock().getAsLong());
+                                context.clock().getAsLong());
             }
         } finally {
             outcome = how;

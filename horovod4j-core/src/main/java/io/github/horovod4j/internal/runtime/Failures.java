@@ -66,16 +66,17 @@ final class Failures {
     }
 
     static JobFailedException aborted(int rank, Throwable cause) {
-        return new JobFailedException(rank, "rank " + rank + " aborted the job: " + shortened(cause), cause);
+        return new JobFailedException(
+                rank,
+                "rank " + rank + " aborted the job: " + Words.shortened(cause.toString(), MAX_CAUSE_CHARS),
+                cause);
     }
 
     static JobFailedException internal(int rank, Throwable cause) {
-        return new JobFailedException(rank, "rank " + rank + " failed inside horovod4j: " + shortened(cause), cause);
-    }
-
-    private static String shortened(Throwable cause) {
-        String text = cause.toString();
-        return text.length() <= MAX_CAUSE_CHARS ? text : text.substring(0, MAX_CAUSE_CHARS) + "...";
+        return new JobFailedException(
+                rank,
+                "rank " + rank + " failed inside horovod4j: " + Words.shortened(cause.toString(), MAX_CAUSE_CHARS),
+                cause);
     }
 
     private static JobFailedException of(int rank, String what) {

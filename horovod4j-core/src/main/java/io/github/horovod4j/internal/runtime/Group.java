@@ -57,9 +57,9 @@ public final class Group {
     private final Key key;
     private final Members members;
     private final int rank;
-    private final Parts parts;
+    private final RankContext context;
     private final Negotiator<Request> negotiator;
-    private final Transfers transfers;
+    private final TransferQueues transfers;
     private final StallWatch stalls;
     private final Policy policy;
     private final @Nullable Autotuner autotuner;
@@ -72,23 +72,23 @@ public final class Group {
     /** Whether the engine knows of this group. */
     boolean attached;
 
-    Group(Key key, int lane, Members members, Parts parts) {
+    Group(Key key, int lane, Members members, RankContext context) {
         this.key = key;
         this.members = members;
-        this.parts = parts;
-        rank = members.indexOf(parts.rank());
-        Settings settings = parts.settings();
+        this.context = context;
+        rank = members.indexOf(context.rank());
+        Settings settings = context.settings();
         Negotiator.Rules rules = new Negotiator.Rules(
                 settings.get(SettingTable.CYCLE_TIME).toNanos(),
                 settings.get(SettingTable.CACHE_CAPACITY),
-                parts.transport().tuning().inlineBytes(),
+                context.transport().tuning().inlineBytes(),
                 Tree.DEFAULT_WIDTH,
                 settings.get(SettingTable.DETERMINISTIC));
         names = new Names(rules.cacheCapacity());
-        negotiator = new Negotiator<>(rank, members, rules, parts.reducers(), new NegotiationHost());
-        Links links = new Links(parts, members, lane);
+        negotiator = new Negotiator<>(rank, members, rules, context.reducers(), new NegotiationHost());
+        Links links = new Links(context, members, lane);
         policy = Policy.of(settings);
-        Algorithms algorithms = new Algorithms(links, parts.reducers(), policy.tactic());
+        Algorithms algorithms = new Algorithms(links, context.reducers(), policy.tactic());
         boolean tunes = settings.get(SettingTable.AUTOTUNE) && key.scope == Scope.WORLD && !key.isPair() && rank == 0;
         autotuner = tunes
                 ? new Autotuner(
@@ -96,14 +96,14 @@ public final class Group {
                         policy,
                         algorithms.worthTrying(),
                         links.tuning().data().slotBytes(),
-                        parts.recorder()::tuned)
+                        context.recorder()::tuned)
                 : null;
         Planner planner = new Planner(algorithms, members, rank);
-        transfers = new Transfers(
+        transfers = new TransferQueues(
                 key.isPair(),
                 rank,
                 () -> new TransferQueue(
-                        links, planner, parts, (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos)));
+                        links, planner, context, (request, nowNanos) -> end(request, request.spoiledBy(), nowNanos)));
         // The first rank hears of every stall, so one warning serves the group. Of a pair, either may not have begun.
         stalls = new StallWatch(members, rank == 0 || key.isPair(), settings);
     }
@@ -155,13 +155,13 @@ public final class Group {
     }
 
     void submit(Request request, long nowNanos) {
-        parts.tally().started++;
+        context.tally().started++;
         request.span().called(nowNanos);
         negotiator.submit(request, nowNanos);
     }
 
     void receive(int jobRank, WireReader message, long nowNanos) {
-        parts.tally().messages++;
+        context.tally().signsOfLife++;
         try {
             negotiator.receive(members.indexOf(jobRank), message, nowNanos);
         } catch (MalformedMessageException e) {
@@ -208,11 +208,12 @@ public final class Group {
                 negotiator.waits(sinceNanos -> sinceNanos - nowNanos > 0 || stalls.minds(nowNanos - sinceNanos));
         if (waits.stream().anyMatch(wait -> wait.sinceNanos() - nowNanos > 0)) {
             // A wait that is meant counts as work.
-            parts.peers().noteProgress(nowNanos);
+            context.peers().progress().note(nowNanos);
         }
         // A join waits for as long as the others have work, so its clock restarts whenever any rank ends a call.
-        waits.replaceAll(wait ->
-                wait.name().equals(Job.JOIN) ? wait.notBefore(parts.peers().lastProgressNanos()) : wait);
+        waits.replaceAll(wait -> wait.name().equals(Job.JOIN)
+                ? wait.notBefore(context.peers().progress().lastNanos())
+                : wait);
         waits.addAll(transfers.waits(nowNanos));
         stalls.check(waits, nowNanos);
     }
@@ -220,16 +221,16 @@ public final class Group {
     /** Forgets the refusals that no peer ever matched, so that they do not count as work for ever. */
     void retire() {
         long unmatched = negotiator.waits().stream().filter(Wait::calledHere).count();
-        parts.tally().ended += unmatched;
-        parts.tally().pending.addAndGet(-unmatched);
+        context.tally().ended += unmatched;
+        context.tally().pending.addAndGet(-unmatched);
     }
 
     /** The record comes first, so that a caller who is done finds its call counted. */
     private void end(Request request, @Nullable HorovodException failure, long nowNanos) {
-        parts.tally().ended++;
+        context.tally().ended++;
         if (!request.isStandIn()) {
-            parts.tally().pending.decrementAndGet();
-            parts.recorder().ended(request.span(), request.inputBytes(), failure, nowNanos);
+            context.tally().pending.decrementAndGet();
+            context.recorder().ended(request.span(), request.inputBytes(), failure, nowNanos);
         }
         request.end(failure);
     }
@@ -237,7 +238,7 @@ public final class Group {
     private final class NegotiationHost implements Negotiator.Host<Request> {
         @Override
         public void send(int peer, WireWriter message) {
-            parts.peers().send(members.jobRank(peer), key.toWire(), message);
+            context.peers().send(members.jobRank(peer), key.toWire(), message);
         }
 
         @Override
@@ -247,13 +248,13 @@ public final class Group {
 
         @Override
         public Request standIn(Topic topic) {
-            parts.tally().started++;
+            context.tally().started++;
             return new Request(Group.this, topic, new Operands.Absent(topic.signature()), false);
         }
 
         @Override
         public void decided(Request call, Poll poll, long nowNanos) {
-            parts.recorder().decided(call.span(), poll, members, nowNanos);
+            context.recorder().decided(call.span(), poll, members, nowNanos);
         }
 
         @Override

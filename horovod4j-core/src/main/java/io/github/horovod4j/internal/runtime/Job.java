@@ -18,9 +18,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Executor;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's running job: the thread-safe face of the runtime. */
@@ -36,7 +34,7 @@ public final class Job {
     private final Engine engine;
     private final Driver driver;
     private final Backend backend;
-    private final Executor worker;
+    private final Waiter waiter;
     private final ExitNotice exitNotice;
     private final Outlets outlets;
     private final int maxPendingCalls;
@@ -48,7 +46,6 @@ public final class Job {
         this.placement = placement;
         backend = transport.backend();
         maxPendingCalls = settings.get(SettingTable.MAX_PENDING_CALLS);
-        worker = Worker.forCallbacks(pinning);
         Executor helpers = Worker.forErrands(pinning);
         Executor errands = task -> helpers.execute(() -> {
             task.run();
@@ -56,7 +53,7 @@ public final class Job {
         });
         engine = new Engine(placement, settings, transport, errands, System::nanoTime);
         outlets = new Outlets(placement.rank(), backend, settings, this::statistics);
-        engine.parts().recorder().reportTo(outlets);
+        engine.context().recorder().reportTo(outlets);
         driver = new Driver(
                 engine,
                 outlets::wantsArrivals,
@@ -66,7 +63,8 @@ public final class Job {
                 settings.get(SettingTable.HEARTBEAT_TIMEOUT));
         exitNotice = new ExitNotice(engine, driver, outlets::flush);
         scopes = new Scopes(this, engine);
-        callers = engine.parts().callers();
+        callers = engine.context().callers();
+        waiter = new Waiter(driver, callers, Worker.forCallbacks(pinning), this::abort);
     }
 
     /** Starts the coordinator on a transport that can reach every rank. The job closes the transport.
@@ -96,7 +94,7 @@ public final class Job {
     }
 
     public Settings settings() {
-        return engine.parts().settings();
+        return engine.context().settings();
     }
 
     public Scopes scopes() {
@@ -104,7 +102,7 @@ public final class Job {
     }
 
     public Statistics statistics() {
-        return engine.parts().recorder().statistics(engine.pendingCalls());
+        return engine.context().recorder().statistics(engine.pendingCalls());
     }
 
     public void startTimeline(Path file) {
@@ -117,12 +115,8 @@ public final class Job {
         outlets.stopTimeline();
     }
 
-    /** Tells whether a request has ended. One that has not is hurried, since somebody is looking. */
-    public boolean poll(Request request) {
-        if (!request.isDone()) {
-            summon();
-        }
-        return request.isDone();
+    public Waiter waiter() {
+        return waiter;
     }
 
     void summon() {
@@ -130,7 +124,7 @@ public final class Job {
     }
 
     /**
-     * Hands a call to the engine. A blocking caller must {@link #await} it next, which is what gets it going.
+     * Hands a call to the engine. A blocking caller must {@link Waiter#await} it next, which is what gets it going.
      *
      * @throws OperationFailedException if a call of that name is pending, or too many are
      */
@@ -164,7 +158,7 @@ public final class Job {
 
     /** Waits until all ranks of the group have made the same unnamed call, which has no tensor. */
     public void agree(Group group, Collective collective, String label) {
-        await(submit(group, group.topic(UNNAMED, Signature.bare(collective, label)), Operands.NONE, true));
+        waiter.await(submit(group, group.topic(UNNAMED, Signature.bare(collective, label)), Operands.NONE, true));
     }
 
     /** Joins in every communicator that this rank belongs to, and returns the last rank of the job to join. */
@@ -184,7 +178,7 @@ public final class Job {
             joins.add(request);
         }
         joins.forEach(engine::submit);
-        joins.forEach(this::await);
+        joins.forEach(waiter::await);
         return (int) joins.get(0).input(0).bits(0);
     }
 
@@ -234,76 +228,6 @@ public final class Job {
         if (outcome != null) {
             throw Failures.copyOf(outcome.failure());
         }
-    }
-
-    public void await(Request request) {
-        await(request, Long.MAX_VALUE);
-    }
-
-    /** Returns whether the request ended in time, and throws if it failed. */
-    public boolean await(Request request, long timeoutNanos) {
-        enrol();
-        if (!request.isDone()) {
-            long startNanos = System.nanoTime();
-            driver.help(request, startNanos, timeoutNanos);
-            if (!request.isDone()) {
-                park(
-                        request,
-                        timeoutNanos == Long.MAX_VALUE
-                                ? timeoutNanos
-                                : timeoutNanos - (System.nanoTime() - startNanos));
-            }
-        }
-        if (!request.isDone() && Thread.interrupted()) {
-            // An operation cannot be taken back, so the only way to let go of its tensor is to end the job.
-            abort(new InterruptedException(Thread.currentThread().getName() + " was interrupted while it waited for "
-                    + Words.operation(request.name())));
-            while (!request.isDone()) {
-                Thread.interrupted();
-                request.parkUntilDone(Long.MAX_VALUE);
-            }
-            Thread.currentThread().interrupt();
-        }
-        if (!request.isDone()) {
-            return false;
-        }
-        request.throwIfFailed();
-        return true;
-    }
-
-    private void park(Request request, long timeoutNanos) {
-        if (timeoutNanos == Long.MAX_VALUE) {
-            callers.waitFor(request);
-        }
-        request.parkUntilDone(timeoutNanos);
-        callers.stopWaiting();
-    }
-
-    /** Returns a new future that a worker thread completes with {@code result}, or with the request's failure. */
-    public <T> CompletableFuture<T> future(Request request, Supplier<T> result) {
-        CompletableFuture<T> future = new CompletableFuture<>();
-        Runnable complete = () -> {
-            try {
-                request.throwIfFailed();
-                future.complete(result.get());
-            } catch (RuntimeException e) {
-                future.completeExceptionally(e);
-            }
-        };
-        if (request.isDone()) {
-            complete.run();
-        } else {
-            request.whenDone(() -> {
-                // A callback may make calls, on a thread that has made none yet.
-                Runnable release = callers.hold();
-                worker.execute(() -> {
-                    complete.run();
-                    release.run();
-                });
-            });
-            summon();
-        }
-        return future;
     }
 
     /** Fails the job everywhere, and returns once this rank has told its peers and let go of its tensors. */

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One group's data pipes. They have a lane of their own, so groups never hold each other up. */
 final class Links implements Team {
-    private final Parts parts;
+    private final RankContext context;
     private final Members members;
     private final int rank;
     private final int lane;
@@ -25,12 +25,12 @@ final class Links implements Team {
     private int scratchBytes;
     private @Nullable Layout layout;
 
-    Links(Parts parts, Members members, int lane) {
-        this.parts = parts;
+    Links(RankContext context, Members members, int lane) {
+        this.context = context;
         this.members = members;
         this.lane = lane;
-        rank = members.indexOf(parts.rank());
-        deterministic = parts.settings().get(SettingTable.DETERMINISTIC);
+        rank = members.indexOf(context.rank());
+        deterministic = context.settings().get(SettingTable.DETERMINISTIC);
         pipes = new Pipe[members.size()];
     }
 
@@ -47,7 +47,7 @@ final class Links implements Team {
     @Override
     public Layout layout() {
         if (layout == null) {
-            List<Integer> hosts = parts.placement().hosts();
+            List<Integer> hosts = context.placement().hosts();
             layout = new Layout(rank, size(), member -> hosts.get(members.jobRank(member)));
         }
         return layout;
@@ -55,7 +55,7 @@ final class Links implements Team {
 
     @Override
     public Tuning tuning() {
-        return parts.transport().tuning();
+        return context.transport().tuning();
     }
 
     @Override
@@ -67,8 +67,8 @@ final class Links implements Team {
     public Pipe pipeTo(int peer) {
         Pipe pipe = pipes[peer];
         if (pipe == null) {
-            parts.peers().meet(members.jobRank(peer));
-            pipe = parts.transport().open(members.jobRank(peer), lane);
+            context.peers().meet(members.jobRank(peer));
+            pipe = context.transport().open(members.jobRank(peer), lane);
             pipes[peer] = pipe;
             opened.add(pipe);
         }
@@ -86,7 +86,7 @@ final class Links implements Team {
 
     @Override
     public void offload(Runnable task) {
-        parts.errands().execute(task);
+        context.errands().execute(task);
     }
 
     boolean isFlushed() {
@@ -101,10 +101,10 @@ final class Links implements Team {
     /** Reports those of {@code awaited} whose pipes have ended. */
     void checkEnds(BitSet awaited, long waitedNanos, long nowNanos) {
         awaited.stream().forEach(peer -> {
-            parts.peers().checkStillSending(members.jobRank(peer), waitedNanos, nowNanos);
+            context.peers().checkStillSending(members.jobRank(peer), waitedNanos, nowNanos);
             String reason = pipeTo(peer).endReason();
             if (reason != null) {
-                parts.peers().suspect(members.jobRank(peer), reason, nowNanos);
+                context.peers().suspect(members.jobRank(peer), reason, nowNanos);
             }
         });
     }

@@ -56,6 +56,7 @@ final class Peers {
     private final Transport transport;
     private final long timeoutNanos;
     private final Listener listener;
+    private final Progress progress;
     private final @Nullable Peer[] byRank;
     private final List<Peer> open = new ArrayList<>();
     private final List<Integer> departed = new ArrayList<>();
@@ -63,11 +64,6 @@ final class Peers {
     private final WireWriter nothing = new WireWriter();
     private long nextHeartbeatNanos;
 
-    /** Rises whenever any rank ends calls or moves data. Heartbeats spread the highest value through the job. */
-    private long progress;
-
-    private long lastProgressNanos;
-    private long ownEndedCalls;
     private @Nullable JobFailedException suspicion;
     private long suspectedNanos;
 
@@ -77,7 +73,11 @@ final class Peers {
         timeoutNanos = heartbeatTimeout.toNanos();
         byRank = new Peer[size];
         nextHeartbeatNanos = nowNanos;
-        lastProgressNanos = nowNanos;
+        progress = new Progress(nowNanos);
+    }
+
+    Progress progress() {
+        return progress;
     }
 
     long heartbeatIntervalNanos() {
@@ -126,7 +126,7 @@ final class Peers {
      */
     void checkStillSending(int rank, long waitedNanos, long nowNanos) {
         Peer peer = requireNonNull(byRank[rank]);
-        boolean neverCame = !peer.watched && nowNanos - lastProgressNanos > 2 * timeoutNanos;
+        boolean neverCame = !peer.watched && nowNanos - progress.lastNanos() > 2 * timeoutNanos;
         if ((peer.left || neverCame) && waitedNanos > timeoutNanos) {
             throw Failures.silent(rank, timeoutNanos);
         }
@@ -141,11 +141,7 @@ final class Peers {
     }
 
     /** Sends heartbeats and checks deadlines. Call it after {@link #exchange}, lest our own pause look like theirs. */
-    void tick(long nowNanos, long endedCalls) {
-        if (endedCalls != ownEndedCalls) {
-            ownEndedCalls = endedCalls;
-            noteProgress(nowNanos);
-        }
+    void tick(long nowNanos) {
         if (suspicion != null && nowNanos - suspectedNanos >= BLAME_DELAY_NANOS) {
             throw suspicion;
         }
@@ -165,26 +161,9 @@ final class Peers {
                     && !peer.left
                     && (peer.watched ? !peer.mailbox.hasUnsent() : peer.greetedNanos.isEmpty())) {
                 peer.greetedNanos = OptionalLong.of(peer.greetedNanos.orElse(nowNanos));
-                peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT).number(progress), nothing);
+                peer.mailbox.send(header.clear().choice(Kind.HEARTBEAT).number(progress.count()), nothing);
             }
         }
-    }
-
-    /** Notes that this rank is getting on with its work. */
-    void noteProgress(long nowNanos) {
-        noteProgress(progress + 1, nowNanos);
-    }
-
-    private void noteProgress(long value, long nowNanos) {
-        if (value > progress) {
-            progress = value;
-            lastProgressNanos = nowNanos;
-        }
-    }
-
-    /** Returns when this rank last learnt that a call had ended, anywhere in the job. */
-    long lastProgressNanos() {
-        return lastProgressNanos;
     }
 
     void reportStandstill(int rank, WireWriter report) {
@@ -313,7 +292,7 @@ final class Peers {
             switch (message.choice(Kind.ALL)) {
                 case NEGOTIATION ->
                     listener.negotiation(message.number(Integer.MAX_VALUE), rank, message, lastHeardNanos);
-                case HEARTBEAT -> noteProgress(message.number(), lastHeardNanos);
+                case HEARTBEAT -> progress.hear(message.number(), lastHeardNanos);
                 case STANDSTILL -> listener.standstill(rank, message, lastHeardNanos);
                 case GOODBYE -> leave();
                 case EXITING -> exiting = true;

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
-import io.github.horovod4j.internal.algorithm.Reduce;
+import io.github.horovod4j.internal.algorithm.ReduceTask;
 import io.github.horovod4j.internal.algorithm.Transfer;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Memory;
@@ -100,7 +100,7 @@ final class Planner {
                     reduce(request, spec, input, request.output(part, shares[rank])), times(shares, rowElements));
         }
         boolean keepsResult = signature.collective() != Collective.REDUCE || signature.root() == rank;
-        Reduce task = reduce(
+        ReduceTask task = reduce(
                 request,
                 spec,
                 input,
@@ -115,14 +115,14 @@ final class Planner {
         };
     }
 
-    private Reduce reduce(Request request, Signature.Part spec, Memory input, Memory output) {
+    private ReduceTask reduce(Request request, Signature.Part spec, Memory input, Memory output) {
         Formula formula = request.signature().formula();
-        Reduce.ThrowListener onThrow = (member, reason, cause) -> request.spoil(new OperationFailedException(
+        ReduceTask.ThrowListener onThrow = (member, reason, cause) -> request.spoil(new OperationFailedException(
                 members.jobRank(member),
                 "Cannot finish " + Words.operation(request.name()) + ": the reduction " + formula + " threw on rank "
                         + members.jobRank(member) + ": " + reason,
                 cause));
-        return new Reduce(
+        return new ReduceTask(
                 spec.type(),
                 spec.shape(),
                 formula,

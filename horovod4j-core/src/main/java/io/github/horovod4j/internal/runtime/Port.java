@@ -34,7 +34,7 @@ public final class Port {
 
     private final Job job;
     private final Engine engine;
-    private final Parts parts;
+    private final RankContext context;
     private final Scope scope;
     private final String name;
     private final Group world;
@@ -49,9 +49,9 @@ public final class Port {
         this.engine = engine;
         this.scope = scope;
         this.name = name;
-        parts = engine.parts();
+        context = engine.context();
         world = engine.world().group(Job.UNNAMED);
-        stalls = new StallWatch(engine.world().members(), true, parts.settings());
+        stalls = new StallWatch(engine.world().members(), true, context.settings());
     }
 
     /** Has the engine step the service from now on. */
@@ -69,7 +69,7 @@ public final class Port {
         job.summon();
     }
 
-    /** Returns a request to {@link Job#await}, and throws if the job has ended. Any thread may call this. */
+    /** Returns a request to {@link Waiter#await}, and throws if the job has ended. Any thread may call this. */
     public Request begin(String description) {
         Request request =
                 new Request(world, new Topic(Words.ownName(description), NO_COLLECTIVE), Operands.NONE, false);
@@ -83,7 +83,7 @@ public final class Port {
         } catch (IllegalStateException closed) {
             pending.remove(request);
             throw new IllegalStateException(
-                    "On rank " + parts.rank() + ", " + name + " has outlived its job, which was closed or replaced by"
+                    "On rank " + context.rank() + ", " + name + " has outlived its job, which was closed or replaced by"
                             + " an elastic reset. Open a new one.",
                     closed);
         }
@@ -97,28 +97,28 @@ public final class Port {
 
     /** Opens the pipe on which this rank asks {@code server}. */
     public Pipe toServer(int server) {
-        return open(server, parts.rank() <= server);
+        return open(server, context.rank() <= server);
     }
 
     /** Opens the pipe on which {@code client} asks this rank. */
     public Pipe toClient(int client) {
-        return open(client, client < parts.rank());
+        return open(client, client < context.rank());
     }
 
     private Pipe open(int peer, boolean firstLane) {
-        if (peer == parts.rank()) {
+        if (peer == context.rank()) {
             ownRegion = ownRegion == null ? OffHeap.allocateAligned(SlotPipe.regionBytes(OWN_PIPE)) : ownRegion;
             return new SlotPipe(ownRegion, OWN_PIPE, firstLane, () -> {});
         }
-        parts.peers().meet(peer);
-        Pipe pipe = parts.transport().open(peer, scope.firstLane() + (firstLane ? 0 : 1));
+        context.peers().meet(peer);
+        Pipe pipe = context.transport().open(peer, scope.firstLane() + (firstLane ? 0 : 1));
         opened.add(new Opened(peer, pipe));
         return pipe;
     }
 
     /** Runs users' code on a worker, and has the service stepped afterwards. */
     public void offload(Runnable errand) {
-        parts.errands().execute(errand);
+        context.errands().execute(errand);
     }
 
     /** Warns of long waits, and fails the job for one that has passed the deadline of a stall. */
@@ -128,7 +128,7 @@ public final class Port {
 
     /** Returns when this rank last learnt that any rank was getting on with its work. */
     public long lastProgressNanos() {
-        return parts.peers().lastProgressNanos();
+        return context.peers().progress().lastNanos();
     }
 
     /** Waits until all ranks close it, and gives the lanes back. Every question must have had its answer by then. */
@@ -143,13 +143,13 @@ public final class Port {
     }
 
     void checkPeers(long nowNanos) {
-        if (!parts.peers().departed().isEmpty()) {
-            throw Failures.leftWhileOpen(parts.peers().departed().get(0), name);
+        if (!context.peers().departed().isEmpty()) {
+            throw Failures.leftWhileOpen(context.peers().departed().get(0), name);
         }
         for (Opened each : opened) {
             String reason = each.pipe.endReason();
             if (reason != null) {
-                parts.peers().suspect(each.peer, reason, nowNanos);
+                context.peers().suspect(each.peer, reason, nowNanos);
             }
         }
     }

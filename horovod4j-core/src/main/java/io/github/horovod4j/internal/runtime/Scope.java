@@ -16,20 +16,20 @@ public final class Scope {
     private final int number;
     private final int slot;
     private final Members members;
-    private final Parts parts;
+    private final RankContext context;
     private final int rank;
     private final @Nullable Group group;
     private final Map<Integer, Group> pairs = new ConcurrentHashMap<>();
     private volatile boolean removed;
 
     /** The {@code slot} picks the lanes. A removed communicator's is used again, and with it its pipes. */
-    Scope(int number, int slot, Members members, Parts parts) {
+    Scope(int number, int slot, Members members, RankContext context) {
         this.number = number;
         this.slot = slot;
         this.members = members;
-        this.parts = parts;
-        rank = members.indexOf(parts.rank());
-        group = rank < 0 ? null : new Group(new Group.Key(number, Group.Key.ALL), firstLane(), members, parts);
+        this.context = context;
+        rank = members.indexOf(context.rank());
+        group = rank < 0 ? null : new Group(new Group.Key(number, Group.Key.ALL), firstLane(), members, context);
     }
 
     int firstLane() {
@@ -59,7 +59,7 @@ public final class Scope {
             String why = removed
                     ? "its process set has been removed"
                     : "it is not in the process set " + members + ". Check isMember() first";
-            throw Failures.refused(parts.rank(), name, why, null);
+            throw Failures.refused(context.rank(), name, why, null);
         }
         return group;
     }
@@ -72,7 +72,7 @@ public final class Scope {
                         new Group.Key(number, members.jobRank(peer)),
                         firstLane() + 1,
                         new Members(members.jobRank(Math.min(rank, peer)), members.jobRank(Math.max(rank, peer))),
-                        parts));
+                        context));
     }
 
     Optional<Group> ownGroup() {

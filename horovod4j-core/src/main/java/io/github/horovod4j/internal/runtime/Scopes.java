@@ -39,7 +39,7 @@ public final class Scopes {
 
     /** Adds a communicator that all ranks have just agreed on. Disjoint ones may be added under one number. */
     public synchronized Scope add(Members members) {
-        Scope scope = new Scope(nextNumber++, slots.nextClearBit(0), members, engine.parts());
+        Scope scope = new Scope(nextNumber++, slots.nextClearBit(0), members, engine.context());
         slots.set(scope.slot());
         live.add(scope);
         scope.ownGroup().ifPresent(engine::attach);

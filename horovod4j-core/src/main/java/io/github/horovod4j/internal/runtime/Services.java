@@ -9,12 +9,12 @@ import java.util.stream.Stream;
 final class Services {
     private record Entry(Port port, Service service) {}
 
-    private final Parts parts;
+    private final RankContext context;
     private volatile List<Entry> entries = List.of();
     private boolean movedSinceTick;
 
-    Services(Parts parts) {
-        this.parts = parts;
+    Services(RankContext context) {
+        this.context = context;
     }
 
     synchronized void add(Port port, Service service) {
@@ -54,11 +54,11 @@ final class Services {
 
     void tick(long nowNanos) {
         if (movedSinceTick) {
-            parts.peers().noteProgress(nowNanos);
+            context.peers().progress().note(nowNanos);
         }
         if (movedSinceTick || hasDataToMove()) {
             // A rank that serves does not stand still, even if all its threads are blocked.
-            parts.tally().messages++;
+            context.tally().signsOfLife++;
         }
         movedSinceTick = false;
         for (Entry entry : entries) {

@@ -21,7 +21,7 @@ final class TransferQueue {
 
     private final Links links;
     private final Planner planner;
-    private final Parts parts;
+    private final RankContext context;
     private final ObjLongConsumer<Request> finished;
     private final Deque<Batch<Request>> batches = new ArrayDeque<>();
     private @Nullable Transfer running;
@@ -29,8 +29,8 @@ final class TransferQueue {
     private long lastMovedNanos;
     private boolean movedSinceTick;
 
-    TransferQueue(Links links, Planner planner, Parts parts, ObjLongConsumer<Request> finished) {
-        this.parts = parts;
+    TransferQueue(Links links, Planner planner, RankContext context, ObjLongConsumer<Request> finished) {
+        this.context = context;
         this.links = links;
         this.planner = planner;
         this.finished = finished;
@@ -52,7 +52,7 @@ final class TransferQueue {
             moved = true;
         }
         if (transfer.isDone() && links.isFlushed()) {
-            moved = Seam.cross(TransferQueue::finish, this, parts.clock().getAsLong());
+            moved = Seam.cross(TransferQueue::finish, this, context.clock().getAsLong());
         }
         if (moved) {
             lastMovedNanos = nowNanos;
@@ -73,7 +73,7 @@ final class TransferQueue {
 
     private boolean finish(long nowNanos) {
         running = null;
-        parts.recorder().transferred(nowNanos - startedNanos);
+        context.recorder().transferred(nowNanos - startedNanos);
         for (Request request : batches.remove().calls()) {
             finished.accept(request, nowNanos);
         }
@@ -84,7 +84,7 @@ final class TransferQueue {
     List<Wait> waits(long nowNanos) {
         if (movedSinceTick) {
             movedSinceTick = false;
-            parts.peers().noteProgress(nowNanos);
+            context.peers().progress().note(nowNanos);
         }
         BitSet awaited = new BitSet();
         if (running != null) {

@@ -257,11 +257,11 @@ public final class Store {
     }
 
     public void await(Request request) {
-        job.await(request);
+        job.waiter().await(request);
     }
 
     public <T extends @Nullable Object> CompletableFuture<T> future(Request request, Supplier<T> result) {
-        return job.future(request, result);
+        return job.waiter().future(request, result);
     }
 
     /** Serves on until every rank has closed. Throws nothing if the job had ended before. */

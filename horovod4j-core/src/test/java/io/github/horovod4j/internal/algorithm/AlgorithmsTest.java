@@ -67,8 +67,9 @@ class AlgorithmsTest {
                 : Memory.chain(List.of(whole.slice(0, cut), whole.slice(cut, whole.length() - cut)));
     }
 
-    private static Reduce task(DataType type, ReduceOp op, int divisor, Memory input, Memory output) {
-        return new Reduce(type, Shape.SCALAR, Formula.of(op), divisor, input, output, null, (rank, why, cause) -> {});
+    private static ReduceTask task(DataType type, ReduceOp op, int divisor, Memory input, Memory output) {
+        return new ReduceTask(
+                type, Shape.SCALAR, Formula.of(op), divisor, input, output, null, (rank, why, cause) -> {});
     }
 
     private static void sumInPlace(ToyJob job, Tactic tactic, List<Tensor> tensors) {

@@ -77,7 +77,7 @@ final class SimulatedRank {
             int[] members = scenario.scopes().get(number).stream()
                     .mapToInt(Integer::intValue)
                     .toArray();
-            Scope scope = new Scope(number, number, new Members(members), engine.parts());
+            Scope scope = new Scope(number, number, new Members(members), engine.context());
             scope.ownGroup().ifPresent(group -> {
                 groupsByScope.put(scope.number(), group);
                 engine.attach(group);
@@ -149,7 +149,7 @@ final class SimulatedRank {
             // A second end wakes nobody, but it is counted.
             assertThat(engine.endedCalls())
                     .as("the ends on rank %d", rank)
-                    .isEqualTo(engine.parts().tally().started);
+                    .isEqualTo(engine.context().tally().started);
         }
     }
 }

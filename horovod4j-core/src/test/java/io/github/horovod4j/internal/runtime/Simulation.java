@@ -129,8 +129,8 @@ public final class Simulation {
         for (int acts = random.nextInt(4); acts > 0; acts--) {
             ranks.get(rank).act(random);
         }
-        Parts.Tally tally = engine.parts().tally();
-        long events = tally.ended + tally.messages;
-        return engine.step(network.nowNanos()) && (engine.hasDataToMove() || events != tally.ended + tally.messages);
+        RankContext.Tally tally = engine.context().tally();
+        long events = tally.ended + tally.signsOfLife;
+        return engine.step(network.nowNanos()) && (engine.hasDataToMove() || events != tally.ended + tally.signsOfLife);
     }
 }

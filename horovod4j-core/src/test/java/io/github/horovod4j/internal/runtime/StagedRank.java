@@ -77,8 +77,8 @@ final class StagedRank {
         Request request = new Request(group, name, signature(dish), operands(dish, group), dish.urgent);
         if (group.claimName(request)) {
             engine.submit(request);
-            engine.parts().callers().arrive();
-            engine.parts().callers().waitFor(request);
+            engine.context().callers().arrive();
+            engine.context().callers().waitFor(request);
         }
     }
 

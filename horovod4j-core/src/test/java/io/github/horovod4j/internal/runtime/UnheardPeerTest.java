@@ -30,7 +30,7 @@ class UnheardPeerTest {
         long lateNanos = TIMEOUT.multipliedBy(10).toNanos();
         long laterNanos = TIMEOUT.multipliedBy(13).toNanos();
 
-        peers.noteProgress(lateNanos);
+        peers.progress().note(lateNanos);
 
         assertThatCode(() -> peers.checkStillSending(1, lateNanos, lateNanos)).doesNotThrowAnyException();
         assertThatThrownBy(() -> peers.checkStillSending(1, laterNanos, laterNanos))

@@ -46,8 +46,6 @@ public final class Switchboard {
     }
 
     private final class Caller implements Conversation {
-        @Override
-        public void opened(Connection connection) {}
 
         @Override
         public void received(Connection connection, WireReader message) {

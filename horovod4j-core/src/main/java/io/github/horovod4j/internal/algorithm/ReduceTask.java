@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  * @param output void on a rank that keeps no result
  * @param function the user's function, if the formula names one and this rank has an input
  */
-public record Reduce(
+public record ReduceTask(
         DataType type,
         Shape shape,
         Formula formula,
@@ -31,7 +31,7 @@ public record Reduce(
         void threw(int rank, String reason, @Nullable Throwable cause);
     }
 
-    Reduce into(Memory newOutput) {
-        return new Reduce(type, shape, formula, divisor, input, newOutput, function, onThrow);
+    ReduceTask into(Memory newOutput) {
+        return new ReduceTask(type, shape, formula, divisor, input, newOutput, function, onThrow);
     }
 }

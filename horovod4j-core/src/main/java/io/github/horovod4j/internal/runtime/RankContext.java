@@ -15,7 +15,7 @@ import java.util.function.LongSupplier;
  * @param errands runs users' reductions, and has the engine stepped after each
  * @param clock times what can take much of a step
  */
-record Parts(
+record RankContext(
         Placement placement,
         Settings settings,
         Transport transport,
@@ -30,11 +30,13 @@ record Parts(
         return placement.rank();
     }
 
-    /** Counts calls, and messages of negotiation received. Only the thread at the wheel uses the plain fields. */
+    /** Counts calls. Only the thread at the wheel uses the plain fields. */
     static final class Tally {
         long started;
         long ended;
-        long messages;
+
+        /** Grows with each message of negotiation, and while a service works. The deadlock watch waits for it to stop. */
+        long signsOfLife;
 
         /** Calls that have been submitted and have not ended, refusals among them. */
         final AtomicLong pending = new AtomicLong();

@@ -11,12 +11,12 @@ import java.util.stream.Stream;
  * The batches that a group has been ordered to run. Collectives use pipes in both directions, and so run one after
  * another. Two ranks' messages use one direction each, and so have a queue for each sender.
  */
-final class Transfers {
+final class TransferQueues {
     private final TransferQueue[] queues;
 
     private final int rank;
 
-    Transfers(boolean ofPair, int rank, Supplier<TransferQueue> newQueue) {
+    TransferQueues(boolean ofPair, int rank, Supplier<TransferQueue> newQueue) {
         this.rank = rank;
         queues = Stream.generate(newQueue).limit(ofPair ? 2 : 1).toArray(TransferQueue[]::new);
     }
