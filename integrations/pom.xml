@@ -37,12 +37,6 @@
       <artifactId>horovod4j-examples</artifactId>
       <scope>test</scope>
     </dependency>
-    <!-- "mvn test" stops before core's jar is made, and with it the Gson inside. -->
-    <dependency>
-      <groupId>com.google.code.gson</groupId>
-      <artifactId>gson</artifactId>
-      <scope>test</scope>
-    </dependency>
     <dependency>
       <groupId>io.github.java-diff-utils</groupId>
       <artifactId>java-diff-utils</artifactId>

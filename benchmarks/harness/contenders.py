@@ -14,11 +14,17 @@ PYTORCH_DRIVER = BENCHMARKS / "peers" / "pytorch_driver.py"
 SHARED_MEMORY = ["--mca", "btl", "self,vader"]
 LOOPBACK_TCP = ["--mca", "btl", "self,tcp", "--mca", "btl_tcp_if_include", "lo"]
 YIELDING = ["--mca", "mpi_yield_when_idle", "1"]
+# A job may be stopped for minutes while a peer is installed or takes its turns. Heartbeats go as often as ever.
+PATIENT = {"HOROVOD_HEARTBEAT_TIMEOUT_SECONDS": 86400}
 ONE_THREAD = {"OMP_NUM_THREADS": 1}  # As torchrun sets it.
 
 
 def java(entrant, place):
     return [tools.jdk("java"), "-cp", f"{entrant.build.class_path}:{tools.java_driver()}", DRIVER, place]
+
+
+def settings_of(entrant):
+    return PATIENT | dict(entrant.build.settings)
 
 
 def mpirun(entrant, flags):
@@ -28,18 +34,18 @@ def mpirun(entrant, flags):
 
 def ours(place, settings, entrant):
     command = [tools.LAUNCHER, "run", "-np", entrant.ranks, *java(entrant, place)]
-    return Drivers(entrant.ranks, (command, {"HOROVOD4J_NO_BUILD": 1} | settings | dict(entrant.build.settings)))
+    return Drivers(entrant.ranks, (command, {"HOROVOD4J_NO_BUILD": 1} | settings | settings_of(entrant)))
 
 
 def ours_on_mpi(entrant):
     command = [*mpirun(entrant, [*SHARED_MEMORY, "--bind-to", "none"]), *java(entrant, "off-heap")]
-    return Drivers(entrant.ranks, (command, {"HOROVOD_CPU_OPERATIONS": "mpi"} | dict(entrant.build.settings)))
+    return Drivers(entrant.ranks, (command, {"HOROVOD_CPU_OPERATIONS": "mpi"} | settings_of(entrant)))
 
 
 @contextmanager
 def ours_on_hosts(delay_millis, entrant):
     with Network(entrant.ranks, delay_millis) as network:
-        job = dict(entrant.build.settings) | {
+        job = settings_of(entrant) | {
             "HOROVOD_SIZE": entrant.ranks,
             "HOROVOD_GLOO_RENDEZVOUS_ADDR": network.address(0),
             "HOROVOD_GLOO_RENDEZVOUS_PORT": 29400,

@@ -40,7 +40,7 @@ class Pairing:
 
 
 def plan(comparisons, workload_names, ranks, build, baseline):
-    """Returns the pairings, with those of each of our entrants together: a job that is stopped for long gives up."""
+    """Returns the pairings, with those of each of our entrants together, so that few jobs are alive at once."""
     by_entrant = {}
     for comparison in comparisons:
         size = ranks or comparison.ranks

@@ -52,6 +52,20 @@
       <version>2.0.17</version>
       <scope>test</scope>
     </dependency>
+
+    <!-- "mvn test" stops before core's jar is made, with these inside. -->
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-handler</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>io.netty</groupId>
+      <artifactId>netty-transport-classes-epoll</artifactId>
+      <version>${netty.version}</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

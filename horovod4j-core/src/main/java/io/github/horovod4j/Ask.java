@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 final class Ask {
     final Collective collective;
     final List<Tensor> tensors;
-    final Option[] options;
+    final CallOption[] options;
 
     /** Whether the list is the user's own, and so may change. */
     boolean grouped;
@@ -23,13 +23,13 @@ final class Ask {
     long @Nullable [] splits;
     String label = "";
 
-    Ask(Collective collective, Tensor tensor, Option... options) {
+    Ask(Collective collective, Tensor tensor, CallOption... options) {
         this.collective = collective;
         this.tensors = Collections.singletonList(tensor);
         this.options = options;
     }
 
-    Ask(Collective collective, List<Tensor> tensors, Option... options) {
+    Ask(Collective collective, List<Tensor> tensors, CallOption... options) {
         this.collective = collective;
         this.tensors = tensors;
         grouped = true;

@@ -52,7 +52,7 @@ final class Calls {
         return array;
     }
 
-    void barrier(Option[] options) {
+    void barrier(CallOption[] options) {
         run(
                 scope.group(Job.UNNAMED),
                 Job.UNNAMED,

@@ -13,14 +13,14 @@ import org.jspecify.annotations.Nullable;
 
 /** The options of one call, checked against its collective. */
 final class Choices {
-    private static final Choices NONE = new Choices(new EnumMap<>(Option.Kind.class));
+    private static final Choices NONE = new Choices(new EnumMap<>(CallOption.Kind.class));
 
     /** Ten years is never, and a deadline so far off still fits in nanoseconds. */
     private static final double MAX_PATIENCE_SECONDS = Duration.ofDays(3650).toSeconds();
 
-    private final Map<Option.Kind, Option> byKind;
+    private final Map<CallOption.Kind, CallOption> byKind;
 
-    private Choices(Map<Option.Kind, Option> byKind) {
+    private Choices(Map<CallOption.Kind, CallOption> byKind) {
         this.byKind = byKind;
     }
 
@@ -28,8 +28,8 @@ final class Choices {
         if (Refusal.present(ask.options, "array of options").length == 0) {
             return NONE;
         }
-        Map<Option.Kind, Option> byKind = new EnumMap<>(Option.Kind.class);
-        for (Option option : ask.options) {
+        Map<CallOption.Kind, CallOption> byKind = new EnumMap<>(CallOption.Kind.class);
+        for (CallOption option : ask.options) {
             if (!applies(Refusal.present(option, "option").kind, ask)) {
                 throw new Refusal(option + " does not apply to " + (ask.label.isEmpty() ? ask.collective : ask.label)
                         + (ask.reduction instanceof ReduceOp op
@@ -41,13 +41,13 @@ final class Choices {
             }
             if (!Double.isFinite(option.factor)) {
                 throw new Refusal(option + " is "
-                        + (option.kind == Option.Kind.EXPECT_WAIT ? "null or negative" : option.factor));
+                        + (option.kind == CallOption.Kind.EXPECT_WAIT ? "null or negative" : option.factor));
             }
         }
         return new Choices(byKind);
     }
 
-    private static boolean applies(Option.Kind kind, Ask ask) {
+    private static boolean applies(CallOption.Kind kind, Ask ask) {
         return switch (kind) {
             case EXPECT_WAIT -> true;
             case INTO -> ask.label.isEmpty() && ask.collective != Collective.BARRIER;
@@ -65,30 +65,30 @@ final class Choices {
                 ? new Formula(
                         op,
                         "",
-                        factor(Option.Kind.PRESCALE),
-                        factor(Option.Kind.POSTSCALE),
-                        byKind.containsKey(Option.Kind.OVER_ACTIVE_RANKS))
+                        factor(CallOption.Kind.PRESCALE),
+                        factor(CallOption.Kind.POSTSCALE),
+                        byKind.containsKey(CallOption.Kind.OVER_ACTIVE_RANKS))
                 : new Formula(ReduceOp.SUM, ((Reduction.Custom) reduction).name(), 1, 1, false);
     }
 
     long patienceNanos() {
-        Option option = byKind.get(Option.Kind.EXPECT_WAIT);
+        CallOption option = byKind.get(CallOption.Kind.EXPECT_WAIT);
         return option == null ? 0 : (long) (Math.min(option.factor, MAX_PATIENCE_SECONDS) * 1e9);
     }
 
-    private double factor(Option.Kind kind) {
-        Option option = byKind.get(kind);
+    private double factor(CallOption.Kind kind) {
+        CallOption option = byKind.get(kind);
         return option == null ? 1 : option.factor;
     }
 
     @Nullable
     List<Tensor> outputs() {
-        Option option = byKind.get(Option.Kind.INTO);
+        CallOption option = byKind.get(CallOption.Kind.INTO);
         return option == null ? null : Refusal.present(option.outputs, "list of outputs");
     }
 
     long @Nullable [] splits() {
-        Option option = byKind.get(Option.Kind.SPLITS);
+        CallOption option = byKind.get(CallOption.Kind.SPLITS);
         return option == null ? null : Refusal.present(option.rows, "array of splits");
     }
 }

@@ -31,8 +31,9 @@ import org.jspecify.annotations.Nullable;
  * up by order, so only one thread at a time may be in one.
  *
  * <p><b>Results</b> have the same bits on every rank. <i>Rows</i> are the slices of a tensor's first dimension, and a
- * scalar is one row. Every collective takes {@link Option#into}, and every reduction pre- and postscale.
- * Every call that takes options takes {@link Option#expectWait}.
+ * scalar is one row. Every collective on dense tensors takes {@link CallOption#into}, and every reduction
+ * pre- and postscale.
+ * Every call that takes options takes {@link CallOption#expectWait}.
  *
  * <p>Thread-safe.
  *
@@ -40,6 +41,7 @@ import org.jspecify.annotations.Nullable;
  * {@link OperationFailedException} on all of them, tensors are untouched, and the job goes on. If a rank is lost or
  * aborts, every call throws {@link JobFailedException}. A blocking call returns or throws only once the library has let
  * go of the tensor, so interrupting one aborts the job.
+ * Once the job has been closed, calls throw {@link IllegalStateException}.
  */
 public abstract sealed class Communicator permits Horovod, ProcessSet {
     /** In place of a rank in {@link #sendReceive}: that half is left out, as at the edge of a grid. */
@@ -66,189 +68,190 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     }
 
     /** Combines all ranks' tensors in place, and returns the tensor. */
-    public Tensor allreduce(String name, Tensor tensor, Reduction op, Option... options) {
+    public Tensor allreduce(String name, Tensor tensor, Reduction op, CallOption... options) {
         return calls.run(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
     }
 
     /** Starts {@code allreduce}. */
-    public Handle<Tensor> allreduceAsync(String name, Tensor tensor, Reduction op, Option... options) {
+    public Handle<Tensor> allreduceAsync(String name, Tensor tensor, Reduction op, CallOption... options) {
         return calls.start(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
     }
 
     /** Overwrites the tensor with the root's, and returns it. */
-    public Tensor broadcast(String name, Tensor tensor, int root, Option... options) {
+    public Tensor broadcast(String name, Tensor tensor, int root, CallOption... options) {
         return calls.run(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
     }
 
     /** Starts {@code broadcast}. */
-    public Handle<Tensor> broadcastAsync(String name, Tensor tensor, int root, Option... options) {
+    public Handle<Tensor> broadcastAsync(String name, Tensor tensor, int root, CallOption... options) {
         return calls.start(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
     }
 
     /** Returns all ranks' rows in rank order, as a new tensor. Ranks may differ in their number of rows. */
-    public Tensor allgather(String name, Tensor tensor, Option... options) {
+    public Tensor allgather(String name, Tensor tensor, CallOption... options) {
         return calls.run(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
     }
 
     /** Starts {@code allgather}. */
-    public Handle<Tensor> allgatherAsync(String name, Tensor tensor, Option... options) {
+    public Handle<Tensor> allgatherAsync(String name, Tensor tensor, CallOption... options) {
         return calls.start(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
     }
 
-    /** Reduces, and returns this rank's rows of the result: an even share, or as {@link Option#splits} says. */
-    public Tensor reduceScatter(String name, Tensor tensor, Reduction op, Option... options) {
+    /** Reduces, and returns this rank's rows of the result: an even share, or as {@link CallOption#splits} says. */
+    public Tensor reduceScatter(String name, Tensor tensor, Reduction op, CallOption... options) {
         return calls.run(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
     }
 
     /** Starts {@code reduceScatter}. */
-    public Handle<Tensor> reduceScatterAsync(String name, Tensor tensor, Reduction op, Option... options) {
+    public Handle<Tensor> reduceScatterAsync(String name, Tensor tensor, Reduction op, CallOption... options) {
         return calls.start(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
     }
 
     /** Sends the first {@code splits[0]} rows to rank 0, the next {@code splits[1]} to rank 1, and so on. */
-    public AlltoallResult alltoall(String name, Tensor tensor, long[] splits, Option... options) {
+    public AlltoallResult alltoall(String name, Tensor tensor, long[] splits, CallOption... options) {
         return calls.run(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
     }
 
     /** Starts {@code alltoall}. */
-    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, long[] splits, Option... options) {
+    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, long[] splits, CallOption... options) {
         return calls.start(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
     }
 
     /** Runs {@code alltoall} with as many rows for each rank. The number of rows must divide by the size. */
-    public AlltoallResult alltoall(String name, Tensor tensor, Option... options) {
+    public AlltoallResult alltoall(String name, Tensor tensor, CallOption... options) {
         return calls.run(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
     }
 
     /** Starts {@code alltoall} with as many rows for each rank. */
-    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, Option... options) {
+    public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, CallOption... options) {
         return calls.start(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
     }
 
     /** Combines all ranks' tensors into the root's. The others get theirs back unchanged. */
-    public Tensor reduce(String name, Tensor tensor, Reduction op, int root, Option... options) {
+    public Tensor reduce(String name, Tensor tensor, Reduction op, int root, CallOption... options) {
         return calls.run(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
     }
 
     /** Starts {@code reduce}. */
-    public Handle<Tensor> reduceAsync(String name, Tensor tensor, Reduction op, int root, Option... options) {
+    public Handle<Tensor> reduceAsync(String name, Tensor tensor, Reduction op, int root, CallOption... options) {
         return calls.start(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
     }
 
     /** Returns all ranks' rows on the root, as {@link #allgather} would, and no rows elsewhere. */
-    public Tensor gather(String name, Tensor tensor, int root, Option... options) {
+    public Tensor gather(String name, Tensor tensor, int root, CallOption... options) {
         return calls.run(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
     }
 
     /** Starts {@code gather}. */
-    public Handle<Tensor> gatherAsync(String name, Tensor tensor, int root, Option... options) {
+    public Handle<Tensor> gatherAsync(String name, Tensor tensor, int root, CallOption... options) {
         return calls.start(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
     }
 
     /** Returns this rank's share of the root's rows. Other ranks' tensors give only the type and row shape. */
-    public Tensor scatter(String name, Tensor tensor, int root, Option... options) {
+    public Tensor scatter(String name, Tensor tensor, int root, CallOption... options) {
         return calls.run(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
     }
 
     /** Starts {@code scatter}. */
-    public Handle<Tensor> scatterAsync(String name, Tensor tensor, int root, Option... options) {
+    public Handle<Tensor> scatterAsync(String name, Tensor tensor, int root, CallOption... options) {
         return calls.start(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
     }
 
     /** Replaces the tensor with the reduction of all lower ranks' tensors. Rank 0 gets the identity. */
-    public Tensor exclusiveScan(String name, Tensor tensor, ReduceOp op, Option... options) {
+    public Tensor exclusiveScan(String name, Tensor tensor, ReduceOp op, CallOption... options) {
         return calls.run(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
     }
 
     /** Starts {@code exclusiveScan}. */
-    public Handle<Tensor> exclusiveScanAsync(String name, Tensor tensor, ReduceOp op, Option... options) {
+    public Handle<Tensor> exclusiveScanAsync(String name, Tensor tensor, ReduceOp op, CallOption... options) {
         return calls.start(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
     }
 
     /** Runs {@link #allreduce} on tensors of any types and shapes, under one name. */
-    public List<Tensor> groupedAllreduce(String name, List<Tensor> tensors, Reduction op, Option... options) {
+    public List<Tensor> groupedAllreduce(String name, List<Tensor> tensors, Reduction op, CallOption... options) {
         return calls.run(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
     }
 
     /** Starts {@code groupedAllreduce}. */
     public Handle<List<Tensor>> groupedAllreduceAsync(
-            String name, List<Tensor> tensors, Reduction op, Option... options) {
+            String name, List<Tensor> tensors, Reduction op, CallOption... options) {
         return calls.start(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
     }
 
     /** Runs {@link #allgather} on tensors of any types and shapes, under one name. */
-    public List<Tensor> groupedAllgather(String name, List<Tensor> tensors, Option... options) {
+    public List<Tensor> groupedAllgather(String name, List<Tensor> tensors, CallOption... options) {
         return calls.run(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
     }
 
     /** Starts {@code groupedAllgather}. */
-    public Handle<List<Tensor>> groupedAllgatherAsync(String name, List<Tensor> tensors, Option... options) {
+    public Handle<List<Tensor>> groupedAllgatherAsync(String name, List<Tensor> tensors, CallOption... options) {
         return calls.start(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
     }
 
     /** Runs {@link #reduceScatter} on tensors of any types and shapes, under one name. */
-    public List<Tensor> groupedReduceScatter(String name, List<Tensor> tensors, Reduction op, Option... options) {
+    public List<Tensor> groupedReduceScatter(String name, List<Tensor> tensors, Reduction op, CallOption... options) {
         return calls.run(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
     }
 
     /** Starts {@code groupedReduceScatter}. */
     public Handle<List<Tensor>> groupedReduceScatterAsync(
-            String name, List<Tensor> tensors, Reduction op, Option... options) {
+            String name, List<Tensor> tensors, Reduction op, CallOption... options) {
         return calls.start(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
     }
 
     /** Sums or averages sparse rows. The result has each index that any rank gave, once, in ascending order. */
-    public SparseRows sparseAllreduce(String name, SparseRows sparse, ReduceOp op, Option... options) {
+    public SparseRows sparseAllreduce(String name, SparseRows sparse, ReduceOp op, CallOption... options) {
         return SparseCalls.allreduce(calls, name, sparse, op, options, true).await();
     }
 
     /** Starts {@code sparseAllreduce}. */
-    public Handle<SparseRows> sparseAllreduceAsync(String name, SparseRows sparse, ReduceOp op, Option... options) {
+    public Handle<SparseRows> sparseAllreduceAsync(String name, SparseRows sparse, ReduceOp op, CallOption... options) {
         return SparseCalls.allreduce(calls, name, sparse, op, options, false);
     }
 
     /** Returns once every rank has called it. It does not wait for operations that are still pending. */
-    public void barrier(Option... options) {
+    public void barrier(CallOption... options) {
         calls.barrier(options);
     }
 
     /** Sends a tensor, and returns once its receive has been made. Messages match in order, by peer and name. */
-    public void send(String name, Tensor tensor, int to, Option... options) {
+    public void send(String name, Tensor tensor, int to, CallOption... options) {
         messages.send(name, tensor, to, true, options).await();
     }
 
     /** Starts {@code send}. Several messages of one name may be pending. */
-    public Handle<Tensor> sendAsync(String name, Tensor tensor, int to, Option... options) {
+    public Handle<Tensor> sendAsync(String name, Tensor tensor, int to, CallOption... options) {
         return messages.send(name, tensor, to, false, options);
     }
 
     /** Receives into a tensor of the type and shape that was sent, and returns it. */
-    public Tensor receive(String name, Tensor tensor, int from, Option... options) {
+    public Tensor receive(String name, Tensor tensor, int from, CallOption... options) {
         return messages.receive(name, tensor, from, true, options).await();
     }
 
     /** Starts {@code receive}. */
-    public Handle<Tensor> receiveAsync(String name, Tensor tensor, int from, Option... options) {
+    public Handle<Tensor> receiveAsync(String name, Tensor tensor, int from, CallOption... options) {
         return messages.receive(name, tensor, from, false, options);
     }
 
     /** Sends one tensor while it receives into another, so that neighbours cannot deadlock. Returns the second. */
-    public Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, Option... options) {
+    public Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, CallOption... options) {
         return messages.sendReceive(name, sent, to, received, from, options);
     }
 
     /** Returns a copy of the root's value. The other ranks' values are ignored, and may be null. */
-    public <T> T broadcastObject(String name, @Nullable T value, Codec<T> codec, int root, Option... options) {
+    public <T> T broadcastObject(String name, @Nullable T value, Codec<T> codec, int root, CallOption... options) {
         return objects.broadcast(name, value, codec, root, options);
     }
 
     /** Returns copies of all ranks' values in rank order, leaving out ranks that have joined. */
-    public <T> List<T> allgatherObject(String name, T value, Codec<T> codec, Option... options) {
+    public <T> List<T> allgatherObject(String name, T value, Codec<T> codec, CallOption... options) {
         return objects.allgather(name, value, codec, options);
     }
 
     /** Returns all ranks' values combined in rank order. Every rank applies the function, on the calling thread. */
-    public <T> T allreduceObject(String name, T value, Codec<T> codec, BinaryOperator<T> function, Option... options) {
+    public <T> T allreduceObject(
+            String name, T value, Codec<T> codec, BinaryOperator<T> function, CallOption... options) {
         return objects.allreduce(name, value, codec, function, options);
     }
 
@@ -292,7 +295,7 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
         return allreduce(new double[] {value}, op)[0];
     }
 
-    /** Returns all ranks' values, combined. */
+    /** Returns all ranks' values, combined. An average is truncated, so pass a {@code double} for its fraction. */
     public long allreduce(long value, Reduction op) {
         return allreduce(new long[] {value}, op)[0];
     }

@@ -163,7 +163,6 @@ public final class Horovod extends Communicator implements AutoCloseable {
     }
 
     /** A promise of calls to come. Any thread may close it, any number of times. */
-    @FunctionalInterface
     public interface Expectation extends AutoCloseable {
         @Override
         void close();

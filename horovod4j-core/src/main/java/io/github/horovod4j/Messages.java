@@ -19,15 +19,15 @@ final class Messages {
         this.calls = calls;
     }
 
-    Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking, Option[] options) {
+    Handle<Tensor> send(String name, Tensor tensor, int to, boolean blocking, CallOption[] options) {
         return submit(name, () -> tensor, to, true, blocking, options);
     }
 
-    Handle<Tensor> receive(String name, Tensor tensor, int from, boolean blocking, Option[] options) {
+    Handle<Tensor> receive(String name, Tensor tensor, int from, boolean blocking, CallOption[] options) {
         return submit(name, () -> tensor, from, false, blocking, options);
     }
 
-    Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, Option[] options) {
+    Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, CallOption[] options) {
         if (to == Communicator.NO_PEER || from == Communicator.NO_PEER) {
             calls.scope().group(calls.checked(name));
             if (to != from) {
@@ -89,7 +89,7 @@ final class Messages {
     }
 
     private Handle<Tensor> submit(
-            String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking, Option[] options) {
+            String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking, CallOption[] options) {
         Group all = calls.scope().group(calls.checked(name));
         if (peer < 0 || peer >= all.size() || peer == all.rank()) {
             throw calls.job()

@@ -23,7 +23,7 @@ final class ObjectCalls {
         this.calls = calls;
     }
 
-    <T> T broadcast(String name, @Nullable T value, Codec<T> codec, int root, Option[] options) {
+    <T> T broadcast(String name, @Nullable T value, Codec<T> codec, int root, CallOption[] options) {
         Group group = calls.scope().group(calls.checked(name));
         List<T> values = gather(name, "broadcastObject(root " + root + ")", codec, options, () -> {
             if (root < 0 || root >= group.size()) {
@@ -41,11 +41,11 @@ final class ObjectCalls {
         return values.get(0);
     }
 
-    <T> List<T> allgather(String name, T value, Codec<T> codec, Option[] options) {
+    <T> List<T> allgather(String name, T value, Codec<T> codec, CallOption[] options) {
         return gather(name, "allgatherObject", codec, options, () -> encode(value, codec));
     }
 
-    <T> T allreduce(String name, T value, Codec<T> codec, BinaryOperator<T> function, Option[] options) {
+    <T> T allreduce(String name, T value, Codec<T> codec, BinaryOperator<T> function, CallOption[] options) {
         List<T> values = gather(name, "allreduceObject", codec, options, () -> {
             Refusal.present(function, "function");
             return encode(value, codec);
@@ -58,7 +58,7 @@ final class ObjectCalls {
     }
 
     /** Returns the values of the ranks that gave one, in rank order. */
-    private <T> List<T> gather(String name, String label, Codec<T> codec, Option[] options, Supplier<byte[]> own) {
+    private <T> List<T> gather(String name, String label, Codec<T> codec, CallOption[] options, Supplier<byte[]> own) {
         Supplier<Ask> ask = () -> {
             String codecName = Refusal.present(codec, "codec").name();
             return new Ask(Collective.ALLGATHER, Tensor.wrap(own.get()), options)

@@ -6,7 +6,8 @@ import java.util.Optional;
 
 /**
  * Some of a job's ranks, as a {@link Communicator} of their own. Sets may overlap, and each has its own names and makes
- * its own progress. On a rank that is no member, {@link #rank} is -1 and every call is refused. Thread-safe.
+ * its own progress. On a rank that is no member, {@link #rank} is -1 and every call throws
+ * {@link io.github.horovod4j.error.OperationFailedException}. Thread-safe.
  */
 public final class ProcessSet extends Communicator {
     private final Job job;

@@ -32,7 +32,7 @@ final class SparseCalls {
     private SparseCalls() {}
 
     static Handle<SparseRows> allreduce(
-            Calls calls, String name, SparseRows sparse, ReduceOp op, Option[] options, boolean blocking) {
+            Calls calls, String name, SparseRows sparse, ReduceOp op, CallOption[] options, boolean blocking) {
         Group group = calls.scope().group(calls.checked(name));
         AtomicReference<Formula> formula = new AtomicReference<>();
         Supplier<Ask> ask = () -> {
@@ -57,16 +57,16 @@ final class SparseCalls {
                 }));
     }
 
-    private static Formula formulaOf(ReduceOp op, Option[] options) {
+    private static Formula formulaOf(ReduceOp op, CallOption[] options) {
         Choices choices =
                 Choices.of(new Ask(Collective.ALLREDUCE, List.of(), options).by(Refusal.present(op, "reduction")));
         if (choices.outputs() != null) {
-            throw new Refusal("Option.into does not apply to sparseAllreduce");
+            throw new Refusal("CallOption.into does not apply to sparseAllreduce");
         }
         return choices.formula(op);
     }
 
-    private static Ask ask(SparseRows sparse, Formula formula, Option[] options) {
+    private static Ask ask(SparseRows sparse, Formula formula, CallOption[] options) {
         ReduceOp op = formula.op();
         Tensor indices = Refusal.present(Refusal.present(sparse, "tensor").indices(), "tensor of indices");
         Tensor rows = Refusal.present(sparse.rows(), "tensor of rows");
@@ -84,9 +84,9 @@ final class SparseCalls {
         if (LongStream.range(0, indices.elementCount()).anyMatch(i -> indices.getLong(i) < 0)) {
             throw new Refusal("one of its indices is negative");
         }
-        Option[] waits = Stream.of(options)
-                .filter(option -> option.kind == Option.Kind.EXPECT_WAIT)
-                .toArray(Option[]::new);
+        CallOption[] waits = Stream.of(options)
+                .filter(option -> option.kind == CallOption.Kind.EXPECT_WAIT)
+                .toArray(CallOption[]::new);
         return new Ask(Collective.ALLGATHER, List.of(indices, rows), waits).as("sparseAllreduce(" + formula + ")");
     }
 

@@ -23,7 +23,7 @@ import org.junit.jupiter.api.Test;
 class LimitsTest {
     private static final Map<String, String> IMPATIENT =
             Map.of("HOROVOD_STALL_CHECK_TIME_SECONDS", "0.5", "HOROVOD_STALL_SHUTDOWN_TIME_SECONDS", "1");
-    private static final Option FOREVER = Option.expectWait(ChronoUnit.FOREVER.getDuration());
+    private static final CallOption FOREVER = CallOption.expectWait(ChronoUnit.FOREVER.getDuration());
 
     @Test
     void oneCallTooManyIsRefusedAndTheRestFinish() {
@@ -95,8 +95,8 @@ class LimitsTest {
                 failed.await();
                 return;
             }
-            assertThatThrownBy(() -> hvd.barrier(Option.expectWait(Duration.ofMillis(100))))
-                    .hasMessageContainingAll("Stalled", "rank 0", "Option.expectWait");
+            assertThatThrownBy(() -> hvd.barrier(CallOption.expectWait(Duration.ofMillis(100))))
+                    .hasMessageContainingAll("Stalled", "rank 0", "CallOption.expectWait");
             failed.countDown();
         });
     }
@@ -104,11 +104,11 @@ class LimitsTest {
     @Test
     void badOptionsAreRefused() {
         InProcessJob.run(2, hvd -> {
-            assertThatThrownBy(() -> hvd.barrier(Option.expectWait(Duration.ofSeconds(-1))))
-                    .hasMessageContaining("Option.expectWait is null or negative");
+            assertThatThrownBy(() -> hvd.barrier(CallOption.expectWait(Duration.ofSeconds(-1))))
+                    .hasMessageContaining("CallOption.expectWait is null or negative");
             assertThatThrownBy(() ->
-                            hvd.allgatherObject("text", "", Codec.strings(), Option.into(Tensor.wrap(new byte[9]))))
-                    .hasMessageContaining("Option.into does not apply to allgatherObject");
+                            hvd.allgatherObject("text", "", Codec.strings(), CallOption.into(Tensor.wrap(new byte[9]))))
+                    .hasMessageContaining("CallOption.into does not apply to allgatherObject");
             hvd.barrier();
         });
     }

@@ -6,8 +6,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.junit.jupiter.api.Assertions.fail;
 
 import com.google.gson.Gson;
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Communicator;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.cli.hosts.Hostfile;
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.program.Installation;
@@ -163,7 +163,7 @@ class ManualIT {
         String code = Page.read(Path.of("docs/operations.md")).blocks("java").stream()
                 .map(Block::code)
                 .collect(joining());
-        List<String> calls = Stream.of(Communicator.class, Option.class)
+        List<String> calls = Stream.of(Communicator.class, CallOption.class)
                 .flatMap(type -> Stream.of(type.getDeclaredMethods()))
                 .filter(method -> Modifier.isPublic(method.getModifiers()))
                 .map(method -> method.getName() + "(")

@@ -23,7 +23,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p><b>Tensors</b> have the table's type, and the shape that the {@link Cells} give or one dimension. They are not
  * copied: leave them alone until the call has ended. With 1,024 calls pending, the next first waits for the oldest.
- * Futures complete on a worker thread, and cancelling one cancels nothing.
+ * Futures complete on a worker thread, and cancelling one cancels nothing. Their {@code join} wraps the exceptions
+ * below in a {@link java.util.concurrent.CompletionException}.
  *
  * <p><b>Errors.</b> A bad index, type, shape or argument, or a destroyed table, throws {@link OperationFailedException}
  * at once, from the async forms too. Such a call changes nothing and is no part of a round. A function that is unknown

@@ -127,6 +127,8 @@ public final class Tensor {
     /**
      * Allocates a zeroed tensor off the heap. It may pass 2 GiB and the heap's maximum, and the garbage collector frees
      * it. An empty shape is a scalar.
+     *
+     * @throws java.io.UncheckedIOException if it is large, and cannot be mapped from {@code java.io.tmpdir}
      */
     public static Tensor allocate(DataType type, long... shape) {
         Memory memory = OffHeap.allocate(Elements.carrier(type), Shape.of(shape).elementCount());

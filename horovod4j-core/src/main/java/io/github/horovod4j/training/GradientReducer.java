@@ -2,9 +2,9 @@ package io.github.horovod4j.training;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.gradient.Bucket;
@@ -115,8 +115,8 @@ public final class GradientReducer implements Stateful {
                     name,
                     tensors,
                     options.op,
-                    Option.prescale(1 / options.predivide),
-                    Option.postscale(options.predivide));
+                    CallOption.prescale(1 / options.predivide),
+                    CallOption.postscale(options.predivide));
         }
         return communicator.groupedAllreduceAsync(name, tensors, options.op);
     }

@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -127,16 +127,17 @@ final class BadInputContract {
         Tensor shifted = all.slice(1, hvd.size() + 1);
         List<Runnable> overlapping = List.of(
                 () -> hvd.groupedAllreduce("x", List.of(all, half), ReduceOp.SUM),
-                () -> hvd.allreduce("x", all.slice(0, 2 * hvd.size()), ReduceOp.SUM, Option.into((List<Tensor>) null)),
-                () -> hvd.reduceScatter("x", all, ReduceOp.SUM, Option.splits((long[]) null)),
-                () -> hvd.allgather("x", shifted.slice(0, 1), Option.into(all)));
+                () -> hvd.allreduce(
+                        "x", all.slice(0, 2 * hvd.size()), ReduceOp.SUM, CallOption.into((List<Tensor>) null)),
+                () -> hvd.reduceScatter("x", all, ReduceOp.SUM, CallOption.splits((long[]) null)),
+                () -> hvd.allgather("x", shifted.slice(0, 1), CallOption.into(all)));
         for (Runnable call : overlapping) {
             Model.assertFails(hvd, hvd.rank() == 0 ? call : () -> hvd.allgather("x", half), 0, "rank 0 was refused");
         }
         Tensor otherHalf = all.slice(hvd.size(), 2L * hvd.size());
         assertThat(hvd.groupedAllreduce("x", List.of(half, otherHalf), ReduceOp.SUM))
                 .containsExactly(half, otherHalf);
-        assertThat(hvd.allreduce("x", all, ReduceOp.SUM, Option.into(Tensor.wrap(shared)))
+        assertThat(hvd.allreduce("x", all, ReduceOp.SUM, CallOption.into(Tensor.wrap(shared)))
                         .toIntArray())
                 .containsOnly(0);
     }

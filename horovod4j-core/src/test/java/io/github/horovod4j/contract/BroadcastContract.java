@@ -2,9 +2,9 @@ package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -66,7 +66,7 @@ final class BroadcastContract {
         for (int round = 0; round < 10; round++) {
             Handle<Tensor> first = hvd.broadcastAsync("constant", constant, 0);
             Handle<Tensor> second =
-                    hvd.broadcastAsync("copy", Tensor.wrap(new int[] {5}), 0, Option.into(Tensor.wrap(new int[1])));
+                    hvd.broadcastAsync("copy", Tensor.wrap(new int[] {5}), 0, CallOption.into(Tensor.wrap(new int[1])));
             assertThat(List.of(first.await().getLong(0), second.await().getLong(0)))
                     .containsExactly(7L, 5L);
         }

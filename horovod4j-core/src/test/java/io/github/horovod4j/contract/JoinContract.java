@@ -2,9 +2,9 @@ package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.ProcessSet;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -41,7 +41,9 @@ final class JoinContract {
                         .toList()) {
                     long own = ++seed;
                     int length = seed % 2 == 0 ? 9 : seed % 31 == 0 ? 70_001 : 1500;
-                    Option[] options = op == ReduceOp.AVERAGE ? new Option[] {Option.overActiveRanks()} : new Option[0];
+                    CallOption[] options = op == ReduceOp.AVERAGE
+                            ? new CallOption[] {CallOption.overActiveRanks()}
+                            : new CallOption[0];
                     Tensor tensor = Model.input(type, length, hvd.rank(), seed);
                     Tensor result = length == 9
                             ? hvd.allreduce("grad", tensor, op, options)
@@ -103,8 +105,8 @@ final class JoinContract {
 
     static void aScanStartsAtTheFirstRankStillWorking(Horovod hvd) {
         if (hvd.rank() > 0) {
-            Tensor least =
-                    hvd.exclusiveScan("least", Tensor.wrap(new int[] {hvd.rank()}), ReduceOp.MIN, Option.prescale(2));
+            Tensor least = hvd.exclusiveScan(
+                    "least", Tensor.wrap(new int[] {hvd.rank()}), ReduceOp.MIN, CallOption.prescale(2));
             assertThat(least.getLong(0)).isEqualTo(hvd.rank() == 1 ? Integer.MAX_VALUE : 2);
         }
         hvd.join();

@@ -3,10 +3,10 @@ package io.github.horovod4j.contract;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.AlltoallResult;
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.ProcessSet;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.DataType;
@@ -122,7 +122,8 @@ class RandomProgramsTest {
         String name = "operation " + operation.index;
         Tensor own = operation.input(ranks.rank());
         int root = operation.rootDraw % ranks.size();
-        Option[] options = operation.op == ReduceOp.AVERAGE ? new Option[] {Option.overActiveRanks()} : new Option[0];
+        CallOption[] options =
+                operation.op == ReduceOp.AVERAGE ? new CallOption[] {CallOption.overActiveRanks()} : new CallOption[0];
         Handle<?> handle = switch (operation.kind) {
             case ALLREDUCE -> ranks.allreduceAsync(name, own, operation.op, options);
             case REDUCE -> ranks.reduceAsync(name, own, operation.op, root, options);

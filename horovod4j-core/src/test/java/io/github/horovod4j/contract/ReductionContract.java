@@ -2,8 +2,8 @@ package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -72,7 +72,11 @@ final class ReductionContract {
                 Model.inputs(DataType.FLOAT32, LongStream.of(splits).sum(), hvd.size(), 1);
         Tensor output = Tensor.allocate(DataType.FLOAT32, splits[hvd.rank()]);
         assertThat(hvd.reduceScatter(
-                        "split", inputs.get(hvd.rank()), ReduceOp.SUM, Option.splits(splits), Option.into(output)))
+                        "split",
+                        inputs.get(hvd.rank()),
+                        ReduceOp.SUM,
+                        CallOption.splits(splits),
+                        CallOption.into(output)))
                 .isSameAs(output);
         Model.assertReduced(
                 output,
@@ -97,7 +101,7 @@ final class ReductionContract {
         List<Tensor> outputs = inputs.stream()
                 .map(input -> Tensor.allocate(input.dataType(), input.shape()))
                 .toList();
-        assertThat(hvd.groupedAllreduce("group", inputs, ReduceOp.AVERAGE, Option.into(outputs)))
+        assertThat(hvd.groupedAllreduce("group", inputs, ReduceOp.AVERAGE, CallOption.into(outputs)))
                 .isEqualTo(outputs);
         for (int i = 0; i < inputs.size(); i++) {
             Model.assertAllreduced(hvd, outputs.get(i), ReduceOp.AVERAGE, i);
@@ -109,7 +113,7 @@ final class ReductionContract {
     static void broadcastIntoAnOutput(Horovod hvd) {
         for (int length : new int[] {3, 70_000}) {
             Tensor output = Tensor.allocate(DataType.INT32, length);
-            hvd.broadcast("copy", Model.input(DataType.INT32, length, hvd.rank(), 0), 0, Option.into(output));
+            hvd.broadcast("copy", Model.input(DataType.INT32, length, hvd.rank(), 0), 0, CallOption.into(output));
             Model.assertSame(output, Model.input(DataType.INT32, length, 0, 0));
         }
     }
@@ -131,7 +135,7 @@ final class ReductionContract {
             Horovod hvd, DataType type, int length, long value, ReduceOp op, double before, double after) {
         Tensor tensor = Tensor.allocate(type, length);
         tensor.setLong(length - 1, value);
-        return hvd.allreduce("scaled", tensor, op, Option.prescale(before), Option.postscale(after))
+        return hvd.allreduce("scaled", tensor, op, CallOption.prescale(before), CallOption.postscale(after))
                 .getLong(length - 1);
     }
 
@@ -185,7 +189,7 @@ final class ReductionContract {
                 "ADASUM takes floating-point");
         Model.assertFails(
                 hvd,
-                () -> hvd.allreduce("x", two, ReduceOp.SUM, Option.into(Tensor.wrap(new float[2 + odd]))),
+                () -> hvd.allreduce("x", two, ReduceOp.SUM, CallOption.into(Tensor.wrap(new float[2 + odd]))),
                 last,
                 "its output is FLOAT32[3]");
         if (last == 0) {
@@ -198,14 +202,14 @@ final class ReductionContract {
                 .toList();
         Model.assertFails(
                 hvd,
-                () -> hvd.allreduce("x", two, ReduceOp.SUM, Option.prescale(1 + odd)),
+                () -> hvd.allreduce("x", two, ReduceOp.SUM, CallOption.prescale(1 + odd)),
                 last,
                 "(SUM)",
                 "(SUM, prescale 2.0)");
         Model.assertFails(hvd, () -> hvd.reduce("x", two, ReduceOp.SUM, odd), last, "root 0", "root 1");
         Model.assertFails(
                 hvd,
-                () -> hvd.reduceScatter("x", two, ReduceOp.SUM, Option.splits(splits)),
+                () -> hvd.reduceScatter("x", two, ReduceOp.SUM, CallOption.splits(splits)),
                 last,
                 "splits [2, 0",
                 "splits [0, 2");

@@ -3,8 +3,8 @@ package io.github.horovod4j.contract;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.AlltoallResult;
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.SparseRows;
@@ -72,7 +72,7 @@ final class RowsContract {
                 hvd.scatter("even", own, root),
                 Model.share(whole, Model.evenSplits(whole.shape()[0], hvd.size()), hvd.rank()));
         Model.assertSame(
-                hvd.scatter("split", own, root, Option.splits(splits)), Model.share(whole, splits, hvd.rank()));
+                hvd.scatter("split", own, root, CallOption.splits(splits)), Model.share(whole, splits, hvd.rank()));
     }
 
     static void alltoallBySplits(Horovod hvd) {
@@ -112,9 +112,9 @@ final class RowsContract {
     static void anOutputIsFilledAsFarAsNeeded(Horovod hvd) {
         Tensor own = Tensor.wrap(new long[] {hvd.rank() + 1});
         Tensor exact = Tensor.allocate(DataType.INT64, hvd.size());
-        assertThat(hvd.allgather("exact", own, Option.into(exact))).isSameAs(exact);
+        assertThat(hvd.allgather("exact", own, CallOption.into(exact))).isSameAs(exact);
         long[] roomy = new long[hvd.size() + 1];
-        Model.assertSame(hvd.allgather("roomy", own, Option.into(Tensor.wrap(roomy))), exact);
+        Model.assertSame(hvd.allgather("roomy", own, CallOption.into(Tensor.wrap(roomy))), exact);
         assertThat(roomy)
                 .startsWith(LongStream.rangeClosed(1, hvd.size()).toArray())
                 .endsWith(0);
@@ -127,7 +127,7 @@ final class RowsContract {
         long[] ones = LongStream.generate(() -> 1).limit(hvd.size()).toArray();
         Tensor output = Tensor.allocate(DataType.INT32, (long) hvd.size() * hvd.size() - (odd ? 1 : 0), 2);
         Model.assertFails(
-                hvd, () -> hvd.allgather("x", rows, Option.into(output)), last, "rank " + last + " would receive");
+                hvd, () -> hvd.allgather("x", rows, CallOption.into(output)), last, "rank " + last + " would receive");
         for (long bad : new long[] {2, -1, Long.MAX_VALUE}) {
             long[] splits = ones.clone();
             splits[0] = odd ? bad : 1;
@@ -137,9 +137,9 @@ final class RowsContract {
         Model.assertFails(hvd, () -> hvd.alltoall("x", rows, odd ? new long[0] : ones), last, "has 0 splits");
         Model.assertFails(
                 hvd,
-                () -> hvd.allgather("x", rows, odd ? Option.prescale(2) : Option.into(output)),
+                () -> hvd.allgather("x", rows, odd ? CallOption.prescale(2) : CallOption.into(output)),
                 last,
-                "Option.prescale does not apply to allgather");
+                "CallOption.prescale does not apply to allgather");
         if (last > 0) {
             Model.assertFails(
                     hvd,
@@ -161,7 +161,7 @@ final class RowsContract {
                 .endsWith(1L << 40)
                 .hasSize(hvd.size() + 1);
         assertThat(mean.rows().toFloatArray()).startsWith(1, 0).endsWith(1, 0, 4, 6);
-        assertThat(hvd.sparseAllreduce("scaled", own, ReduceOp.SUM, Option.postscale(0.5))
+        assertThat(hvd.sparseAllreduce("scaled", own, ReduceOp.SUM, CallOption.postscale(0.5))
                         .rows()
                         .toFloatArray())
                 .endsWith(2f * hvd.size(), 3f * hvd.size());

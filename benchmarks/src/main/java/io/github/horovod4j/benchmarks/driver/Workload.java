@@ -1,8 +1,8 @@
 package io.github.horovod4j.benchmarks.driver;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.Option;
 import io.github.horovod4j.benchmarks.driver.Order.Operation;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -80,9 +80,9 @@ final class Workload {
     private void call(String name, Tensor input, Tensor output) {
         switch (operation) {
             case BROADCAST -> hvd.broadcast(name, input, 0);
-            case ALLGATHER -> hvd.allgather(name, input, Option.into(output));
-            case REDUCESCATTER -> hvd.reduceScatter(name, input, ReduceOp.SUM, Option.into(output));
-            case ALLTOALL -> hvd.alltoall(name, input, Option.into(output));
+            case ALLGATHER -> hvd.allgather(name, input, CallOption.into(output));
+            case REDUCESCATTER -> hvd.reduceScatter(name, input, ReduceOp.SUM, CallOption.into(output));
+            case ALLTOALL -> hvd.alltoall(name, input, CallOption.into(output));
             case SENDRECEIVE -> hvd.sendReceive(name, input, rightRank, output, leftRank);
             default -> hvd.allreduce(name, input, ReduceOp.SUM);
         }

@@ -40,7 +40,7 @@ public record Examination(List<Finding> findings, Map<String, String> versions) 
     static final String AFFINITY = "affinity";
     static final String SHARED_MEMORY = "/dev/shm";
 
-    /** Enough for 16 ranks of a job on several hosts. Docker's default is 64 MiB. */
+    /** Enough for 15 ranks of a job on several hosts. Docker's default is 64 MiB. */
     private static final long AMPLE_SHARED_MEBIBYTES = 128;
 
     /** Answers for another host, in one line. */

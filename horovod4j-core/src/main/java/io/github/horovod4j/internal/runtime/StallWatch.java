@@ -49,7 +49,7 @@ final class StallWatch {
             throw new JobFailedException(
                     culprit,
                     describe(overdue, shutdownNanos)
-                            + " If so long a wait is meant, give the call Option.expectWait, or raise "
+                            + " If so long a wait is meant, give the call CallOption.expectWait, or raise "
                             + SettingTable.STALL_SHUTDOWN_TIME.name() + ".",
                     null);
         }

@@ -36,9 +36,9 @@ final class ToyJob {
     private final Map<Integer, Long> networkBytesByHost = new HashMap<>();
     private int mostScratchBytes;
 
-    /** Takes the host of each rank. */
     Tuning tuning = TUNING;
 
+    /** Takes the host of each rank. */
     ToyJob(int[] hosts, Random random, boolean deterministic) {
         this.hosts = hosts;
         this.random = random;

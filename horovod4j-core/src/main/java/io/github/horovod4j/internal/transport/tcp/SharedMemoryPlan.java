@@ -15,11 +15,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. */
 final class SharedMemoryPlan {
-    /** Pipes for control and data join every two ranks up to this many. Beyond it they grow with the ranks. */
-    private static final int FULLY_JOINED_RANKS = 8;
+    /** A rank shares a pipe for control and one for data with each of about this many ranks of its host. */
+    private static final int PIPE_PAIRS_PER_RANK = 2;
 
-    /** Leaves room for process sets and messages. */
-    private static final int MIN_PIPE_PAIRS_PER_RANK = 2;
+    /** In a job on one host, every two ranks exchange data directly if there are at most this many. */
+    private static final int FULLY_JOINED_RANKS = 8;
 
     private final Roster roster;
     private final int rank;
@@ -33,7 +33,7 @@ final class SharedMemoryPlan {
         Placement placement = roster.place(rank);
         boolean oneHost = placement.localSize() == placement.size();
         long freeBytes = roster.sharedMemoryBytesNear(rank);
-        long neededBytes = neededBytes(oneHost ? Tuning.MEMORY : Tuning.NETWORK, placement.localSize());
+        long neededBytes = neededBytes(placement.localSize(), oneHost);
         hasRoom = freeBytes >= neededBytes;
         Tuning withinHost = hasRoom ? Tuning.MEMORY : Tuning.LOOPBACK;
         tuning = oneHost ? withinHost : Tuning.NETWORK;
@@ -49,10 +49,11 @@ final class SharedMemoryPlan {
         }
     }
 
-    private static long neededBytes(Tuning tuning, int localSize) {
+    static long neededBytes(int localSize, boolean oneHost) {
+        Tuning tuning = oneHost ? Tuning.MEMORY : Tuning.NETWORK;
         long pairBytes = (long) SlotPipe.regionBytes(tuning.control()) + SlotPipe.regionBytes(tuning.data());
-        int pairsPerRank = Math.max(MIN_PIPE_PAIRS_PER_RANK, (Math.min(localSize, FULLY_JOINED_RANKS) + 1) / 2);
-        return pairBytes * pairsPerRank * (localSize - 1);
+        int allPairs = oneHost && localSize <= FULLY_JOINED_RANKS ? localSize * (localSize - 1) / 2 : 0;
+        return pairBytes * Math.max(allPairs, PIPE_PAIRS_PER_RANK * (localSize - 1));
     }
 
     Tuning tuning() {

@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
  * one that it does not take, throws {@link io.github.horovod4j.error.OperationFailedException} on every rank.
  *
  * <pre>{@code
- * hvd.allreduce("gradient", gradient, ReduceOp.SUM, Option.prescale(0.5), Option.into(sum));
+ * hvd.allreduce("gradient", gradient, ReduceOp.SUM, CallOption.prescale(0.5), CallOption.into(sum));
  * }</pre>
  */
-public final class Option {
+public final class CallOption {
     /** The kinds of option. */
     enum Kind {
         PRESCALE("prescale"),
@@ -43,7 +43,7 @@ public final class Option {
     final @Nullable List<Tensor> outputs;
     final long @Nullable [] rows;
 
-    private Option(Kind kind, double factor, @Nullable List<Tensor> outputs, long @Nullable [] rows) {
+    private CallOption(Kind kind, double factor, @Nullable List<Tensor> outputs, long @Nullable [] rows) {
         this.kind = kind;
         this.factor = factor;
         this.outputs = outputs;
@@ -51,13 +51,13 @@ public final class Option {
     }
 
     /** Multiplies each rank's values before they are reduced. Integers are truncated toward zero. */
-    public static Option prescale(double factor) {
-        return new Option(Kind.PRESCALE, factor, List.of(), NO_ROWS);
+    public static CallOption prescale(double factor) {
+        return new CallOption(Kind.PRESCALE, factor, List.of(), NO_ROWS);
     }
 
     /** Multiplies the result of a reduction. Integers are truncated toward zero. */
-    public static Option postscale(double factor) {
-        return new Option(Kind.POSTSCALE, factor, List.of(), NO_ROWS);
+    public static CallOption postscale(double factor) {
+        return new CallOption(Kind.POSTSCALE, factor, List.of(), NO_ROWS);
     }
 
     /**
@@ -65,23 +65,23 @@ public final class Option {
      * the input's type and shape, and must not overlap it. Where the result has its own number of rows, the output may
      * have more, and the operation returns a view of those that it filled.
      */
-    public static Option into(Tensor output) {
+    public static CallOption into(Tensor output) {
         return into(Collections.singletonList(output));
     }
 
     /** Gives each tensor of a grouped call an output, as {@link #into(Tensor)} does. */
-    public static Option into(List<Tensor> outputs) {
-        return new Option(Kind.INTO, 1, outputs == null ? null : new ArrayList<>(outputs), NO_ROWS);
+    public static CallOption into(List<Tensor> outputs) {
+        return new CallOption(Kind.INTO, 1, outputs == null ? null : new ArrayList<>(outputs), NO_ROWS);
     }
 
     /** Says how many rows each rank gets from a reduce-scatter or a scatter, in place of even shares. */
-    public static Option splits(long... rows) {
-        return new Option(Kind.SPLITS, 1, List.of(), rows == null ? null : rows.clone());
+    public static CallOption splits(long... rows) {
+        return new CallOption(Kind.SPLITS, 1, List.of(), rows == null ? null : rows.clone());
     }
 
     /** Makes an average divide by the ranks that have not joined, in place of all. */
-    public static Option overActiveRanks() {
-        return new Option(Kind.OVER_ACTIVE_RANKS, 1, List.of(), NO_ROWS);
+    public static CallOption overActiveRanks() {
+        return new CallOption(Kind.OVER_ACTIVE_RANKS, 1, List.of(), NO_ROWS);
     }
 
     /**
@@ -89,14 +89,14 @@ public final class Option {
      * The clock of the stall warning and deadline starts only then. Give it on every rank that waits. A lost rank or a
      * deadlock is found as quickly as ever. {@code ChronoUnit.FOREVER.getDuration()} lifts the deadline altogether.
      */
-    public static Option expectWait(Duration time) {
+    public static CallOption expectWait(Duration time) {
         boolean valid = time != null && !time.isNegative();
-        return new Option(
+        return new CallOption(
                 Kind.EXPECT_WAIT, valid ? time.getSeconds() + time.getNano() / 1e9 : Double.NaN, List.of(), NO_ROWS);
     }
 
     @Override
     public String toString() {
-        return "Option." + kind.method;
+        return "CallOption." + kind.method;
     }
 }
