@@ -35,7 +35,7 @@ record RankContext(
         long started;
         long ended;
 
-        /** Grows with each message of negotiation, and while a service works. The deadlock watch waits for it to stop. */
+        /** Grows with each message of negotiation, and while a service works. In a deadlock it stops. */
         long signsOfLife;
 
         /** Calls that have been submitted and have not ended, refusals among them. */
