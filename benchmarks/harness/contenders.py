@@ -77,7 +77,8 @@ def open_mpi(flags, entrant):
 
 def horovod(entrant):
     programs = tools.from_conda_forge("horovod")
-    launcher = [programs / "mpirun", "-np", entrant.ranks, "-iface", "lo"]
+    # Its ranks spin, so two that wake on one core are many times slower. Open MPI binds two ranks by default.
+    launcher = [programs / "mpirun", "-np", entrant.ranks, "-iface", "lo", "-bind-to", "core"]
     # Horovod reads many of our settings too, and must run with its defaults.
     unset = [f"--unset={name}" for name in tools.settings_in_environment()]
     command = ["env", *unset, *launcher, programs / "python", PYTORCH_DRIVER, "horovod"]
