@@ -1,5 +1,6 @@
 """Has contenders take turns, and pairs up their samples."""
 
+import os
 import time
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -94,10 +95,13 @@ class Round(ExitStack):
         for runner, (_, workload) in zip(runners, pairing.sides):
             runner.load(workload, self.warm_up_seconds)
         count = TURNS if pairing.sides[0][1].unit == "us" and all(each.takes_turns for each in runners) else 1
+        # Ranks that outnumber the cores take the scheduler longer to spread, each time that they wake.
+        crowding = max(1, pairing.entrants[0].ranks / len(os.sched_getaffinity(0)))
+        seconds = self.measure_seconds * crowding / count
         turns = []
         for turn in range(count):
             order = 1 if (turn + self.number) % 2 else -1
-            turns.append([round(each.measure(self.measure_seconds / count), 4) for each in runners[::order]][::order])
+            turns.append([round(each.measure(seconds), 4) for each in runners[::order]][::order])
         for runner in runners:
             runner.check()
         return turns
