@@ -10,6 +10,7 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeoutException;
@@ -157,6 +158,30 @@ class HandleTest {
             }
             handles.forEach(Handle::await);
             assertThat(values.toIntArray()).isEqualTo(IntStream.range(0, count).toArray());
+        });
+    }
+
+    @Test
+    void aFloodOfCallsNeedsNoPeerToBeMadeAndAnyOrderToEnd() {
+        int count = 3_000;
+        InProcessJob.run(2, hvd -> {
+            for (int step = 0; step < 3; step++) {
+                boolean late = step == 1 && hvd.rank() == 1;
+                if (late) {
+                    hvd.barrier();
+                }
+                List<Handle<Tensor>> handles = new ArrayList<>();
+                for (int i = 0; i < count; i++) {
+                    int number = late ? count - 1 - i : i;
+                    handles.add(hvd.allreduceAsync("tensor " + number, Tensor.wrap(new int[] {number}), ReduceOp.SUM));
+                }
+                if (step == 1 && !late) {
+                    hvd.barrier();
+                }
+                for (int i = 0; i < count; i++) {
+                    assertThat(handles.get(i).await().getLong(0)).isEqualTo(2L * (late ? count - 1 - i : i));
+                }
+            }
         });
     }
 }

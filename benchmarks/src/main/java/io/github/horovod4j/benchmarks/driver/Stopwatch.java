@@ -2,7 +2,11 @@ package io.github.horovod4j.benchmarks.driver;
 
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.lang.management.ManagementFactory;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -11,6 +15,8 @@ final class Stopwatch {
     private static final double BATCH_SECONDS = 0.02;
     private static final int MAX_WARM_UPS = 30;
     private static final double QUIET_JIT_SHARE = 0.1;
+    private static final double QUIET_GROWTH_BYTES_PER_SECOND = 10e6;
+    private static final long PAGE_BYTES = 4096;
 
     private final Horovod hvd;
     private final Workload workload;
@@ -21,14 +27,30 @@ final class Stopwatch {
         this.workload = workload;
     }
 
-    /** Warms up again while the JIT is busy: it has no core of its own, and would be timed with the ranks. */
+    /**
+     * Warms up again while the JIT is busy, since it has no core of its own and would be timed with the ranks, and while
+     * the heap grows, since the kernel takes microseconds to supply each new page.
+     */
     void warmUp(double seconds) {
         for (int i = 0; i < MAX_WARM_UPS; i++) {
-            double before = compilingSeconds();
+            double compiledSeconds = compilingSeconds();
+            long heldBytes = residentBytes();
             run(seconds);
-            if (hvd.allreduce(compilingSeconds() - before, ReduceOp.SUM) < QUIET_JIT_SHARE * seconds) {
+            double[] spent = hvd.allreduce(
+                    new double[] {compilingSeconds() - compiledSeconds, residentBytes() - heldBytes}, ReduceOp.SUM);
+            if (spent[0] < QUIET_JIT_SHARE * seconds && spent[1] < QUIET_GROWTH_BYTES_PER_SECOND * seconds) {
                 return;
             }
+        }
+    }
+
+    private static long residentBytes() {
+        try {
+            return PAGE_BYTES
+                    * Long.parseLong(
+                            Files.readString(Path.of("/proc/self/statm")).split(" ", -1)[1]);
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
         }
     }
 

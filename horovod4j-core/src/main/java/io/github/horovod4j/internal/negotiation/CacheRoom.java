@@ -1,7 +1,5 @@
 package io.github.horovod4j.internal.negotiation;
 
-import java.util.SplittableRandom;
-
 /**
  * Decides whether a cache of names may grow. Some programs make up a name for every call, and those must not fill the
  * memory. So beyond a modest size, only a name that has been turned away before gets new room. Not thread-safe.
@@ -9,13 +7,15 @@ import java.util.SplittableRandom;
 public final class CacheRoom {
     static final int FOR_STRANGERS = 16_384;
 
+    private static final int EMPTY = 0;
+    private static final int SCATTER = 0x9E3779B9;
+
     private final int capacity;
 
-    /** The hashes of names that were turned away. */
+    /** The hashes of the names that were turned away, as a set with linear probing. It starts afresh when half full. */
     private int[] turnedAway = {};
 
-    /** Settles which of two hashes gets a place. If the later always did, two in a cycle would never be known. */
-    private final SplittableRandom coin = new SplittableRandom(0);
+    private int turnedAwayCount;
 
     public CacheRoom(int capacity) {
         this.capacity = capacity;
@@ -31,15 +31,20 @@ public final class CacheRoom {
         if (isAmple(size) || size >= capacity) {
             return size < capacity;
         }
-        if (turnedAway.length == 0) {
-            turnedAway = new int[Integer.highestOneBit(capacity)];
+        if (2 * turnedAwayCount == turnedAway.length) {
+            turnedAway = new int[2 * capacity];
+            turnedAwayCount = 0;
         }
-        int hash = name.hashCode();
-        int place = (hash * 0x9E3779B9) >>> Integer.numberOfLeadingZeros(turnedAway.length - 1);
-        boolean known = turnedAway[place] == hash;
-        if (known || turnedAway[place] == 0 || coin.nextBoolean()) {
-            turnedAway[place] = known ? 0 : hash;
+        int hash = name.hashCode() == EMPTY ? EMPTY + 1 : name.hashCode();
+        int place = (int) (Integer.toUnsignedLong(hash * SCATTER) * turnedAway.length >>> Integer.SIZE);
+        while (turnedAway[place] != EMPTY) {
+            if (turnedAway[place] == hash) {
+                return true;
+            }
+            place = (place + 1) % turnedAway.length;
         }
-        return known;
+        turnedAway[place] = hash;
+        turnedAwayCount++;
+        return false;
     }
 }

@@ -14,6 +14,8 @@ public final class Topic {
     /** The number that it last travelled as, which saves a search of the cache if it still holds. */
     int numberHint;
 
+    private boolean forgotten;
+
     public Topic(String name, Signature signature) {
         this.name = name;
         this.signature = signature;
@@ -42,6 +44,15 @@ public final class Topic {
     /** Returns the size of the tensors, where all ranks agree on that, and else 0. */
     public long bytes() {
         return bytes;
+    }
+
+    /** Notes that this rank's next call of the name will use another instance. Any thread may, since it is only a hint. */
+    public void forget() {
+        forgotten = true;
+    }
+
+    boolean isForgotten() {
+        return forgotten;
     }
 
     @Override

@@ -45,6 +45,7 @@ final class TopicCache {
             }
             Integer known = numbers.get(topic);
             if (known != null) {
+                topics.set(known, topic);
                 topic.numberHint = known;
                 out.number(2L * known + 2);
             } else {
@@ -77,7 +78,8 @@ final class TopicCache {
         Topic read(WireReader in) {
             int code = in.number(2 * topics.size() + 1);
             if (code != UNCACHED && code % 2 == 0) {
-                return topics.get((code - 1) / 2);
+                Topic topic = topics.get((code - 1) / 2);
+                return topic.isForgotten() ? keep(topic, (code - 1) / 2) : topic;
             }
             Topic[] whole = new Topic[1];
             Seam.cross(() -> whole[0] = code == UNCACHED ? Topic.read(in) : keep(Topic.read(in), (code - 1) / 2));

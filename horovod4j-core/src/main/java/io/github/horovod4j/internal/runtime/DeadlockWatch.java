@@ -59,7 +59,7 @@ final class DeadlockWatch {
                 stillSinceNanos,
                 context.peers().allHeardAfterNanos(nowNanos),
                 !context.callers().awaitedNames().isEmpty(),
-                pendingNames(groups));
+                pendingNames());
         for (Tree.Run run : beneath) {
             Standstill report = reports.get(run.speaker());
             if (run.length() == 1 && context.peers().departed().contains(run.speaker())) {
@@ -78,15 +78,13 @@ final class DeadlockWatch {
     }
 
     /** Lists first what threads are waiting for. */
-    private Map<String, BitSet> pendingNames(List<Group> groups) {
+    private Map<String, BitSet> pendingNames() {
         BitSet self = new BitSet();
         self.set(context.rank());
         Map<String, BitSet> names = new LinkedHashMap<>();
         Stream.concat(
                         context.callers().awaitedNames().stream(),
-                        groups.stream()
-                                .flatMap(group -> group.pending().stream())
-                                .map(Request::name))
+                        context.inFlight().accepted().map(Request::name))
                 .limit(Standstill.MAX_NAMES)
                 .forEach(name -> names.put(name, self));
         return names;

@@ -19,7 +19,6 @@ import java.util.concurrent.Executor;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import java.util.function.ObjLongConsumer;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -65,6 +64,7 @@ final class Engine implements Peers.Listener {
                 new Reducers(),
                 errands,
                 new Callers(),
+                new InFlight(),
                 new RankContext.Tally(),
                 new Recorder(size),
                 clock);
@@ -117,7 +117,8 @@ final class Engine implements Peers.Listener {
     /** Says goodbye, or fails the job if that would leave an operation half done. */
     void close() {
         commands.add(nowNanos -> {
-            Optional<JobFailedException> failure = pending()
+            Optional<JobFailedException> failure = context.inFlight()
+                    .accepted()
                     .findFirst()
                     .map(request -> Failures.closedWhilePending(context.rank(), request.name()))
                     .or(() -> services.anyName().map(name -> Failures.leftWhileOpen(context.rank(), name)));
@@ -238,6 +239,7 @@ final class Engine implements Peers.Listener {
     }
 
     private void take(Request request, long nowNanos) {
+        context.inFlight().add(request);
         registry.attach(request.group(), nowNanos);
         request.group().submit(request, nowNanos);
     }
@@ -266,7 +268,9 @@ final class Engine implements Peers.Listener {
         if (outcome != null) {
             return;
         }
+        InFlight pending = context.inFlight();
         try {
+            submissions.drain((request, unused) -> pending.add(request), 0);
             if (how.orderly) {
                 peers.sayGoodbye();
             } else {
@@ -275,20 +279,15 @@ final class Engine implements Peers.Listener {
                 context.recorder()
                         .failed(
                                 how.failure,
-                                pending().map(Request::span).toList(),
+                                pending.accepted().map(Request::span).toList(),
                                 context.clock().getAsLong());
             }
         } finally {
             outcome = how;
-            pending().forEach(request -> request.endUnlessDone(how.failure));
-            submissions.drain((request, unused) -> request.endUnlessDone(how.failure), 0);
+            pending.failAll(how.failure);
             submissions.failUnclaimed(how.failure);
             services.fail(how.failure);
         }
-    }
-
-    private Stream<Request> pending() {
-        return groups.stream().flatMap(group -> group.pending().stream());
     }
 
     /** Once the job has ended: sends on the last words, and returns whether any moved. */

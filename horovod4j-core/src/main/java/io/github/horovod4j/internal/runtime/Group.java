@@ -20,7 +20,6 @@ import io.github.horovod4j.internal.wire.MalformedMessageException;
 import io.github.horovod4j.internal.wire.WireReader;
 import io.github.horovod4j.internal.wire.WireWriter;
 import java.util.Arrays;
-import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
@@ -68,6 +67,9 @@ public final class Group {
 
     /** Messages may share a name, so they take no seat. */
     private final Set<Request> pendingMessages = ConcurrentHashMap.newKeySet();
+
+    /** Counts calls as they are made, so it runs alike on all ranks. It only sets their pace, so a race does no harm. */
+    int callsMade;
 
     /** Whether the engine knows of this group. */
     boolean attached;
@@ -126,7 +128,7 @@ public final class Group {
     }
 
     public Topic topic(String name, Signature signature) {
-        return names.intern(new Topic(name, signature));
+        return names.intern(name, signature);
     }
 
     /** Returns false if a call of that name is already pending. */
@@ -142,9 +144,9 @@ public final class Group {
         }
     }
 
-    /** Returns every call that has been accepted and has not ended, wherever it has got to. */
-    Collection<Request> pending() {
-        return key.isPair() ? pendingMessages : names.pending().toList();
+    /** Returns the name of a call that has been accepted and has not ended, if there is one. */
+    Optional<String> anyPending() {
+        return key.isPair() ? pendingMessages.stream().map(Request::name).findAny() : names.anyTaken();
     }
 
     /** Returns the ranks of the job that this one keeps watch on. */
@@ -221,6 +223,7 @@ public final class Group {
     /** Forgets the refusals that no peer ever matched, so that they do not count as work for ever. */
     void retire() {
         long unmatched = negotiator.waits().stream().filter(Wait::calledHere).count();
+        context.inFlight().forget(this);
         context.tally().ended += unmatched;
         context.tally().pending.addAndGet(-unmatched);
     }
@@ -229,6 +232,7 @@ public final class Group {
     private void end(Request request, @Nullable HorovodException failure, long nowNanos) {
         context.tally().ended++;
         if (!request.isStandIn()) {
+            context.inFlight().remove(request);
             context.tally().pending.decrementAndGet();
             context.recorder().ended(request.span(), request.inputBytes(), failure, nowNanos);
         }
@@ -243,7 +247,7 @@ public final class Group {
 
         @Override
         public Topic intern(Topic topic) {
-            return names.intern(topic);
+            return names.intern(topic.name(), topic.signature());
         }
 
         @Override

@@ -150,8 +150,9 @@ public final class Job {
                     null);
         }
         engine.submit(request);
+        int number = ++group.callsMade;
         if (!blocking) {
-            driver.nudge();
+            waiter.keepPace(request, number, engine.pendingCalls());
         }
         return request;
     }

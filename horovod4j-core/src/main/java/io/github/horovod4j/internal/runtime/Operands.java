@@ -8,7 +8,7 @@ import io.github.horovod4j.tensor.Reduction;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The memory, code and wishes that go with one rank's call. RankContext are numbered as in its signature. */
+/** The memory, code and wishes that go with one rank's call. Tensors are numbered as in its signature. */
 public interface Operands {
     Operands NONE = inPlace(List.of());
 

@@ -23,6 +23,7 @@ record RankContext(
         Reducers reducers,
         Executor errands,
         Callers callers,
+        InFlight inFlight,
         Tally tally,
         Recorder recorder,
         LongSupplier clock) {

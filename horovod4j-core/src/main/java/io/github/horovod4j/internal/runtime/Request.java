@@ -45,6 +45,13 @@ public final class Request implements Call {
     @Nullable
     Request nextSubmitted;
 
+    /** Its neighbours among the calls {@link InFlight}. */
+    @Nullable
+    Request older;
+
+    @Nullable
+    Request newer;
+
     Request(Group group, Topic topic, Operands operands, boolean urgent) {
         this.group = group;
         this.operands = operands;

@@ -87,9 +87,9 @@ public final class Scope {
         removed = isRemoved;
     }
 
-    Optional<Request> anyPending() {
+    Optional<String> anyPending() {
         return Stream.concat(ownGroup().stream(), pairs.values().stream())
-                .flatMap(each -> each.pending().stream())
+                .flatMap(each -> each.anyPending().stream())
                 .findAny();
     }
 }

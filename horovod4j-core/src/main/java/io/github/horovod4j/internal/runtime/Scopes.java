@@ -66,12 +66,12 @@ public final class Scopes {
         Group world = world().group(Job.UNNAMED);
         scope.setRemoved(true);
         try {
-            Optional<Request> pending = scope.anyPending();
+            Optional<String> pending = scope.anyPending();
             if (pending.isPresent()) {
                 throw job.refuse(
                         world,
                         Job.UNNAMED,
-                        Words.operation(pending.get().name()) + " is pending in the process set. Await it first",
+                        Words.operation(pending.get()) + " is pending in the process set. Await it first",
                         null);
             }
             job.agree(world, Collective.REGROUP, "removeProcessSet of set number " + scope.number());

@@ -8,6 +8,9 @@ import java.util.function.Supplier;
 
 /** The ways in which a caller learns that its request has ended: by asking, by waiting or by a future. Thread-safe. */
 public final class Waiter {
+    private static final int CALLS_PER_SLICE = 256;
+    private static final long CATCH_UP_NANOS = 1_000_000;
+
     private final Driver driver;
     private final Callers callers;
     private final Executor worker;
@@ -26,6 +29,22 @@ public final class Waiter {
             driver.summon();
         }
         return request.isDone();
+    }
+
+    /**
+     * Gets an async call going. A caller that is far ahead of the engine stops now and then to help it catch up, so that a
+     * flood of calls runs in slices that fit the processor's cache. The ranks stop at the same call {@code number}.
+     */
+    void keepPace(Request request, int number, long pendingCalls) {
+        if (number % CALLS_PER_SLICE != 0 || pendingCalls < CALLS_PER_SLICE / 2) {
+            driver.nudge();
+            return;
+        }
+        long startNanos = System.nanoTime();
+        driver.help(request, startNanos, CATCH_UP_NANOS);
+        if (!request.isDone()) {
+            request.parkUntilDone(CATCH_UP_NANOS - (System.nanoTime() - startNanos));
+        }
     }
 
     public void await(Request request) {

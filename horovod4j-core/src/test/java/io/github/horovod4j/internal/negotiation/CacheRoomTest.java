@@ -25,9 +25,9 @@ class CacheRoomTest {
     }
 
     @Test
-    void namesThatComeBackAreAllKept() {
+    void namesAreKeptAsSoonAsTheyComeBack() {
         CacheRoom room = new CacheRoom(1 << 18);
-        for (int step = 0; step < 30; step++) {
+        for (int step = 0; step < 2; step++) {
             use(room, 0, 100_000);
         }
         assertThat(kept).hasSize(100_000);
