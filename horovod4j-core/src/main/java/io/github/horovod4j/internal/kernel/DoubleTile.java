@@ -8,10 +8,14 @@ import java.util.Arrays;
 
 /** Computes in {@code double}, for {@code FLOAT64}. */
 final class DoubleTile extends RealTile {
-    private static final double[] ZEROS = new double[CAPACITY];
+    private static final double[] INFINITIES = new double[CAPACITY];
+
+    static {
+        Arrays.fill(INFINITIES, Double.POSITIVE_INFINITY);
+    }
 
     private final double[] values = new double[CAPACITY];
-    private final double[] differences = new double[CAPACITY];
+    private final double[] probes = new double[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
 
     @Override
@@ -37,13 +41,12 @@ final class DoubleTile extends RealTile {
     }
 
     @Override
-    @SuppressWarnings("IdentityBinaryExpression")
     void canonicalize(int count) {
-        // A test of each element does not vectorise, but these two do, and x - x is zero for every finite x.
+        // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
         for (int i = 0; i < count; i++) {
-            differences[i] = values[i] - values[i];
+            probes[i] = Math.abs(values[i]) + Double.POSITIVE_INFINITY;
         }
-        int first = Arrays.mismatch(differences, 0, count, ZEROS, 0, count);
+        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
         for (int i = first < 0 ? count : first; i < count; i++) {
             if (Double.isNaN(values[i])) {
                 values[i] = Double.NaN;

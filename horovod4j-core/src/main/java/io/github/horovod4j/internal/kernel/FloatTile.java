@@ -9,10 +9,14 @@ import java.util.Arrays;
 
 /** Computes in {@code float}, for {@code FLOAT32} and the two 16-bit formats. */
 final class FloatTile extends RealTile {
-    private static final float[] ZEROS = new float[CAPACITY];
+    private static final float[] INFINITIES = new float[CAPACITY];
+
+    static {
+        Arrays.fill(INFINITIES, Float.POSITIVE_INFINITY);
+    }
 
     private final float[] values = new float[CAPACITY];
-    private final float[] differences = new float[CAPACITY];
+    private final float[] probes = new float[CAPACITY];
     private final BufferMemory valuesView = BufferMemory.of(values);
     private final short[] halves = new short[CAPACITY];
     private final BufferMemory halvesView = BufferMemory.of(halves);
@@ -63,13 +67,12 @@ final class FloatTile extends RealTile {
     }
 
     @Override
-    @SuppressWarnings("IdentityBinaryExpression")
     void canonicalize(int count) {
-        // A test of each element does not vectorise, but these two do, and x - x is zero for every finite x.
+        // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
         for (int i = 0; i < count; i++) {
-            differences[i] = values[i] - values[i];
+            probes[i] = Math.abs(values[i]) + Float.POSITIVE_INFINITY;
         }
-        int first = Arrays.mismatch(differences, 0, count, ZEROS, 0, count);
+        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
         for (int i = first < 0 ? count : first; i < count; i++) {
             if (Float.isNaN(values[i])) {
                 values[i] = Float.NaN;
