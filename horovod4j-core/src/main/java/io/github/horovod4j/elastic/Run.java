@@ -7,6 +7,7 @@ import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.runtime.Access;
+import io.github.horovod4j.internal.runtime.Failures;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -111,7 +112,10 @@ final class Run implements AutoCloseable {
         Optional<JobFailedException> failure = failureFromOutside();
         // Rank 0 may be the one that was lost.
         boolean saves = hvd.rank()
-                == (failure.filter(cause -> cause.rank() == 0 && isLoss(cause)).isPresent() ? 1 : 0);
+                == (failure.filter(cause -> cause.rank() == 0 && Failures.isLoss(cause))
+                                .isPresent()
+                        ? 1
+                        : 0);
         try {
             if (succession.isEmpty()) {
                 throw failure.<RuntimeException>map(cause -> withAdvice(cause, thrown))
@@ -137,12 +141,8 @@ final class Run implements AutoCloseable {
         }
         // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
         failure.ifPresentOrElse(
-                cause -> source.launcher().reportReady(cause, isLoss(cause)), source.launcher()::reportReady);
+                cause -> source.launcher().reportReady(cause, Failures.isLoss(cause)), source.launcher()::reportReady);
         return enterNextGeneration(source, stop::isMade);
-    }
-
-    private static boolean isLoss(JobFailedException failure) {
-        return Words.reason(failure).startsWith("rank " + failure.rank() + " was lost");
     }
 
     private void saveHeldCommitIf(boolean saves) {
@@ -174,7 +174,7 @@ final class Run implements AutoCloseable {
 
     private JobFailedException withAdvice(JobFailedException failure, Throwable thrown) {
         String message = Words.sentence(Words.reason(failure));
-        if (isLoss(failure) || message.startsWith("rank " + failure.rank() + " left the job")) {
+        if (Failures.isLoss(failure) || Failures.isDeparture(failure)) {
             message += (hvd.backend() == Backend.MPI ? " A job on MPI cannot change size" : " This job is not elastic")
                     + ": start it again, and it resumes from its last checkpoint if it keeps any.";
         }

@@ -36,7 +36,7 @@ public final class CacheRoom {
             turnedAwayCount = 0;
         }
         int hash = name.hashCode() == EMPTY ? EMPTY + 1 : name.hashCode();
-        int place = (int) (Integer.toUnsignedLong(hash * SCATTER) * turnedAway.length >>> Integer.SIZE);
+        int place = (int) ((Integer.toUnsignedLong(hash * SCATTER) * turnedAway.length) >>> Integer.SIZE);
         while (turnedAway[place] != EMPTY) {
             if (turnedAway[place] == hash) {
                 return true;

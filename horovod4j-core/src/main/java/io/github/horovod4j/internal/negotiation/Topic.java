@@ -46,7 +46,7 @@ public final class Topic {
         return bytes;
     }
 
-    /** Notes that this rank's next call of the name will use another instance. Any thread may, since it is only a hint. */
+    /** Notes that this rank's next call of the name will use another instance. It is a hint, so any thread may. */
     public void forget() {
         forgotten = true;
     }

@@ -8,7 +8,7 @@ import io.github.horovod4j.internal.text.Words;
 import org.jspecify.annotations.Nullable;
 
 /** The sentences with which a job fails. Each says what happened, to which rank, and what to do. */
-final class Failures {
+public final class Failures {
     private static final int MAX_CAUSE_CHARS = 4000;
 
     private Failures() {}
@@ -25,6 +25,20 @@ final class Failures {
                 rank,
                 "Cannot run " + Words.operation(name) + ": rank " + rank + " was refused, because " + why + ".",
                 cause);
+    }
+
+    /** Tells whether the rank that is named died or fell silent. Only its sentence travels with a failure. */
+    public static boolean isLoss(JobFailedException failure) {
+        return says(failure, "was lost");
+    }
+
+    /** Tells whether the rank that is named said goodbye too early. */
+    public static boolean isDeparture(JobFailedException failure) {
+        return says(failure, "left the job");
+    }
+
+    private static boolean says(JobFailedException failure, String what) {
+        return Words.reason(failure).startsWith("rank " + failure.rank() + " " + what);
     }
 
     static JobFailedException lost(int rank, String reason) {

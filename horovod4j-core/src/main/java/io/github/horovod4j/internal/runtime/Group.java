@@ -68,7 +68,7 @@ public final class Group {
     /** Messages may share a name, so they take no seat. */
     private final Set<Request> pendingMessages = ConcurrentHashMap.newKeySet();
 
-    /** Counts calls as they are made, so it runs alike on all ranks. It only sets their pace, so a race does no harm. */
+    /** Counts calls as they are made, alike on all ranks. It only sets their pace, so a race does no harm. */
     int callsMade;
 
     /** Whether the engine knows of this group. */

@@ -32,8 +32,8 @@ public final class Waiter {
     }
 
     /**
-     * Gets an async call going. A caller that is far ahead of the engine stops now and then to help it catch up, so that a
-     * flood of calls runs in slices that fit the processor's cache. The ranks stop at the same call {@code number}.
+     * Gets an async call going. A caller that is far ahead of the engine stops now and then to help it catch up, so
+     * that a flood of calls runs in slices that fit the processor's cache. Ranks stop at the same call {@code number}.
      */
     void keepPace(Request request, int number, long pendingCalls) {
         if (number % CALLS_PER_SLICE != 0 || pendingCalls < CALLS_PER_SLICE / 2) {
