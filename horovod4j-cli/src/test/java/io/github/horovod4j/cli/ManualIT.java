@@ -75,8 +75,8 @@ class ManualIT {
             case "java" -> {} // A page's are checked together: above, or by an integration's ExamplePageTest.
             case "diff" ->
                 assertThat(isIntegration).as("ExamplePageTest checks it").isTrue();
-            case "console" -> ShellBlocks.run(code, folder);
-            case "sh" -> ShellBlocks.rehearse(code, folder);
+            case "console" -> Terminal.replay(code, folder);
+            case "sh" -> ShellBlocks.rehearse(code, folder); // ManualCommandsIT runs what can be run.
             case "dockerfile" -> checkDockerfile(code);
             case "xml" -> checkPom(code);
             case "hostfile" -> Hostfile.read(Files.writeString(folder.resolve("hosts"), code));
@@ -211,6 +211,8 @@ class ManualIT {
                 "sh      ; /bin/echo started                       ; restricted",
                 "sh      ; scripts/horovod4j run --ranks 2 a.jar   ; --ranks",
                 "sh      ; sudo horovod4jrun -np 2 --example nope  ; nope",
+                "sh      ; horovod4jrun --example elastic --epoch 3; --epoch",
+                "console ; $ echo -H elsewhere                     ; no other host",
                 "console ; $ false                                 ; expected",
                 "console ; a line that nothing printed             ; to contain pattern",
                 "yaml    ; controler: gloo                         ; controler",

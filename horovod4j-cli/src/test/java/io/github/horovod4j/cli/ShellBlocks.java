@@ -1,23 +1,21 @@
 package io.github.horovod4j.cli;
 
 import static java.util.stream.Collectors.joining;
-import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.program.Examples;
 import io.github.horovod4j.testing.Child;
-import io.github.horovod4j.testing.manual.Page;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import picocli.CommandLine;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParseResult;
 
-/** Checks the manual's commands: those that are shown with their output by running them, and the rest without. */
+/** Checks the manual's commands without running them. */
 final class ShellBlocks {
     private static final Pattern SCRIPT = Pattern.compile("(?<![\\w/.])(scripts|\\.ci)/[\\w/-]+");
 
@@ -35,8 +33,8 @@ final class ShellBlocks {
 
     private ShellBlocks() {}
 
-    /** Has bash read and expand a block with every program stubbed, and then parses its horovod4j commands. */
-    static void rehearse(String code, Path folder) throws IOException, InterruptedException {
+    /** Has bash expand a block with every program stubbed, parses our commands in it, and returns all its commands. */
+    static List<List<String>> rehearse(String code, Path folder) throws IOException, InterruptedException {
         String scripts = SCRIPT.matcher(code)
                 .results()
                 .map(MatchResult::group)
@@ -44,11 +42,14 @@ final class ShellBlocks {
                 .collect(joining());
         ProcessBuilder bash = new ProcessBuilder("bash", "-c", REHEARSAL.formatted(scripts) + code, "block");
         try (Child shell = Child.start(bash.directory(folder.toFile()))) {
-            shell.awaitSuccess()
+            List<List<String>> commands = shell.awaitSuccess()
                     .err()
                     .lines()
                     .filter(line -> line.startsWith("+\t"))
-                    .forEach(line -> parse(List.of(line.substring(2).split("\t", -1))));
+                    .map(line -> List.of(line.substring(2).split("\t", -1)))
+                    .toList();
+            commands.forEach(ShellBlocks::parse);
+            return commands;
         }
     }
 
@@ -69,34 +70,21 @@ final class ShellBlocks {
                 Main.commandLine().parseArgs(arguments.toArray(String[]::new)).subcommand();
         if (subcommand != null && subcommand.commandSpec().userObject() instanceof RunCommand run) {
             SettingFlags.read(subcommand, null);
-            run.programFlags.example.stream().limit(1).forEach(Examples.bundled()::named);
+            List<String> example = run.programFlags.example;
+            if (!example.isEmpty()) {
+                new CommandLine(example(example.get(0)))
+                        .parseArgs(example.stream().skip(1).toArray(String[]::new));
+            }
         }
     }
 
-    /**
-     * Runs the lines that start with a prompt. Each of the others must be a line of the output, in any order since
-     * ranks print side by side. Three dots stand for any text.
-     */
-    static void run(String transcript, Path folder) throws IOException, InterruptedException {
-        String commands = transcript
-                .lines()
-                .filter(line -> line.startsWith("$ "))
-                .map(line -> line.substring(2).replace("scripts/horovod4j", "horovod4j"))
-                .collect(joining("\n"));
-        ProcessBuilder bash = new ProcessBuilder("bash", "-ec", commands).directory(folder.toFile());
-        bash.environment().put("PATH", Page.CHECKOUT.resolve("scripts") + File.pathSeparator + System.getenv("PATH"));
-        bash.environment().put("JAVA_TOOL_OPTIONS", String.join(" ", Child.BRIEF));
-
-        try (Child shell = Child.start(bash)) {
-            String output = shell.awaitSuccess().output();
-            transcript
-                    .lines()
-                    .filter(line -> !line.startsWith("$ "))
-                    .forEach(line -> assertThat(output).containsPattern(patternOf(line)));
+    /** Returns the options of a bundled example. */
+    static CommandSpec example(String name) {
+        try {
+            return CommandSpec.forAnnotatedObjectLenient(
+                    Class.forName(Examples.bundled().named(name).main()));
+        } catch (ClassNotFoundException e) {
+            throw new AssertionError(e);
         }
-    }
-
-    private static String patternOf(String line) {
-        return Stream.of(line.split("\\.\\.\\.", -1)).map(Pattern::quote).collect(joining(".*", "(?m)^", "$"));
     }
 }
