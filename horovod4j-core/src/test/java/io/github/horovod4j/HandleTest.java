@@ -10,9 +10,12 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import java.time.Duration;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -182,6 +185,60 @@ class HandleTest {
                     assertThat(handles.get(i).await().getLong(0)).isEqualTo(2L * (late ? count - 1 - i : i));
                 }
             }
+        });
+    }
+
+    @Test
+    void aFloodNeedsNoSpareThreadOfItsPool() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+            }
+            ForkJoinPool pool = new ForkJoinPool(
+                    1,
+                    ForkJoinPool.defaultForkJoinWorkerThreadFactory,
+                    null,
+                    false,
+                    1,
+                    1,
+                    1,
+                    null,
+                    1,
+                    TimeUnit.MINUTES);
+            List<Handle<Tensor>> handles = CompletableFuture.supplyAsync(
+                            () -> IntStream.range(0, 1_000)
+                                    .mapToObj(i -> sumOfOnes(hvd, "tensor " + i))
+                                    .toList(),
+                            pool)
+                    .join();
+            pool.shutdown();
+            if (hvd.rank() == 0) {
+                hvd.barrier();
+            }
+            assertThat(handles).allMatch(handle -> handle.await().getLong(0) == 2);
+        });
+    }
+
+    @Test
+    void aCallWhoseSetIsRemovedWhileItIsBeingMadeIsRefused() {
+        InProcessJob.run(1, hvd -> {
+            ProcessSet set = hvd.addProcessSet(0);
+            List<Tensor> removingTheSet = new AbstractList<>() {
+                @Override
+                public Tensor get(int index) {
+                    hvd.removeProcessSet(set);
+                    return Tensor.wrap(new int[1]);
+                }
+
+                @Override
+                public int size() {
+                    return 1;
+                }
+            };
+            assertThatThrownBy(() -> set.groupedAllreduceAsync("late", removingTheSet, ReduceOp.SUM))
+                    .isInstanceOf(OperationFailedException.class)
+                    .hasMessageContaining("has been removed");
+            assertThat(hvd.allreduce(1, ReduceOp.SUM)).isOne();
         });
     }
 }

@@ -88,4 +88,16 @@ class TensorTest {
         assertThatThrownBy(() -> Tensor.wrap(new int[4]).slice(0, 2).getLong(2))
                 .isInstanceOf(IndexOutOfBoundsException.class);
     }
+
+    @Test
+    void anInterruptedThreadCanAllocateWhatHasToBeMapped() {
+        long length = (1L << 30) + 1;
+        Thread.currentThread().interrupt();
+        try {
+            assertThat(Tensor.allocate(DataType.INT8, length).getLong(length - 1))
+                    .isZero();
+        } finally {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
 }

@@ -92,6 +92,17 @@ public final class OffHeap {
             MAPPED_BYTES_SINCE_COLLECTION.set(bytes);
             System.gc();
         }
+        try {
+            return Uninterruptibly.map(() -> mapTemporaryFile(carrier, bytes));
+        } catch (IOException e) {
+            throw new UncheckedIOException(
+                    "Cannot map " + bytes + " bytes for a tensor. It needs that much free memory, and a writable "
+                            + "java.io.tmpdir (now " + System.getProperty("java.io.tmpdir") + ").",
+                    e);
+        }
+    }
+
+    private static Memory mapTemporaryFile(Carrier carrier, long bytes) throws IOException {
         try (FileChannel file = FileChannel.open(
                 Files.createTempFile("horovod4j-tensor-", ""),
                 StandardOpenOption.READ,
@@ -106,11 +117,6 @@ public final class OffHeap {
                 offset += SEGMENT_BYTES;
             } while (offset < bytes);
             return Memory.chain(segments);
-        } catch (IOException e) {
-            throw new UncheckedIOException(
-                    "Cannot map " + bytes + " bytes for a tensor. It needs that much free memory, and a writable "
-                            + "java.io.tmpdir (now " + System.getProperty("java.io.tmpdir") + ").",
-                    e);
         }
     }
 }

@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.negotiation;
 
+import java.util.Arrays;
+
 /**
  * Decides whether a cache of names may grow. Some programs make up a name for every call, and those must not fill the
  * memory. So beyond a modest size, only a name that has been turned away before gets new room. Not thread-safe.
@@ -7,15 +9,18 @@ package io.github.horovod4j.internal.negotiation;
 public final class CacheRoom {
     static final int FOR_STRANGERS = 16_384;
 
+    /** A name is remembered for this many capacities of others. In a longer cycle a cache would seldom hit anyway. */
+    private static final int MEMORY_IN_CAPACITIES = 8;
+
     private static final int EMPTY = 0;
     private static final int SCATTER = 0x9E3779B9;
 
     private final int capacity;
 
-    /** The hashes of the names that were turned away, as a set with linear probing. It starts afresh when half full. */
+    /** The hashes of the first names that were turned away, as a set with linear probing, at most half full. */
     private int[] turnedAway = {};
 
-    private int turnedAwayCount;
+    private long turnedAwayCount;
 
     public CacheRoom(int capacity) {
         this.capacity = capacity;
@@ -31,8 +36,10 @@ public final class CacheRoom {
         if (isAmple(size) || size >= capacity) {
             return size < capacity;
         }
-        if (2 * turnedAwayCount == turnedAway.length) {
+        if (turnedAway.length == 0) {
             turnedAway = new int[2 * capacity];
+        } else if (turnedAwayCount == (long) MEMORY_IN_CAPACITIES * capacity) {
+            Arrays.fill(turnedAway, EMPTY);
             turnedAwayCount = 0;
         }
         int hash = name.hashCode() == EMPTY ? EMPTY + 1 : name.hashCode();
@@ -43,8 +50,9 @@ public final class CacheRoom {
             }
             place = (place + 1) % turnedAway.length;
         }
-        turnedAway[place] = hash;
-        turnedAwayCount++;
+        if (turnedAwayCount++ < capacity) {
+            turnedAway[place] = hash;
+        }
         return false;
     }
 }

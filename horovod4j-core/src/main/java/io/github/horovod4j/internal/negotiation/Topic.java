@@ -46,7 +46,7 @@ public final class Topic {
         return bytes;
     }
 
-    /** Notes that this rank's next call of the name will use another instance. It is a hint, so any thread may. */
+    /** Notes that its name has lost its seat, so the next call will make another instance. Any thread may. */
     public void forget() {
         forgotten = true;
     }

@@ -24,6 +24,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -61,6 +62,7 @@ public final class Group {
     private final TransferQueues transfers;
     private final StallWatch stalls;
     private final Policy policy;
+    private final BooleanSupplier removed;
     private final @Nullable Autotuner autotuner;
 
     private final Names names;
@@ -68,13 +70,14 @@ public final class Group {
     /** Messages may share a name, so they take no seat. */
     private final Set<Request> pendingMessages = ConcurrentHashMap.newKeySet();
 
-    /** Counts calls as they are made, alike on all ranks. It only sets their pace, so a race does no harm. */
+    /** Counts calls as they are made. It only sets their pace, so a race, or ranks that differ, cost only time. */
     int callsMade;
 
     /** Whether the engine knows of this group. */
     boolean attached;
 
-    Group(Key key, int lane, Members members, RankContext context) {
+    Group(Key key, int lane, Members members, RankContext context, BooleanSupplier removed) {
+        this.removed = removed;
         this.key = key;
         this.members = members;
         this.context = context;
@@ -131,9 +134,15 @@ public final class Group {
         return names.intern(name, signature);
     }
 
-    /** Returns false if a call of that name is already pending. */
+    /** Returns false if a call of that name is already pending, and throws if the process set has been removed. */
     boolean claimName(Request request) {
-        return key.isPair() ? pendingMessages.add(request) : names.claim(request);
+        boolean claimed = key.isPair() ? pendingMessages.add(request) : names.claim(request);
+        // A thread that removes the set marks it and then looks for claims, so one of the two sees the other.
+        if (claimed && removed.getAsBoolean()) {
+            releaseName(request);
+            throw Failures.refused(context.rank(), request.name(), Scope.REMOVED, null);
+        }
+        return claimed;
     }
 
     void releaseName(Request request) {
@@ -232,11 +241,12 @@ public final class Group {
     private void end(Request request, @Nullable HorovodException failure, long nowNanos) {
         context.tally().ended++;
         if (!request.isStandIn()) {
-            context.inFlight().remove(request);
             context.tally().pending.decrementAndGet();
             context.recorder().ended(request.span(), request.inputBytes(), failure, nowNanos);
         }
         request.end(failure);
+        // Last, so that a fault in the lines above leaves the call where the end of the job will find it.
+        context.inFlight().remove(request);
     }
 
     private final class NegotiationHost implements Negotiator.Host<Request> {

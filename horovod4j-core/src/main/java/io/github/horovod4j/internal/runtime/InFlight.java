@@ -23,13 +23,14 @@ final class InFlight {
         newest = request;
     }
 
+    /** Does nothing for a call that is not here. */
     void remove(Request request) {
         if (request.older != null) {
             request.older.newer = request.newer;
         }
         if (request.newer != null) {
             request.newer.older = request.older;
-        } else {
+        } else if (request.equals(newest)) {
             newest = request.older;
         }
         request.older = null;

@@ -166,21 +166,24 @@ public final class Job {
     public int join() {
         checkRunning();
         List<Request> joins = new ArrayList<>();
-        for (Group group : scopes.ownGroups()) {
-            Request request = new Request(
-                    group,
-                    JOIN,
-                    Signature.bare(Collective.JOIN, ""),
-                    Operands.inPlace(List.of(BufferMemory.of(new long[1]))),
-                    false);
-            if (!group.claimName(request)) {
-                throw Failures.refused(placement.rank(), JOIN, "another thread is in join()", null);
-            }
-            joins.add(request);
+        try {
+            scopes.ownGroups().forEach(group -> joins.add(claimJoin(group)));
+        } catch (OperationFailedException refusal) {
+            joins.forEach(join -> join.group().releaseName(join));
+            throw refusal;
         }
         joins.forEach(engine::submit);
         joins.forEach(waiter::await);
         return (int) joins.get(0).input(0).bits(0);
+    }
+
+    private Request claimJoin(Group group) {
+        Operands lastRank = Operands.inPlace(List.of(BufferMemory.of(new long[1])));
+        Request request = new Request(group, JOIN, Signature.bare(Collective.JOIN, ""), lastRank, false);
+        if (!group.claimName(request)) {
+            throw Failures.refused(placement.rank(), JOIN, "another thread is in join()", null);
+        }
+        return request;
     }
 
     /**

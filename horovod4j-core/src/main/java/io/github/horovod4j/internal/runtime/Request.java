@@ -181,29 +181,45 @@ public final class Request implements Call {
 
     /** Returns when the request has ended, the time is up, or the thread is interrupted. */
     void parkUntilDone(long timeoutNanos) {
-        long startNanos = System.nanoTime();
-        Thread waiter = Thread.currentThread();
-        if (timeoutNanos > 0 && !waiter.equals(lastWaiter)) {
-            // A loop of timed waits must not pile up watchers.
-            lastWaiter = waiter;
-            whenDone(() -> LockSupport.unpark(waiter));
-        }
         try {
             // On a pool's thread, such as one that runs a future's callback, this lets another take its place.
-            ForkJoinPool.managedBlock(new ForkJoinPool.ManagedBlocker() {
-                @Override
-                public boolean block() {
-                    LockSupport.parkNanos(Request.this, timeoutNanos - (System.nanoTime() - startNanos));
-                    return false;
-                }
-
-                @Override
-                public boolean isReleasable() {
-                    return isDone() || waiter.isInterrupted() || System.nanoTime() - startNanos >= timeoutNanos;
-                }
-            });
+            ForkJoinPool.managedBlock(new Parking(timeoutNanos));
         } catch (InterruptedException e) {
-            waiter.interrupt();
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** The same, for a wait too short to be worth a pool's spare thread, which the pool may also refuse. */
+    void parkBriefly(long timeoutNanos) {
+        Parking parking = new Parking(timeoutNanos);
+        while (!parking.isReleasable()) {
+            parking.block();
+        }
+    }
+
+    private final class Parking implements ForkJoinPool.ManagedBlocker {
+        private final long startNanos = System.nanoTime();
+        private final long timeoutNanos;
+
+        Parking(long timeoutNanos) {
+            this.timeoutNanos = timeoutNanos;
+            Thread waiter = Thread.currentThread();
+            if (timeoutNanos > 0 && !waiter.equals(lastWaiter)) {
+                // A loop of timed waits must not pile up watchers.
+                lastWaiter = waiter;
+                whenDone(() -> LockSupport.unpark(waiter));
+            }
+        }
+
+        @Override
+        public boolean block() {
+            LockSupport.parkNanos(Request.this, timeoutNanos - (System.nanoTime() - startNanos));
+            return false;
+        }
+
+        @Override
+        public boolean isReleasable() {
+            return isDone() || Thread.currentThread().isInterrupted() || System.nanoTime() - startNanos >= timeoutNanos;
         }
     }
 

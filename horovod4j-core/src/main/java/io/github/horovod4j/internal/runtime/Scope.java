@@ -11,6 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** One communicator, as the runtime knows it. Every rank of the job has one for it, member or not. Thread-safe. */
 public final class Scope {
     static final int WORLD = 0;
+    static final String REMOVED = "its process set has been removed";
     private static final int LANES_PER_SLOT = 2;
 
     private final int number;
@@ -29,7 +30,9 @@ public final class Scope {
         this.members = members;
         this.context = context;
         rank = members.indexOf(context.rank());
-        group = rank < 0 ? null : new Group(new Group.Key(number, Group.Key.ALL), firstLane(), members, context);
+        group = rank < 0
+                ? null
+                : new Group(new Group.Key(number, Group.Key.ALL), firstLane(), members, context, this::isRemoved);
     }
 
     int firstLane() {
@@ -56,9 +59,7 @@ public final class Scope {
     /** Returns the group of all members, or throws if this rank may not make the call {@code name} here. */
     public Group group(String name) {
         if (group == null || removed) {
-            String why = removed
-                    ? "its process set has been removed"
-                    : "it is not in the process set " + members + ". Check isMember() first";
+            String why = removed ? REMOVED : "it is not in the process set " + members + ". Check isMember() first";
             throw Failures.refused(context.rank(), name, why, null);
         }
         return group;
@@ -72,7 +73,8 @@ public final class Scope {
                         new Group.Key(number, members.jobRank(peer)),
                         firstLane() + 1,
                         new Members(members.jobRank(Math.min(rank, peer)), members.jobRank(Math.max(rank, peer))),
-                        context));
+                        context,
+                        this::isRemoved));
     }
 
     Optional<Group> ownGroup() {

@@ -43,7 +43,7 @@ public final class Waiter {
         long startNanos = System.nanoTime();
         driver.help(request, startNanos, CATCH_UP_NANOS);
         if (!request.isDone()) {
-            request.parkUntilDone(CATCH_UP_NANOS - (System.nanoTime() - startNanos));
+            request.parkBriefly(CATCH_UP_NANOS - (System.nanoTime() - startNanos));
         }
     }
 

@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.util.HashSet;
 import java.util.Set;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CacheRoomTest {
     private final Set<String> kept = new HashSet<>();
@@ -33,11 +35,12 @@ class CacheRoomTest {
         assertThat(kept).hasSize(100_000);
     }
 
-    @Test
-    void theCapacityIsALimit() {
+    @ParameterizedTest
+    @ValueSource(ints = {25_000, 100_000})
+    void aLongerCycleFillsTheCapacityAndNoMore(int names) {
         CacheRoom room = new CacheRoom(20_000);
         for (int step = 0; step < 6; step++) {
-            use(room, 0, 25_000);
+            use(room, 0, names);
         }
         assertThat(kept).hasSize(20_000);
     }

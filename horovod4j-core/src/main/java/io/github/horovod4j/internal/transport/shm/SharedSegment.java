@@ -1,6 +1,7 @@
 package io.github.horovod4j.internal.transport.shm;
 
 import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.memory.Uninterruptibly;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -47,6 +48,10 @@ public final class SharedSegment implements AutoCloseable {
     /** Creates a zeroed segment. Close it once the peer has answered; the region stays valid. */
     public static SharedSegment create(int regionBytes) throws IOException {
         long token = new SecureRandom().nextLong();
+        return Uninterruptibly.map(() -> create(regionBytes, token));
+    }
+
+    private static SharedSegment create(int regionBytes, long token) throws IOException {
         FileChannel file = FileChannel.open(
                 FOLDER.resolve(fileName(token)),
                 Set.of(
@@ -76,9 +81,11 @@ public final class SharedSegment implements AutoCloseable {
         if (!leadsTo(descriptor, ticket.token)) {
             throw new IOException("the peer runs as another user or in another container");
         }
-        try (FileChannel file = FileChannel.open(descriptor, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-            return map(file, regionBytes, ticket.token);
-        }
+        return Uninterruptibly.map(() -> {
+            try (FileChannel file = FileChannel.open(descriptor, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+                return map(file, regionBytes, ticket.token);
+            }
+        });
     }
 
     private static ByteBuffer map(FileChannel file, int regionBytes, long token) throws IOException {

@@ -42,4 +42,14 @@ class SharedSegmentTest {
             assertThatIOException().isThrownBy(() -> SharedSegment.attach(ticket, 2 * BYTES));
         }
     }
+
+    @Test
+    void anInterruptedThreadGetsItsSegmentAndStaysInterrupted() throws IOException {
+        Thread.currentThread().interrupt();
+        try (SharedSegment segment = SharedSegment.create(BYTES)) {
+            assertThat(SharedSegment.attach(segment.ticket(), BYTES).capacity()).isEqualTo(BYTES);
+        } finally {
+            assertThat(Thread.interrupted()).isTrue();
+        }
+    }
 }
