@@ -153,12 +153,12 @@ public final class KvTrainer implements Stateful {
      * Changes the hyperparameters, from this rank's next step on. In synchronous mode every rank should do so at the
      * same step.
      *
-     * @throws IllegalArgumentException if the trainer has no optimizer, or one that keeps other slots
+     * @throws IllegalArgumentException if the trainer has no update rule, or one that keeps other slots
      */
     public synchronized void setRule(UpdateRule rule) {
         if (optimizer == null || !rule.slotNames().equals(optimizer.slotNames())) {
             throw new IllegalArgumentException(rule + " cannot take over the state of "
-                    + Objects.toString(optimizer, "no optimizer") + ". Change only its hyperparameters.");
+                    + Objects.toString(optimizer, "no update rule") + ". Change only its hyperparameters.");
         }
         optimizer = rule;
     }

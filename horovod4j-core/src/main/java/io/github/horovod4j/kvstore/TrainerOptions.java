@@ -18,7 +18,7 @@ public final class TrainerOptions {
         this.updateOnKvStore = updateOnKvStore;
     }
 
-    /** Returns options with no optimizer, and with {@code updateOnKvStore} unset. */
+    /** Returns options with no update rule, and with {@code updateOnKvStore} unset. */
     public static TrainerOptions defaults() {
         return DEFAULTS;
     }
@@ -48,11 +48,11 @@ public final class TrainerOptions {
         }
         if (mode != Mode.SYNCHRONOUS && optimizer == null) {
             throw new IllegalArgumentException(
-                    reason + "there is no optimizer. Give one with withRule, or open the store as SYNCHRONOUS");
+                    reason + "there is no update rule. Give one with withRule, or open the store as SYNCHRONOUS");
         }
         if (Objects.equals(updateOnKvStore, true) && optimizer == null) {
             throw new IllegalArgumentException(
-                    "updateOnKvStore is true, but there is no optimizer. Give one with withRule, or unset it");
+                    "updateOnKvStore is true, but there is no update rule. Give one with withRule, or unset it");
         }
         return Objects.requireNonNullElse(updateOnKvStore, optimizer != null);
     }

@@ -141,7 +141,7 @@ public final class DistributedOptimizer implements Stateful {
         }
     }
 
-    /** Submits gradients that are all ready, and steps. If one is refused, none is submitted. */
+    /** Submits gradients that are all ready, and steps. If one does not fit, none is submitted. */
     public synchronized void step(Map<String, Tensor> ready) {
         ready.forEach(local == null ? reducer::check : local.passes::check);
         ready.forEach(this::submit);

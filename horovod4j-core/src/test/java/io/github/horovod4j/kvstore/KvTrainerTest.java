@@ -21,11 +21,11 @@ class KvTrainerTest {
     @ParameterizedTest
     @CsvSource({
         "SYNCHRONOUS, true, store, store, worker",
-        "SYNCHRONOUS, false, caller, no optimizer, caller",
+        "SYNCHRONOUS, false, caller, no update rule, caller",
         "ASYNCHRONOUS, true, store, store, is false",
-        "ASYNCHRONOUS, false, no optimizer, no optimizer, is false",
+        "ASYNCHRONOUS, false, no update rule, no update rule, is false",
         "BOUNDED_STALENESS, true, store, store, is false",
-        "BOUNDED_STALENESS, false, no optimizer, no optimizer, is false"
+        "BOUNDED_STALENESS, false, no update rule, no update rule, is false"
     })
     void theUpdateRunsWhereTheTableSays(Mode mode, boolean optimizer, String unset, String yes, String no) {
         TrainerOptions options = optimizer ? TrainerOptions.defaults().withRule(RULE) : TrainerOptions.defaults();

@@ -9,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Times a workload in batches. Every decision follows from the slowest rank's time, so all ranks make the same. */
 final class Stopwatch {
@@ -16,7 +17,6 @@ final class Stopwatch {
     private static final int MAX_WARM_UPS = 30;
     private static final double QUIET_JIT_SHARE = 0.1;
     private static final double QUIET_GROWTH_BYTES_PER_SECOND = 10e6;
-    private static final long PAGE_BYTES = 4096;
 
     private final Horovod hvd;
     private final Workload workload;
@@ -28,8 +28,8 @@ final class Stopwatch {
     }
 
     /**
-     * Warms up again while the JIT is busy, since it has no core of its own and would be timed with the ranks, and while
-     * the heap grows, since the kernel takes microseconds to supply each new page.
+     * Warms up again while the JIT is busy, since it has no core of its own and would be timed with the ranks, and
+     * while the heap grows, since the kernel takes microseconds to supply each new page.
      */
     void warmUp(double seconds) {
         for (int i = 0; i < MAX_WARM_UPS; i++) {
@@ -45,10 +45,10 @@ final class Stopwatch {
     }
 
     private static long residentBytes() {
-        try {
-            return PAGE_BYTES
-                    * Long.parseLong(
-                            Files.readString(Path.of("/proc/self/statm")).split(" ", -1)[1]);
+        try (Stream<String> status = Files.lines(Path.of("/proc/self/status"))) {
+            return status.filter(line -> line.startsWith("VmRSS:"))
+                    .mapToLong(line -> 1024 * Long.parseLong(line.replaceAll("\\D", "")))
+                    .sum();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }

@@ -38,7 +38,7 @@ final class LauncherConnection implements AutoCloseable {
     private boolean dialled;
     private volatile @Nullable Connection connection;
 
-    /** The {@code listener} is called on that thread. If the connection breaks, it gets a last ruling that says so. */
+    /** The {@code listener} is called on the connection's thread. If that breaks, its last ruling says so. */
     LauncherConnection(Settings settings, Supplier<Report> heartbeat, Consumer<Ruling> listener) {
         this.heartbeat = heartbeat;
         this.listener = listener;

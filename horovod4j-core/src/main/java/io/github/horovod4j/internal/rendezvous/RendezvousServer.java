@@ -54,7 +54,7 @@ public final class RendezvousServer implements AutoCloseable {
         return address;
     }
 
-    /** Returns the nanoseconds until the next. */
+    /** Returns the nanoseconds until the next deadline. */
     private long checkDeadlines() {
         long waitNanos = MAX_WAIT_NANOS;
         rounds.removeIf(Round::isOver);

@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One server's part of one table. */
 final class Shard {
-    final String key;
+    final String name;
     final Tensor values;
     final Clocks clocks;
     final ShardOptimizer optimizer;
@@ -25,8 +25,8 @@ final class Shard {
     @Nullable
     Transaction transaction;
 
-    Shard(String key, Tensor values, Clocks clocks, ElementRuns elementRuns, boolean synchronous) {
-        this.key = key;
+    Shard(String name, Tensor values, Clocks clocks, ElementRuns elementRuns, boolean synchronous) {
+        this.name = name;
         this.values = values;
         this.clocks = clocks;
         this.elementRuns = elementRuns;

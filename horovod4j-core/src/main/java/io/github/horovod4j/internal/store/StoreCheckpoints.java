@@ -14,8 +14,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Puts a store in a checkpoint, and back. Tensors are named {@code values/KEY}, {@code steps/KEY} and {@code SLOT/KEY},
- * and hold whole rows in order, so they say nothing of servers. Past 1 GiB one goes on as {@code values+1/KEY}.
+ * Puts a store in a checkpoint, and back. Tensors are named {@code values/NAME}, {@code steps/NAME} and
+ * {@code SLOT/NAME}, and hold whole rows in order, so they say nothing of servers. Past 1 GiB one goes on as
+ * {@code values+1/NAME}.
  *
  * <p>One rank does it all. The tables may not fit its memory, so they pass through a temporary file.
  */

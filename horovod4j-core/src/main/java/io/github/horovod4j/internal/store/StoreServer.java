@@ -187,13 +187,13 @@ final class StoreServer {
         client.answer(id);
     }
 
-    private void create(ClientPipe client, long id, int table, String key, TableLayout layout) {
+    private void create(ClientPipe client, long id, int table, String name, TableLayout layout) {
         long elements =
                 layout.rowsOn(terms.servers().indexOf(rank)) * layout.shape().elementsPerRow();
         try {
             Tensor values = Tensor.allocate(layout.type(), elements);
             Clocks clocks = new Clocks(size, finished, inRankOrder);
-            shards.put(table, new Shard(key, values, clocks, elementRuns, terms.isSynchronous()));
+            shards.put(table, new Shard(name, values, clocks, elementRuns, terms.isSynchronous()));
             client.answer(id);
         } catch (UncheckedIOException noRoom) {
             client.refuse(id, rank, "rank " + rank + " has no room for its part: " + Words.reason(noRoom));
@@ -218,7 +218,7 @@ final class StoreServer {
                 .flatMap(transaction -> transaction.longestWait(rank));
         if (rank == terms.servers().get(0)) {
             Stream<Wait> rounds =
-                    shards.values().stream().flatMap(shard -> shard.clocks.longestWait(Store.pushTo(shard.key)));
+                    shards.values().stream().flatMap(shard -> shard.clocks.longestWait(Store.pushTo(shard.name)));
             Stream<Wait> closing = Stream.of(Clocks.waitFor(
                             IntStream.range(0, size).filter(other -> !finished.get(other)),
                             Store.CLOSE,
