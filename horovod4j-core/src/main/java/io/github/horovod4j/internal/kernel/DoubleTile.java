@@ -30,33 +30,40 @@ final class DoubleTile extends RealTile {
 
     @Override
     void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((DoubleTile) right).values, count);
+        Loops.combine(op, values, ((DoubleTile) right).values, padded(count));
     }
 
     @Override
     void divide(int divisor, int count) {
-        for (int i = 0; i < count; i++) {
+        int end = padded(count);
+        for (int i = 0; i < end; i++) {
             values[i] /= divisor;
         }
     }
 
     @Override
     void canonicalize(int count) {
-        // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
-        for (int i = 0; i < count; i++) {
-            probes[i] = Math.abs(values[i]) + Double.POSITIVE_INFINITY;
-        }
-        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
-        for (int i = first < 0 ? count : first; i < count; i++) {
+        for (int i = count < SHORTEST_LOOP ? 0 : firstNan(count); i < count; i++) {
             if (Double.isNaN(values[i])) {
                 values[i] = Double.NaN;
             }
         }
     }
 
+    /** Returns {@code count} if there is none. */
+    private int firstNan(int count) {
+        // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
+        for (int i = 0; i < count; i++) {
+            probes[i] = Math.abs(values[i]) + Double.POSITIVE_INFINITY;
+        }
+        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
+        return first < 0 ? count : first;
+    }
+
     @Override
     void scale(double factor, int count) {
-        for (int i = 0; i < count; i++) {
+        int end = padded(count);
+        for (int i = 0; i < end; i++) {
             values[i] = values[i] * factor;
         }
     }

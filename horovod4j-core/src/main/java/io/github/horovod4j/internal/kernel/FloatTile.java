@@ -48,36 +48,42 @@ final class FloatTile extends RealTile {
 
     @Override
     void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((FloatTile) right).values, count);
+        Loops.combine(op, values, ((FloatTile) right).values, padded(count));
     }
 
     @Override
     void divide(int divisor, int count) {
+        int end = padded(count);
         if (Integer.bitCount(divisor) == 1) {
             // The same bits as dividing, several times faster.
             float reciprocal = 1f / divisor;
-            for (int i = 0; i < count; i++) {
+            for (int i = 0; i < end; i++) {
                 values[i] *= reciprocal;
             }
             return;
         }
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < end; i++) {
             values[i] /= (float) divisor;
         }
     }
 
     @Override
     void canonicalize(int count) {
+        for (int i = count < SHORTEST_LOOP ? 0 : firstNan(count); i < count; i++) {
+            if (Float.isNaN(values[i])) {
+                values[i] = Float.NaN;
+            }
+        }
+    }
+
+    /** Returns {@code count} if there is none. */
+    private int firstNan(int count) {
         // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
         for (int i = 0; i < count; i++) {
             probes[i] = Math.abs(values[i]) + Float.POSITIVE_INFINITY;
         }
         int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
-        for (int i = first < 0 ? count : first; i < count; i++) {
-            if (Float.isNaN(values[i])) {
-                values[i] = Float.NaN;
-            }
-        }
+        return first < 0 ? count : first;
     }
 
     @Override

@@ -56,7 +56,7 @@ final class IntTile extends Tile {
 
     @Override
     void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((IntTile) right).values, count);
+        Loops.combine(op, values, ((IntTile) right).values, padded(count));
     }
 
     @Override

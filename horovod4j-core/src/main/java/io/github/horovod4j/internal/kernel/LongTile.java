@@ -37,7 +37,7 @@ final class LongTile extends Tile {
 
     @Override
     void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((LongTile) right).values, count);
+        Loops.combine(op, values, ((LongTile) right).values, padded(count));
     }
 
     @Override

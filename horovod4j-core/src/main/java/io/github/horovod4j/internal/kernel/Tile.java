@@ -13,6 +13,17 @@ import io.github.horovod4j.tensor.ReduceOp;
 abstract class Tile {
     static final int CAPACITY = 1024;
 
+    static final int SHORTEST_LOOP = 256;
+
+    /**
+     * Returns how far a loop that should be vectorised runs. The JIT fits a loop to the lengths that it has seen, for
+     * good: one that got hot on single numbers is ten times too slow for tensors. What lies past {@code count} is never
+     * stored.
+     */
+    static int padded(int count) {
+        return Math.max(count, SHORTEST_LOOP);
+    }
+
     /** Reads {@code count} elements of {@code type}. */
     abstract void load(DataType type, Memory source, long index, int count);
 

@@ -7,34 +7,32 @@ import io.github.horovod4j.tensor.DataType;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.CsvSource;
 
 /** Every NaN gets the same bits, wherever it stands, and nothing else changes. */
 class CanonicalNanTest {
-    private static final int COUNT = 100;
-
     @ParameterizedTest
-    @ValueSource(ints = {0, 37, COUNT - 1})
-    void inFloats(int place) {
+    @CsvSource({"100, 0", "100, 99", "1000, 0", "1000, 370", "1000, 999"})
+    void inFloats(int count, int place) {
         float[] kinds = {Float.NEGATIVE_INFINITY, -0f, Float.MAX_VALUE, Float.POSITIVE_INFINITY};
-        float[] values = new float[COUNT];
-        int[] expected = new int[COUNT];
-        for (int i = 0; i < COUNT; i++) {
+        float[] values = new float[count];
+        int[] expected = new int[count];
+        for (int i = 0; i < count; i++) {
             values[i] = i == place ? Float.intBitsToFloat(0xffc00123) : kinds[i % kinds.length];
             expected[i] = Float.floatToIntBits(values[i]);
         }
         canonicalize(new FloatTile(), DataType.FLOAT32, BufferMemory.of(values));
-        assertThat(IntStream.range(0, COUNT)
+        assertThat(IntStream.range(0, count)
                         .map(i -> Float.floatToRawIntBits(values[i]))
                         .toArray())
                 .isEqualTo(expected);
     }
 
     @ParameterizedTest
-    @ValueSource(ints = {0, 37, COUNT - 1})
-    void inDoubles(int place) {
+    @CsvSource({"100, 0", "100, 99", "1000, 0", "1000, 370", "1000, 999"})
+    void inDoubles(int count, int place) {
         double[] kinds = {Double.NEGATIVE_INFINITY, -0d, Double.MAX_VALUE, Double.POSITIVE_INFINITY};
-        double[] values = new double[COUNT];
+        double[] values = new double[count];
         Arrays.setAll(values, i -> i == place ? Double.longBitsToDouble(0xfff8000000000123L) : kinds[i % kinds.length]);
         long[] expected =
                 Arrays.stream(values).mapToLong(Double::doubleToLongBits).toArray();
@@ -44,8 +42,9 @@ class CanonicalNanTest {
     }
 
     private static void canonicalize(Tile tile, DataType type, BufferMemory memory) {
-        tile.load(type, memory, 0, COUNT);
-        tile.canonicalize(COUNT);
-        tile.store(type, memory, 0, COUNT);
+        int count = (int) memory.length();
+        tile.load(type, memory, 0, count);
+        tile.canonicalize(count);
+        tile.store(type, memory, 0, count);
     }
 }
