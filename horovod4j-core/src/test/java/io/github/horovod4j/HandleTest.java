@@ -206,7 +206,7 @@ class HandleTest {
                     1,
                     TimeUnit.MINUTES);
             List<Handle<Tensor>> handles = CompletableFuture.supplyAsync(
-                            () -> IntStream.range(0, 1_000)
+                            () -> IntStream.range(0, 2_000)
                                     .mapToObj(i -> sumOfOnes(hvd, "tensor " + i))
                                     .toList(),
                             pool)

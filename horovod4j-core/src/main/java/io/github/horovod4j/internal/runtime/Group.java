@@ -70,9 +70,6 @@ public final class Group {
     /** Messages may share a name, so they take no seat. */
     private final Set<Request> pendingMessages = ConcurrentHashMap.newKeySet();
 
-    /** Counts calls as they are made. It only sets their pace, so a race, or ranks that differ, cost only time. */
-    int callsMade;
-
     /** Whether the engine knows of this group. */
     boolean attached;
 

@@ -150,9 +150,8 @@ public final class Job {
                     null);
         }
         engine.submit(request);
-        int number = ++group.callsMade;
         if (!blocking) {
-            waiter.keepPace(request, number, engine.pendingCalls());
+            waiter.keepPace(request, engine.pendingCalls());
         }
         return request;
     }

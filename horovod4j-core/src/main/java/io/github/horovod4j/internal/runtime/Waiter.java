@@ -8,6 +8,9 @@ import java.util.function.Supplier;
 
 /** The ways in which a caller learns that its request has ended: by asking, by waiting or by a future. Thread-safe. */
 public final class Waiter {
+    /** Fewer calls fit the cache whole, and slices would only cost them round trips. */
+    private static final int CALLS_IN_A_FLOOD = 1024;
+
     private static final int CALLS_PER_SLICE = 256;
     private static final long CATCH_UP_NANOS = 1_000_000;
 
@@ -15,6 +18,9 @@ public final class Waiter {
     private final Callers callers;
     private final Executor worker;
     private final Consumer<Throwable> abort;
+
+    /** It only sets the pace, so a race, or ranks that differ in it, cost only time. */
+    private long callsSinceAwait;
 
     Waiter(Driver driver, Callers callers, Executor worker, Consumer<Throwable> abort) {
         this.driver = driver;
@@ -33,10 +39,11 @@ public final class Waiter {
 
     /**
      * Gets an async call going. A caller that is far ahead of the engine stops now and then to help it catch up, so
-     * that a flood of calls runs in slices that fit the processor's cache. Ranks stop at the same call {@code number}.
+     * that a flood of calls runs in slices that fit the processor's cache. Ranks stop at the same calls.
      */
-    void keepPace(Request request, int number, long pendingCalls) {
-        if (number % CALLS_PER_SLICE != 0 || pendingCalls < CALLS_PER_SLICE / 2) {
+    void keepPace(Request request, long pendingCalls) {
+        long number = ++callsSinceAwait;
+        if (number < CALLS_IN_A_FLOOD || number % CALLS_PER_SLICE != 0 || pendingCalls < CALLS_PER_SLICE / 2) {
             driver.nudge();
             return;
         }
@@ -54,6 +61,7 @@ public final class Waiter {
     /** Returns whether the request ended in time, and throws if it failed. */
     public boolean await(Request request, long timeoutNanos) {
         callers.arrive();
+        callsSinceAwait = 0;
         if (!request.isDone()) {
             long startNanos = System.nanoTime();
             driver.help(request, startNanos, timeoutNanos);
