@@ -30,6 +30,7 @@ class UsageTest {
                 "run -np 2 Missing.java          | there is no file",
                 "run -np 2 ./missing.sh          | there is no file",
                 "run -np 2 no-such-command       | on the PATH",
+                "run -np 2 com.example.Train     | a main class with -cp",
                 "run -np 2 pom.xml               | write ./pom.xml",
                 "run -np 2 ./pom.xml             | not executable",
                 "run -np 2 -J-Xmx1g true         | --jvm-option",

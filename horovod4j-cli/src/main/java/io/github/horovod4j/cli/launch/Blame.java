@@ -5,7 +5,6 @@ import java.util.OptionalInt;
 
 /** Why a job failed: the rank at fault, and the launcher's exit code and last line. */
 record Blame(int rank, int exitCode, String message) {
-    private static final int COMMAND_NOT_FOUND = 127;
     private static final int SIGNAL_BASE = 128;
 
     /** The signals that have the same number on Linux and macOS. */
@@ -39,9 +38,6 @@ record Blame(int rank, int exitCode, String message) {
     }
 
     static String describe(int exitCode) {
-        if (exitCode == COMMAND_NOT_FOUND) {
-            return "exit code " + exitCode + " (a command was not found; a main class needs -cp)";
-        }
         String signal = SIGNALS.get(exitCode - SIGNAL_BASE);
         return "exit code " + exitCode + (signal == null ? "" : " (" + signal + ")");
     }

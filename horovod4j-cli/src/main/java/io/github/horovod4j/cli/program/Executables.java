@@ -23,7 +23,7 @@ public final class Executables {
         } else if (onPath(command).isEmpty()) {
             String remedy = Files.isRegularFile(file)
                     ? "For the file in this folder, write ./" + command + "."
-                    : "Give a .java file, a .jar file, or a program that is installed.";
+                    : "Give a .java file, a .jar file, a main class with -cp, or a program that is installed.";
             throw new CannotRunException("there is no command \"" + command + "\" on the PATH. " + remedy);
         }
     }

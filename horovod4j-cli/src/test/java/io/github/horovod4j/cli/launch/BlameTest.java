@@ -25,9 +25,4 @@ class BlameTest {
         assertThat(verdict.exitCode()).isEqualTo(1);
         assertThat(verdict.message()).startsWith("rank 2 dropped out");
     }
-
-    @Test
-    void aMissingCommandMayBeAMainClass() {
-        assertThat(Blame.describe(127)).contains("not found", "-cp");
-    }
 }
