@@ -13,6 +13,7 @@ import static io.github.horovod4j.internal.negotiation.Collective.SCATTER;
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Scope;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -47,6 +48,11 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     /** In place of a rank in {@link #sendReceive}: that half is left out, as at the edge of a grid. */
     public static final int NO_PEER = -1;
 
+    static {
+        JoinHooks.accessThrough(communicator -> ((Communicator) communicator).joinHooks);
+    }
+
+    final JoinHooks joinHooks = new JoinHooks();
     final Calls calls;
     private final Messages messages;
     private final ObjectCalls objects;

@@ -107,12 +107,15 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /**
      * Says that this rank has run out of data, and waits until every rank has. Meanwhile it takes part in the others'
-     * collectives, in every process set, as if it gave the operation's identity or no rows.
+     * collectives, in every process set, as if it gave the operation's identity or no rows. Then each model that
+     * an optimizer or trainer of ours updates is given the steps that this rank missed.
      *
      * @return the last rank to join, which has seen the most data
      */
     public int join() {
-        return calls.job().join();
+        int last = calls.job().join();
+        CatchUp.run(this);
+        return last;
     }
 
     /**
@@ -225,6 +228,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
         @Override
         public void moveTo(Job next) {
             calls.moveTo(next);
+            joinHooks.takeProgress(); // new workers count their steps from here
             sets = new ProcessSets(next);
             enrol();
         }

@@ -47,6 +47,7 @@ class ArchitectureTest {
             "codec",
             "tensor",
             "config",
+            "internal.join",
             "internal.jit",
             "internal.wire",
             "internal.memory",

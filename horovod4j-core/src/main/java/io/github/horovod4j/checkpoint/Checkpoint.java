@@ -99,7 +99,8 @@ public final class Checkpoint {
     }
 
     /**
-     * Overwrites the tensors with the checkpoint's.
+     * Overwrites the tensors with the checkpoint's. An optimizer's or trainer's state from an earlier release is
+     * migrated.
      *
      * @throws CheckpointException also if the names, types or shapes are not the same, naming the first that differs.
      *     Then, as when the file is damaged, no tensor has been touched.
@@ -107,18 +108,23 @@ public final class Checkpoint {
     public void readInto(Map<String, Tensor> tensors) {
         reading((channel, layout) -> {
             Map<String, TensorEntry> entries = layout.header().entries();
-            checkSameModel(entries, tensors);
+            Migration migration = new Migration(entries, tensors, entry -> layout.read(channel, entry));
+            Set<String> names = new LinkedHashSet<>(tensors.keySet());
+            names.addAll(entries.keySet());
+            names.removeIf(migration::settles);
+            checkSameModel(names, entries, tensors);
             for (Map.Entry<String, TensorEntry> named : entries.entrySet()) {
-                layout.readInto(channel, named.getValue(), requireNonNull(tensors.get(named.getKey())));
+                if (names.contains(named.getKey())) {
+                    layout.readInto(channel, named.getValue(), requireNonNull(tensors.get(named.getKey())));
+                }
             }
+            migration.write();
             return tensors;
         });
     }
 
-    private static void checkSameModel(Map<String, TensorEntry> entries, Map<String, Tensor> tensors)
+    private static void checkSameModel(Set<String> names, Map<String, TensorEntry> entries, Map<String, Tensor> tensors)
             throws IOException {
-        Set<String> names = new LinkedHashSet<>(tensors.keySet());
-        names.addAll(entries.keySet());
         for (String name : names) {
             TensorEntry entry = entries.get(name);
             Tensor tensor = tensors.get(name);

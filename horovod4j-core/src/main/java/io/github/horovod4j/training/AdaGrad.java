@@ -55,6 +55,21 @@ public final class AdaGrad extends UpdateRule {
     }
 
     @Override
+    double[] hyperparameters() {
+        return new double[] {learningRate(), epsilon};
+    }
+
+    @Override
+    List<String> hyperparameterNames() {
+        return List.of("learningRate", "epsilon");
+    }
+
+    @Override
+    AdaGrad withHyperparameters(double[] values) {
+        return new AdaGrad(values[0], values[1]);
+    }
+
+    @Override
     public String toString() {
         return "AdaGrad[learningRate=" + learningRate() + ", epsilon=" + epsilon + "]";
     }

@@ -96,6 +96,21 @@ public final class Adam extends UpdateRule {
     }
 
     @Override
+    double[] hyperparameters() {
+        return new double[] {learningRate(), beta1, beta2, epsilon, weightDecay};
+    }
+
+    @Override
+    List<String> hyperparameterNames() {
+        return List.of("learningRate", "beta1", "beta2", "epsilon", "weightDecay");
+    }
+
+    @Override
+    Adam withHyperparameters(double[] values) {
+        return new Adam(values[0], values[1], values[2], values[3], values[4]);
+    }
+
+    @Override
     public String toString() {
         return "Adam[learningRate=" + learningRate() + ", beta1=" + beta1 + ", beta2=" + beta2 + ", epsilon=" + epsilon
                 + ", weightDecay=" + weightDecay + "]";

@@ -4,9 +4,9 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.Ties;
 import io.github.horovod4j.internal.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
-import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalLong;
@@ -28,12 +28,12 @@ public final class Checkpoints {
 
     /**
      * Returns the parameters under their own names, with each part's shared state as {@code PART/NAME}. Nothing is
-     * copied, so the map stays up to date.
+     * copied, so the map stays up to date. A tied parameter is there once, under the name that sorts first.
      *
      * @throws IllegalArgumentException if two tensors would have one name
      */
     public static Map<String, Tensor> stateOf(Map<String, Tensor> parameters, Map<String, ? extends Stateful> parts) {
-        Map<String, Tensor> state = new LinkedHashMap<>(parameters);
+        Map<String, Tensor> state = Ties.distinct(parameters);
         parts.forEach((prefix, part) -> part.sharedState().forEach((name, tensor) -> {
             if (state.put(prefix + "/" + name, tensor) != null) {
                 throw new IllegalArgumentException("Two tensors are named \"" + prefix + "/" + name + "\".");

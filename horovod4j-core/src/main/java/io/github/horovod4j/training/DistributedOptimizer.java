@@ -3,16 +3,23 @@ package io.github.horovod4j.training;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
+import io.github.horovod4j.internal.gradient.MasterWeights;
 import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.Passes;
 import io.github.horovod4j.internal.gradient.RuleState;
+import io.github.horovod4j.internal.gradient.Ties;
+import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
+import java.util.Arrays;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,10 +30,15 @@ import org.jspecify.annotations.Nullable;
  * DistributedOptimizer optimizer = new DistributedOptimizer(hvd, parameters, Adam.of(0.001));
  * optimizer.broadcast(0);
  * for (Batch batch : batches) {
+ *     optimizer.beginPass(batch.size());
  *     model.backward(batch, optimizer::submit);
  *     optimizer.step();
  * }
  * }</pre>
+ *
+ * <p>As in PyTorch, a parameter of which no rank has a gradient is left out of the step, and is not decayed. Tensors
+ * that are the same memory are one parameter, whose gradient is the sum of those given under its names. A 16-bit
+ * parameter is updated in a {@code FLOAT32} master copy, which follows whatever else writes to the parameter.
  *
  * <p>With {@code ADASUM} or {@linkplain GradientOptions#withLocalSteps local steps}, each rank applies the rule to its
  * own gradients, and the changes to the parameters are combined.
@@ -34,13 +46,29 @@ import org.jspecify.annotations.Nullable;
  * <p>Thread-safe. Making one calls no other rank.
  */
 public final class DistributedOptimizer implements Stateful {
-    private record Local(Passes passes, LocalSteps steps) {}
-
     private final Communicator communicator;
+
+    /** Tied ones are here once. */
     private final Map<String, Tensor> parameters;
+
+    /** What the rule updates: each parameter, or its master. */
+    private final Map<String, Tensor> weights = new LinkedHashMap<>();
+
+    private final Map<String, Tensor> masters = new LinkedHashMap<>();
+    private final Passes passes;
     private final GradientReducer reducer;
-    private final @Nullable Local local;
+    private final @Nullable LocalSteps localSteps;
     private final RuleState ruleState;
+    private final JoinHooks.Hook joinHook;
+
+    /** The steps in which each parameter had a gradient, by its place in {@link #sortedNames}. */
+    private final long[] updateCounts;
+
+    private final List<String> sortedNames;
+
+    /** They are state, so whoever restores that writes them, and the rule follows. */
+    private final double[] hyperparameters;
+
     private UpdateRule rule;
 
     /** This step's gradients, once they are synchronized. */
@@ -54,26 +82,37 @@ public final class DistributedOptimizer implements Stateful {
     /**
      * Makes an optimizer among all ranks or a process set. It keeps the parameters' tensors, and writes them.
      *
-     * @throws IllegalArgumentException if a parameter is not floating-point, is read-only or overlaps another, or the
-     *     options do not fit together
+     * @throws IllegalArgumentException if a parameter is not floating-point, is read-only or partly overlaps another,
+     *     or the options do not fit together
      */
     public DistributedOptimizer(
             Communicator communicator, Map<String, Tensor> parameters, UpdateRule rule, GradientOptions options) {
-        this.communicator = communicator;
-        this.parameters = new LinkedHashMap<>(parameters);
-        this.rule = requireNonNull(rule, "rule");
+        this.communicator = requireNonNull(communicator, "communicator");
         List<ParameterSpec> specs = ParameterSpec.of(parameters);
-        checkWritable(parameters);
+        Map<String, String> owners = Ties.owners(parameters);
+        passes = new Passes(specs, name -> requireNonNull(owners.get(name)), options.values.passesPerStep);
+        this.parameters = Ties.distinct(parameters);
+        checkWritable(this.parameters);
+        this.parameters.forEach((name, tensor) -> {
+            if (MasterWeights.areNeededFor(tensor.dataType())) {
+                masters.put(name, Tensor.allocate(DataType.FLOAT32, tensor.shape()));
+            }
+            weights.put(name, masters.getOrDefault(name, tensor));
+        });
         if (options.values.op == ReduceOp.ADASUM || options.values.localSteps > 1) {
-            reducer = new GradientReducer(communicator, specs, options.withPassesPerStep(1));
-            local = new Local(
-                    new Passes(specs, options.values.passesPerStep),
-                    new LocalSteps(this.parameters, reducer, options.values.localSteps));
+            reducer = new GradientReducer(communicator, new Passes(passes.parameters(), name -> name, 1), options);
+            localSteps = new LocalSteps(weights, reducer, options.values.localSteps);
         } else {
-            reducer = new GradientReducer(communicator, specs, options);
-            local = null;
+            reducer = new GradientReducer(communicator, passes, options);
+            localSteps = null;
         }
-        ruleState = new RuleState(rule.slotNames(), parameters);
+        ruleState = new RuleState(requireNonNull(rule, "rule").slotNames(), weights);
+        sortedNames = weights.keySet().stream().sorted().toList();
+        updateCounts = new long[weights.size()];
+        this.rule = rule;
+        hyperparameters = rule.hyperparameters();
+        compareRules();
+        joinHook = JoinHooks.of(communicator).add(options.values.name, this::broadcast);
     }
 
     private static void checkWritable(Map<String, Tensor> parameters) {
@@ -86,17 +125,23 @@ public final class DistributedOptimizer implements Stateful {
             seen.forEach((otherName, other) -> {
                 if (storage.overlaps(other)) {
                     throw new IllegalArgumentException("The parameters \"" + otherName + "\" and \"" + name
-                            + "\" share memory. List tied weights once, and submit the sum of their gradients.");
+                            + "\" share memory, but are not the same elements. List each element once.");
                 }
             });
             seen.put(name, storage);
         });
     }
 
-    /** Overwrites the parameters and the shared state with the root's, as {@link Replicas#broadcast} does. */
+    /** Overwrites the parameters, the hyperparameters and the rest of the shared state with the root's. */
     public synchronized void broadcast(int root) {
         Replicas.broadcast(communicator, parameters, root);
         Replicas.broadcast(communicator, sharedState(), root);
+    }
+
+    /** Begins a backward pass over so many samples or tokens, as {@link GradientReducer#beginPass} does. */
+    public synchronized void beginPass(double sampleCount) {
+        requireUnsynchronized("beginPass");
+        passes.begin(Require.notNegative("number of samples", sampleCount));
     }
 
     /**
@@ -105,69 +150,124 @@ public final class DistributedOptimizer implements Stateful {
      * @throws IllegalStateException also between {@link #synchronize} and {@link #step}
      */
     public synchronized void submit(String name, Tensor gradient) {
-        if (gradients != null) {
-            throw new IllegalStateException("The gradient of \"" + name
-                    + "\" came after synchronize(). Call step() first, or discardStep() to skip this step.");
-        }
-        if (local == null) {
+        requireUnsynchronized("A gradient");
+        if (localSteps == null) {
             reducer.submit(name, gradient);
         } else {
-            local.passes.add(name, gradient);
+            passes.add(name, gradient);
+        }
+    }
+
+    private void requireUnsynchronized(String what) {
+        if (gradients != null) {
+            throw new IllegalStateException(
+                    what + " came after synchronize(). Call step() first, or discardStep() to skip this step.");
         }
     }
 
     /**
-     * Waits for the gradients that {@link #step} will apply, and returns them to be read, clipped or scaled. With
-     * {@code ADASUM} or local steps they are this rank's own.
+     * Waits for the gradients that {@link #step} will apply, and returns them to be read, clipped or scaled. They have
+     * at least 32 bits. An unused parameter's is zeros, and a tied one's is there once, under the name that sorts
+     * first. With {@code ADASUM} or local steps they are this rank's own.
      */
     public synchronized Map<String, Tensor> synchronize() {
+        usedGradients();
+        return passes.allTotals();
+    }
+
+    private Map<String, Tensor> usedGradients() {
         if (gradients == null) {
-            gradients = local == null ? reducer.synchronize() : local.passes.totals();
+            followHyperparameters();
+            try {
+                gradients = localSteps == null ? reducer.combine() : passes.ownTotals();
+            } catch (RuntimeException failure) {
+                discardStep();
+                throw failure;
+            }
         }
         return gradients;
     }
 
-    /** Synchronizes, unless that has been done, and updates every parameter. Every rank must take every step. */
+    /**
+     * Synchronizes, unless that has been done, and updates the parameters. Every rank must take every step, or {@link
+     * Horovod#join}, which ends by giving it the steps that it missed.
+     */
     public synchronized void step() {
         try {
-            Map<String, Tensor> ready = synchronize();
-            if (local == null) {
-                apply(ready);
+            Map<String, Tensor> used = usedGradients();
+            if (localSteps == null) {
+                onMasters(used.keySet(), () -> apply(used));
             } else {
-                local.steps.take(() -> apply(ready));
+                onMasters(masters.keySet(), () -> localSteps.take(() -> apply(used)));
             }
+            joinHook.stepped();
         } finally {
             discardStep();
         }
     }
 
-    /** Submits gradients that are all ready, and steps. If one does not fit, none is submitted. */
+    /** Submits the gradients of the step's last pass, and steps. If one does not fit, none is submitted. */
     public synchronized void step(Map<String, Tensor> ready) {
-        ready.forEach(local == null ? reducer::check : local.passes::check);
-        ready.forEach(this::submit);
+        if (!ready.isEmpty()) {
+            requireUnsynchronized("A gradient");
+        }
+        passes.addLast(ready);
         step();
     }
 
-    private void apply(Map<String, Tensor> ready) {
-        long step = ruleState.nextStep();
-        parameters.forEach(
-                (name, tensor) -> rule.apply(tensor, requireNonNull(ready.get(name)), ruleState.slotsOf(name), step));
+    private void apply(Map<String, Tensor> used) {
+        ruleState.nextStep();
+        used.forEach((name, gradient) -> rule.apply(
+                requireNonNull(weights.get(name)),
+                gradient,
+                ruleState.slotsOf(name),
+                ++updateCounts[Collections.binarySearch(sortedNames, name)]));
+    }
+
+    /** Lets {@code update} change the weights of these parameters, of which some may be masters. */
+    private void onMasters(Set<String> names, Runnable update) {
+        Map<String, Tensor> changing = new HashMap<>(masters);
+        changing.keySet().retainAll(names);
+        changing.forEach((name, master) -> MasterWeights.follow(master, requireNonNull(parameters.get(name))));
+        update.run();
+        changing.forEach((name, master) -> MasterWeights.round(master, requireNonNull(parameters.get(name))));
     }
 
     /** Ends a round of local steps early, so that all ranks hold the same parameters. Otherwise it does nothing. */
     public synchronized void endLocalSteps() {
-        if (local != null) {
-            local.steps.endRound();
+        if (localSteps != null) {
+            onMasters(masters.keySet(), localSteps::endRound);
         }
     }
 
     /** Returns the rule that the next step will apply. */
     public synchronized UpdateRule rule() {
+        followHyperparameters();
         return rule;
     }
 
+    private void followHyperparameters() {
+        if (!Arrays.equals(hyperparameters, rule.hyperparameters())) {
+            rule = rule.withHyperparameters(hyperparameters);
+            compareRules();
+        }
+    }
+
+    /** Ranks that step alone may do so by rules of their own. */
+    private void compareRules() {
+        if (localSteps == null) {
+            Map<String, String> facts = new LinkedHashMap<>();
+            facts.put("the rule", rule.getClass().getSimpleName());
+            for (int index = 0; index < hyperparameters.length; index++) {
+                // A schedule's Math.cos may differ in the last bit of a double from one machine to another.
+                facts.put(rule.hyperparameterNames().get(index), String.valueOf((float) hyperparameters[index]));
+            }
+            reducer.compareRules(facts);
+        }
+    }
+
     /**
-     * Changes hyperparameters. They are not part of the state, so every rank must make the same change.
+     * Changes hyperparameters. Every rank must make the same change, or the next step fails on all.
      *
      * @throws IllegalArgumentException if the new rule keeps other slots than the old one
      */
@@ -176,26 +276,35 @@ public final class DistributedOptimizer implements Stateful {
             throw new IllegalArgumentException(newRule + " keeps " + newRule.slotNames() + ", but this optimizer holds "
                     + rule.slotNames() + ". Make a new optimizer.");
         }
-        rule = newRule;
+        System.arraycopy(newRule.hyperparameters(), 0, hyperparameters, 0, hyperparameters.length);
+        followHyperparameters();
     }
 
     /** Changes the rule's learning rate. */
     public synchronized void setLearningRate(double rate) {
-        rule = rule.withLearningRate(rate);
+        setRule(rule().withLearningRate(rate));
     }
 
     /**
-     * Returns the count of {@code steps}, the rule's slots as {@code SLOT/NAME}, and the reducer's shared state. The
-     * parameters are not included. Where ranks step alone, the count and the slots are local state.
+     * Returns the count of {@code steps}, each parameter's {@code updateCounts}, the rule's slots as {@code SLOT/NAME},
+     * its {@code hyperparameters}, 16-bit parameters' {@code master/NAME}, and the reducer's shared state. The
+     * parameters are not included. Where ranks step alone, the counts and the slots are local state.
      */
     @Override
     public synchronized Map<String, Tensor> sharedState() {
-        return joined(local == null ? ruleState.tensors() : local.steps.sharedState(), reducer.sharedState());
+        Map<String, Tensor> own = new LinkedHashMap<>(localSteps == null ? remembered() : localSteps.sharedState());
+        own.put("hyperparameters", Tensor.wrap(hyperparameters));
+        masters.forEach((name, master) -> own.put("master/" + name, master));
+        return joined(own, reducer.sharedState());
     }
 
     @Override
     public synchronized Map<String, Tensor> localState() {
-        return joined(local == null ? Map.of() : ruleState.tensors(), reducer.localState());
+        return joined(localSteps == null ? Map.of() : remembered(), reducer.localState());
+    }
+
+    private Map<String, Tensor> remembered() {
+        return joined(ruleState.tensors(), Map.of("updateCounts", Tensor.wrap(updateCounts)));
     }
 
     private static Map<String, Tensor> joined(Map<String, Tensor> first, Map<String, Tensor> second) {
@@ -211,8 +320,6 @@ public final class DistributedOptimizer implements Stateful {
     public synchronized void discardStep() {
         gradients = null;
         reducer.discardStep();
-        if (local != null) {
-            local.passes.clear();
-        }
+        passes.clear();
     }
 }

@@ -67,7 +67,10 @@ public final class GradientOptions {
         return with(copy -> copy.compression = requireNonNull(compression, "compression"));
     }
 
-    /** Sums each gradient over this many backward passes before it travels. The sum is not divided by the count. */
+    /**
+     * Sums each gradient over this many backward passes before it travels. The sum is not divided by the count, unless
+     * the passes {@linkplain GradientReducer#beginPass tell their samples}.
+     */
     public GradientOptions withPassesPerStep(int passes) {
         return with(copy -> copy.passesPerStep = Require.atLeast(1, "number of passes per step", passes));
     }

@@ -12,15 +12,20 @@ import io.github.horovod4j.internal.gradient.Compressor;
 import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.Passes;
 import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.gradient.StepHeader;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalDouble;
+import java.util.Queue;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
 
 /**
  * Combines a model's named gradients across ranks, for a framework that has its own optimizer.
@@ -28,8 +33,9 @@ import java.util.function.Function;
  * <pre>{@code
  * GradientReducer reducer = new GradientReducer(hvd, parameters);
  * for (Batch batch : batches) {
+ *     reducer.beginPass(batch.size());
  *     model.backward(batch, reducer::submit);  // each gradient starts to travel at once
- *     optimizer.apply(reducer.synchronize());
+ *     optimizer.apply(reducer.reduceUsed(Map.of()));
  * }
  * }</pre>
  *
@@ -49,7 +55,12 @@ public final class GradientReducer implements Stateful {
     private final Map<String, Compressor> compressors = new LinkedHashMap<>();
     private final List<Bucket> buckets = new ArrayList<>();
     private final Map<String, Bucket> bucketOf = new HashMap<>();
-    private final SharedFacts sharedFacts;
+    private final StepHeader header;
+    private SharedFacts rule;
+
+    /** Complete on this rank, and waiting to learn how much this rank counts. */
+    private final Queue<Bucket> ready = new ArrayDeque<>();
+
     private boolean modelsHaveMatched;
 
     /** Makes a reducer that averages. */
@@ -63,14 +74,17 @@ public final class GradientReducer implements Stateful {
      * @throws IllegalArgumentException if a parameter is not floating-point, or the options do not fit together
      */
     public GradientReducer(Communicator communicator, Map<String, Tensor> parameters, GradientOptions options) {
-        this(communicator, ParameterSpec.of(parameters), options);
+        this(
+                communicator,
+                new Passes(ParameterSpec.of(parameters), name -> name, options.values.passesPerStep),
+                options);
         if (options.values.localSteps > 1) {
             throw new IllegalArgumentException("Local steps need a DistributedOptimizer. With another optimizer, call "
                     + "Replicas.average on the parameters every few steps.");
         }
     }
 
-    GradientReducer(Communicator communicator, List<ParameterSpec> parameters, GradientOptions given) {
+    GradientReducer(Communicator communicator, Passes passes, GradientOptions given) {
         this.communicator = requireNonNull(communicator, "communicator");
         options = given.values;
         if (options.predivide != 1 && options.op != ReduceOp.AVERAGE) {
@@ -80,7 +94,8 @@ public final class GradientReducer implements Stateful {
             throw new IllegalArgumentException(
                     "ADASUM needs whole tensors, so it cannot go with " + options.compression + ". Use float16.");
         }
-        passes = new Passes(parameters, options.passesPerStep);
+        this.passes = passes;
+        List<ParameterSpec> parameters = passes.parameters();
         parameters.forEach(
                 spec -> compressors.put(spec.name(), options.compression.compressorFor(spec, options.predivide)));
         Map<String, String> facts = SharedFacts.formsOf(parameters);
@@ -90,7 +105,8 @@ public final class GradientReducer implements Stateful {
         for (List<String> group : Grouping.of(List.copyOf(compressors.keySet()), options)) {
             addBucket(group, facts);
         }
-        sharedFacts = new SharedFacts(communicator, options.name, "models", facts);
+        header = new StepHeader(communicator, options.name, passes, facts);
+        rule = new SharedFacts(communicator, options.name, "rules", Map.of());
     }
 
     private void addBucket(List<String> group, Map<String, String> facts) {
@@ -106,33 +122,55 @@ public final class GradientReducer implements Stateful {
     }
 
     private Handle<List<Tensor>> start(String name, List<Tensor> tensors) {
-        compareModels();
         if (options.compression.isGathered()) {
             return communicator.groupedAllgatherAsync(name, tensors);
+        }
+        if (options.op != ReduceOp.AVERAGE) {
+            return communicator.groupedAllreduceAsync(name, tensors, options.op);
         }
         if (options.predivide != 1 && options.compression.equals(Compression.none())) {
             return communicator.groupedAllreduceAsync(
                     name,
                     tensors,
                     options.op,
+                    CallOption.overActiveRanks(),
                     CallOption.prescale(1 / options.predivide),
                     CallOption.postscale(options.predivide));
         }
-        return communicator.groupedAllreduceAsync(name, tensors, options.op);
+        return communicator.groupedAllreduceAsync(name, tensors, options.op, CallOption.overActiveRanks());
+    }
+
+    /**
+     * Begins a backward pass whose gradients are means over this many samples, or tokens. The step's gradient is then
+     * the mean over all samples of all its passes on all ranks, however they are shared. With 0 the pass's gradients
+     * are ignored, and may be NaN. Without this call every rank counts equally.
+     *
+     * <p>{@code SUM} and {@code ADASUM} combine each rank's own mean.
+     *
+     * @throws IllegalStateException if the step has had its last pass, or one without this call
+     */
+    public synchronized void beginPass(double sampleCount) {
+        passes.begin(Require.notNegative("number of samples", sampleCount));
     }
 
     /**
      * Gives one backward pass's gradient of a parameter. That of the step's last pass starts to travel, and receives
-     * the result, so leave it alone until {@link #synchronize} has returned. One of an earlier pass is copied.
+     * the result, so leave it alone until {@link #synchronize} has returned. One of an earlier pass is copied. A 16-bit
+     * parameter's gradient may also be {@code FLOAT32}, and is summed in that type either way.
      *
      * @throws IllegalArgumentException if there is no such parameter, its type or shape differs, or it is read-only
      * @throws IllegalStateException if this parameter has had all its passes in this step
      */
     public synchronized void submit(String name, Tensor gradient) {
-        // The first step waits for the other ranks' models, which only synchronize may do.
-        if (passes.add(name, gradient) && modelsHaveMatched) {
+        // The first step waits for the other ranks' models, and an unused gradient for word that any rank has one.
+        if (!passes.add(name, gradient) || !modelsHaveMatched || !passes.isUsed(passes.ownerOf(name))) {
+            return;
+        }
+        Bucket bucket = requireNonNull(bucketOf.get(passes.ownerOf(name)));
+        if (bucket.oneMoreIsReady()) {
+            ready.add(bucket);
             try {
-                requireNonNull(bucketOf.get(name)).oneMoreIsReady(passes);
+                startReady();
             } catch (RuntimeException failure) {
                 discardStep();
                 throw failure;
@@ -140,13 +178,15 @@ public final class GradientReducer implements Stateful {
         }
     }
 
-    /** Every step compares, since a rank cannot tell when another is new. Only a first step waits for the answer. */
-    private void compareModels() {
-        sharedFacts.start();
-        if (!modelsHaveMatched) {
-            sharedFacts.verify();
-            modelsHaveMatched = true;
+    private void startReady() {
+        OptionalDouble mean = weighsRanks() ? header.pollMeanSampleCount() : OptionalDouble.of(passes.sampleCount());
+        while (mean.isPresent() && !ready.isEmpty()) {
+            ready.remove().start(name -> true, name -> passes.total(name, mean.getAsDouble()));
         }
+    }
+
+    private boolean weighsRanks() {
+        return passes.isWeighted() && options.op == ReduceOp.AVERAGE;
     }
 
     /**
@@ -156,33 +196,55 @@ public final class GradientReducer implements Stateful {
      * or as zeros, and comes back in a tensor of the reducer's, which is valid until the next step begins.
      */
     public synchronized Map<String, Tensor> synchronize() {
+        return reduce(Map.of());
+    }
+
+    /** Submits the gradients of the step's last pass, and synchronizes. If one is refused, none is submitted. */
+    public synchronized Map<String, Tensor> reduce(Map<String, Tensor> gradients) {
+        return finish(gradients, used -> passes.allTotalsWhereGiven());
+    }
+
+    /**
+     * Does as {@link #reduce}, but returns what an optimizer should apply: only the gradients that some rank has given,
+     * so that an unused parameter is not decayed, and those of 16-bit parameters as {@code FLOAT32}. They are valid
+     * until the next step begins. The map may be empty, if all have been submitted.
+     */
+    public synchronized Map<String, Tensor> reduceUsed(Map<String, Tensor> gradients) {
+        return finish(gradients, Collections::unmodifiableMap);
+    }
+
+    private Map<String, Tensor> finish(Map<String, Tensor> gradients, UnaryOperator<Map<String, Tensor>> result) {
+        passes.addLast(gradients);
         try {
-            buckets.forEach(bucket -> bucket.flush(passes));
-            sharedFacts.verify();
-            int ranksToAverage = options.op == ReduceOp.AVERAGE ? communicator.size() : 1;
-            boolean travelling = true;
-            while (travelling) {
-                travelling = false;
-                for (Bucket bucket : buckets) {
-                    travelling |= bucket.advance(ranksToAverage);
-                }
-            }
-            return passes.totals();
+            return result.apply(combine());
         } finally {
             discardStep();
         }
     }
 
-    /** Submits gradients that are all ready, and synchronizes. If one is refused, none is submitted. */
-    public synchronized Map<String, Tensor> reduce(Map<String, Tensor> gradients) {
-        gradients.forEach(this::check);
-        gradients.forEach(this::submit);
-        return synchronize();
+    /** Returns the gradients that any rank has. The step lasts until it is discarded. */
+    synchronized Map<String, Tensor> combine() {
+        header.exchange(rule);
+        modelsHaveMatched = true;
+        double mean = weighsRanks() ? header.meanSampleCount() : passes.sampleCount();
+        buckets.forEach(bucket -> bucket.start(header::isUsed, name -> passes.total(name, mean)));
+        int ranksToAverage = options.op == ReduceOp.AVERAGE ? header.rankCount() : 1;
+        boolean travelling = true;
+        while (travelling) {
+            travelling = false;
+            for (Bucket bucket : buckets) {
+                travelling |= bucket.advance(ranksToAverage);
+            }
+        }
+        header.verify(rule);
+        Map<String, Tensor> used = new LinkedHashMap<>();
+        compressors.keySet().stream().filter(header::isUsed).forEach(name -> used.put(name, passes.total(name, mean)));
+        return used;
     }
 
-    /** Throws what {@link #submit} would. */
-    synchronized void check(String name, Tensor gradient) {
-        passes.check(name, gradient);
+    /** Has each step check that all ranks will apply it by these hyperparameters. */
+    synchronized void compareRules(Map<String, String> hyperparameters) {
+        rule = new SharedFacts(communicator, options.name, "rules", hyperparameters);
     }
 
     /** Returns what PowerSGD remembers, as {@code factor/NAME}. Other compressions share nothing. */
@@ -211,7 +273,8 @@ public final class GradientReducer implements Stateful {
     @Override
     public synchronized void discardStep() {
         buckets.forEach(Bucket::clear);
-        sharedFacts.clear();
+        ready.clear();
+        header.clear();
         passes.clear();
     }
 }

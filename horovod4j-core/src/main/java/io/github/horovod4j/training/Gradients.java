@@ -1,7 +1,9 @@
 package io.github.horovod4j.training;
 
 import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.gradient.Ties;
 import io.github.horovod4j.tensor.Tensor;
+import java.util.Collection;
 import java.util.Map;
 import java.util.TreeMap;
 
@@ -10,20 +12,22 @@ public final class Gradients {
     private Gradients() {}
 
     /**
-     * Scales gradients down in place, if need be, so that their joint Euclidean norm is at most {@code maxNorm}.
+     * Scales gradients down in place, if need be, so that their joint Euclidean norm is at most {@code maxNorm}. One
+     * that is there under several names counts once.
      *
      * @return the norm before. If it is not finite the gradients are left alone, and the step is best discarded.
      */
     public static double clipNorm(Map<String, Tensor> gradients, double maxNorm) {
         Require.positive("greatest norm", maxNorm);
-        double squares = 0;
         // In order of name, so that every rank rounds alike.
-        for (Tensor gradient : new TreeMap<>(gradients).values()) {
+        Collection<Tensor> distinct = Ties.distinct(new TreeMap<>(gradients)).values();
+        double squares = 0;
+        for (Tensor gradient : distinct) {
             squares += Vectors.sumOfSquares(gradient);
         }
         double norm = Math.sqrt(squares);
         if (norm > maxNorm && Double.isFinite(norm)) {
-            gradients.values().forEach(gradient -> Vectors.set(gradient, maxNorm / norm, gradient));
+            distinct.forEach(gradient -> Vectors.set(gradient, maxNorm / norm, gradient));
         }
         return norm;
     }

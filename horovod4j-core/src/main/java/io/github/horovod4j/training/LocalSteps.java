@@ -39,7 +39,7 @@ final class LocalSteps {
         if (stepsInRound[0] > 0) {
             parameters.forEach((name, tensor) -> Vectors.add(tensor, -1, anchor(name)));
             try {
-                reducer.reduce(parameters);
+                reducer.reduceUsed(parameters);
                 stepsInRound[0] = 0;
             } finally {
                 parameters.forEach((name, tensor) -> Vectors.add(tensor, 1, anchor(name)));

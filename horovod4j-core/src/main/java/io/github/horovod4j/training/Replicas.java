@@ -6,6 +6,7 @@ import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.gradient.ParameterSpec;
 import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.gradient.Ties;
 import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -59,10 +60,11 @@ public final class Replicas {
     /** Throws the first failure only once every call has let go of its tensor. */
     private static void forEach(
             Communicator communicator, Map<String, Tensor> tensors, BiFunction<String, Tensor, Handle<Tensor>> start) {
-        compareModels(communicator, tensors);
+        Map<String, Tensor> distinct = Ties.distinct(tensors);
+        compareModels(communicator, distinct);
         List<Handle<Tensor>> handles = new ArrayList<>();
         List<HorovodException> failures = new ArrayList<>();
-        new TreeMap<>(tensors)
+        new TreeMap<>(distinct)
                 .forEach((name, tensor) ->
                         attempt(() -> handles.add(start.apply(NAME + "/" + name, tensor)), failures));
         handles.forEach(handle -> attempt(handle::await, failures));

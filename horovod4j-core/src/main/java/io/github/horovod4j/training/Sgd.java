@@ -92,6 +92,21 @@ public final class Sgd extends UpdateRule {
     }
 
     @Override
+    double[] hyperparameters() {
+        return new double[] {learningRate(), momentum, nesterov ? 1 : 0, weightDecay};
+    }
+
+    @Override
+    List<String> hyperparameterNames() {
+        return List.of("learningRate", "momentum", "nesterov", "weightDecay");
+    }
+
+    @Override
+    Sgd withHyperparameters(double[] values) {
+        return new Sgd(values[0], values[1], values[2] != 0, values[3]);
+    }
+
+    @Override
     public String toString() {
         return "Sgd[learningRate=" + learningRate() + ", momentum=" + momentum + ", nesterov=" + nesterov
                 + ", weightDecay=" + weightDecay + "]";

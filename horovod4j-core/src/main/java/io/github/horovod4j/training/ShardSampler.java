@@ -1,11 +1,15 @@
 package io.github.horovod4j.training;
 
 import io.github.horovod4j.Communicator;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.SharedFacts;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
+import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Random;
+import java.util.SplittableRandom;
 
 /**
  * Deals the numbers of a data set's samples to the ranks, each exactly once in an epoch.
@@ -22,7 +26,9 @@ import java.util.Random;
  * ranks take the same number of steps, and the position is one number that means the same to a job of any size. Nothing
  * is padded: an epoch's last batches may be short, and on some ranks empty.
  *
- * <p>Every rank makes the same calls, though none of them communicates. Not thread-safe.
+ * <p>Every rank makes the same calls. Only an epoch's first batch waits for the other ranks: all then take rank 0's seed
+ * and epoch, and all throw {@link OperationFailedException} if they differ in their samples or batch size. Not
+ * thread-safe.
  */
 public final class ShardSampler implements Stateful {
     // The elements of the state.
@@ -31,6 +37,7 @@ public final class ShardSampler implements Stateful {
     private static final int SEED = 2;
     private static final int SAMPLE_COUNT = 3;
 
+    private static final String NAME = "sampler";
     private static final long GOLDEN_RATIO = 0x9e37_79b9_7f4a_7c15L;
 
     private final Communicator communicator;
@@ -48,7 +55,7 @@ public final class ShardSampler implements Stateful {
         state = new long[] {0, 0, seed, sampleCount};
     }
 
-    /** Deals samples in a new order in each epoch. All ranks give the same count and seed. */
+    /** Deals samples in a new order in each epoch. Rank 0's seed decides it. */
     public static ShardSampler shuffled(Communicator communicator, int sampleCount, long seed) {
         return new ShardSampler(communicator, sampleCount, true, seed);
     }
@@ -87,9 +94,37 @@ public final class ShardSampler implements Stateful {
         if (count == 0) {
             throw new NoSuchElementException("Epoch " + epoch() + " has no samples left. Call nextEpoch().");
         }
+        if (state[DEALT] == 0) {
+            agreeOnEpoch(count);
+        }
         int from = (int) state[DEALT] + rank * (count / size) + Math.min(rank, count % size);
         state[DEALT] += count;
         return Arrays.copyOfRange(order(), from, from + count / size + (rank < count % size ? 1 : 0));
+    }
+
+    /** Ranks that deal from different orders, or by different steps, would use some samples twice and others never. */
+    private void agreeOnEpoch(int globalBatchSize) {
+        Map<String, String> facts = new LinkedHashMap<>();
+        facts.put("the number of samples", String.valueOf(order.length));
+        facts.put("the global batch size", String.valueOf(globalBatchSize));
+        facts.put("the order", shuffled ? "shuffled" : "ascending");
+        new SharedFacts(communicator, NAME, "samplers", facts).verify();
+        // Not a broadcast, since rank 0 may have joined.
+        Tensor all = communicator.allgather(NAME + " order", Tensor.wrap(new long[] {state[EPOCH], state[SEED]}));
+        state[EPOCH] = all.getLong(0);
+        state[SEED] = all.getLong(1);
+    }
+
+    /**
+     * Returns a new generator for what is random in the batch last dealt, such as dropout or noise. It differs from
+     * rank to rank and from batch to batch, and is the same again in a job that resumes.
+     */
+    public Random random() {
+        long seed = 0;
+        for (long part : new long[] {state[SEED], state[EPOCH], state[DEALT], communicator.rank()}) {
+            seed = new SplittableRandom(seed ^ part).nextLong();
+        }
+        return new Random(seed);
     }
 
     /** The algorithm of {@link Random} is fixed by its specification, so every JVM shuffles alike. */

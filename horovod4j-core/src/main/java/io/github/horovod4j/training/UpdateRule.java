@@ -62,4 +62,11 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
     }
 
     abstract void update(Sweep sweep, long step);
+
+    /** Returns the values of the hyperparameters. Checkpoints store them in this order. */
+    abstract double[] hyperparameters();
+
+    abstract List<String> hyperparameterNames();
+
+    abstract UpdateRule withHyperparameters(double[] values);
 }

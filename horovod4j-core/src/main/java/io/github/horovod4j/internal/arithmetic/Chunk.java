@@ -35,5 +35,10 @@ public abstract sealed class Chunk permits FloatChunk, DoubleChunk {
     /** Sets {@code this += factor * dividend / (sqrt(squares) + epsilon)}. */
     public abstract void addOverRoot(double factor, Chunk dividend, Chunk squares, double epsilon);
 
+    /** Takes over each element of {@code rounded} that is not this one's, rounded to a 16-bit type. */
+    public void follow(Chunk rounded, DataType type) {
+        throw new IllegalArgumentException(type + " is not a 16-bit type.");
+    }
+
     public abstract double sumOfSquares();
 }

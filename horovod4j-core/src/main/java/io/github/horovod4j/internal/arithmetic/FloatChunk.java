@@ -102,6 +102,18 @@ final class FloatChunk extends Chunk {
     }
 
     @Override
+    public void follow(Chunk rounded, DataType type) {
+        float[] x = ((FloatChunk) rounded).values;
+        boolean brain = type == DataType.BFLOAT16;
+        for (int i = 0; i < length; i++) {
+            float own = brain
+                    ? HalfFloats.fromBfloat16(HalfFloats.toBfloat16(values[i]))
+                    : HalfFloats.fromFloat16(HalfFloats.toFloat16(values[i]));
+            values[i] = own == x[i] ? values[i] : x[i];
+        }
+    }
+
+    @Override
     public double sumOfSquares() {
         double sum = 0;
         for (int i = 0; i < length; i++) {

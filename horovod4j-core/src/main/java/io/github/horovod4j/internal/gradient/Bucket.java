@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** Gradients that travel in one call, which starts when the last of them is ready. */
@@ -19,6 +20,7 @@ public final class Bucket {
     private List<Traveller> travellers = List.of();
     private @Nullable Handle<List<Tensor>> pending;
     private int readyCount;
+    private boolean started;
 
     /** Takes members by their parameters' names, in an order that all ranks share. */
     public Bucket(Map<String, Compressor> members, Function<List<Tensor>, Handle<List<Tensor>>> call) {
@@ -26,25 +28,23 @@ public final class Bucket {
         this.call = call;
     }
 
-    public void oneMoreIsReady(Passes passes) {
-        if (++readyCount == members.size()) {
-            start(passes);
-        }
+    /** Counts a member's gradient as ready, and tells whether all are. */
+    public boolean oneMoreIsReady() {
+        return ++readyCount == members.size();
     }
 
-    /** Starts with what there is, unless it has started. */
-    public void flush(Passes passes) {
-        if (readyCount < members.size()) {
-            readyCount = members.size();
-            start(passes);
+    /** Sends the members that are used, unless it has started. */
+    public void start(Predicate<String> isUsed, Function<String, Tensor> gradients) {
+        if (started) {
+            return;
         }
-    }
-
-    private void start(Passes passes) {
+        started = true;
         List<Traveller> all = new ArrayList<>(members.size());
         members.forEach((name, compressor) -> {
-            Tensor gradient = passes.total(name);
-            all.add(new Traveller(compressor, gradient, compressor.encode(gradient)));
+            if (isUsed.test(name)) {
+                Tensor gradient = gradients.apply(name);
+                all.add(new Traveller(compressor, gradient, compressor.encode(gradient)));
+            }
         });
         send(all);
     }
@@ -83,6 +83,7 @@ public final class Bucket {
         pending = null;
         travellers = List.of();
         readyCount = 0;
+        started = false;
     }
 
     /** Waits for a call whose step is being given up. */

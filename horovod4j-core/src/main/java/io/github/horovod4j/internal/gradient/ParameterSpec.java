@@ -23,8 +23,11 @@ public record ParameterSpec(String name, DataType type, Shape shape) {
         return specs;
     }
 
-    boolean fits(Tensor tensor) {
-        return tensor.dataType() == type && Storage.of(tensor).shape().equals(shape);
+    /** The gradient of a 16-bit parameter may also be {@code FLOAT32}. */
+    boolean fits(Tensor gradient) {
+        boolean isWidened = MasterWeights.areNeededFor(type) && gradient.dataType() == DataType.FLOAT32;
+        return (gradient.dataType() == type || isWidened)
+                && Storage.of(gradient).shape().equals(shape);
     }
 
     float[] newFloats() {

@@ -1,4 +1,4 @@
-/** How a model's gradients are summed over passes, compressed, and exchanged. */
+/** How a model's gradients are summed over passes, compressed and exchanged, and what else keeps its copies alike. */
 @NullMarked
 package io.github.horovod4j.internal.gradient;
 

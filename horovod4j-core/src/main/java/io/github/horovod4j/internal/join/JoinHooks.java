@@ -1,0 +1,100 @@
+package io.github.horovod4j.internal.join;
+
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Function;
+import java.util.function.IntConsumer;
+
+/**
+ * The models that one communicator trains. A rank that has joined misses steps, so at the end of {@code join()} each
+ * model is broadcast from a rank that took them all, as by the join hook of PyTorch's DDP. Thread-safe.
+ */
+public final class JoinHooks {
+    private static Function<Object, JoinHooks> accessor = communicator -> {
+        throw new IllegalStateException("The communicator class has not been loaded.");
+    };
+
+    private final Map<String, Integer> countsByName = new HashMap<>();
+    private final Map<String, Entry> entries = new HashMap<>();
+
+    /** A program may read its weights after its last use of the optimizer, so the latest of each name is kept. */
+    private final Map<String, Hook> latestByName = new HashMap<>();
+
+    /** Outlives its hook, so that a model which can no longer catch up is noticed. */
+    private static final class Entry {
+        final WeakReference<Hook> hook;
+        long stepCount;
+
+        Entry(Hook hook) {
+            this.hook = new WeakReference<>(hook);
+        }
+    }
+
+    /** Belongs to one model's optimizer, which must hold on to it. */
+    public final class Hook implements AutoCloseable {
+        private final String name;
+        private final String id;
+        private final IntConsumer broadcastFrom;
+
+        private Hook(String name, IntConsumer broadcastFrom) {
+            this.name = name;
+            this.broadcastFrom = broadcastFrom;
+            id = name + " " + countsByName.merge(name, 1, Integer::sum);
+        }
+
+        public void stepped() {
+            synchronized (JoinHooks.this) {
+                entries.computeIfAbsent(id, first -> new Entry(this)).stepCount++;
+                latestByName.put(name, this);
+            }
+        }
+
+        @Override
+        public void close() {
+            synchronized (JoinHooks.this) {
+                latestByName.remove(name, this);
+                Optional.ofNullable(entries.get(id)).ifPresent(entry -> entry.hook.clear());
+            }
+        }
+    }
+
+    /** One model on one rank. The id is the same on all ranks. */
+    public record Progress(String id, long stepCount, Optional<IntConsumer> broadcastFrom) {}
+
+    /** Called once by the public communicator class, which so needs no public accessor. */
+    public static void accessThrough(Function<Object, JoinHooks> communicatorsAccessor) {
+        accessor = communicatorsAccessor;
+    }
+
+    public static JoinHooks of(Object communicator) {
+        return accessor.apply(communicator);
+    }
+
+    /**
+     * Adds a model. Those of one name pair up across ranks by order.
+     *
+     * @param broadcastFrom overwrites the model and its optimizer with those of the given rank
+     */
+    public synchronized Hook add(String name, IntConsumer broadcastFrom) {
+        Hook hook = new Hook(name, broadcastFrom);
+        entries.put(hook.id, new Entry(hook));
+        latestByName.put(name, hook);
+        return hook;
+    }
+
+    /** Returns the steps that each model has taken, and counts from zero again. */
+    public synchronized List<Progress> takeProgress() {
+        List<Progress> progress = new ArrayList<>();
+        entries.forEach((id, entry) -> {
+            Optional<Hook> hook = Optional.ofNullable(entry.hook.get());
+            progress.add(new Progress(id, entry.stepCount, hook.map(live -> live.broadcastFrom)));
+            entry.stepCount = 0;
+        });
+        entries.values().removeIf(entry -> entry.hook.get() == null);
+        return progress;
+    }
+}
