@@ -4,27 +4,24 @@ import sys
 import zlib
 from pathlib import Path
 
-import ml_dtypes
-import numpy
-import safetensors.numpy
+import safetensors.torch
+import torch
 
-TYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", ml_dtypes.bfloat16, "float32", "float64"]
-TENSORS = {numpy.dtype(kind).name: numpy.array([[0, 1, 2], [3, 4, 100]]).astype(kind) for kind in TYPES} | {
-    "scalar": numpy.array(-0.5),
-    "empty": numpy.zeros((0, 4), "float32"),
-    'a "name"\\\n\u00e9\U0001f600': numpy.array([-(2**63)]),
+TYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "bfloat16", "float32", "float64"]
+TENSORS = {name: torch.tensor([[0, 1, 2], [3, 4, 100]]).to(getattr(torch, name)) for name in TYPES} | {
+    "scalar": torch.tensor(-0.5, dtype=torch.float64),
+    "empty": torch.zeros(0, 4),
+    'a "name"\\\n\u00e9\U0001f600': torch.tensor([-(2**63)]),
 }
 CHECKSUM = slice(67, 75)
 
 
 def check(path):
-    loaded = safetensors.numpy.load_file(path)
-    assert loaded.keys() == TENSORS.keys(), loaded.keys()
-    for name, expected in TENSORS.items():
-        numpy.testing.assert_array_equal(loaded[name], expected, err_msg=name, strict=True)
-    with safetensors.safe_open(path, "numpy") as file:
+    loaded = safetensors.torch.load_file(path)
+    torch.testing.assert_close(loaded, TENSORS, rtol=0, atol=0)
+    with safetensors.safe_open(path, "pt") as file:
         metadata = file.metadata()
-    if metadata:
+    if Path(path).name.startswith("generation-"):
         content = bytearray(Path(path).read_bytes())
         content[CHECKSUM] = b"00000000"
         assert f"{zlib.crc32(content):08x}" == metadata["horovod4j.crc32"], metadata
@@ -35,6 +32,6 @@ if __name__ == "__main__":
     action, *paths = sys.argv[1:]
     for each in paths:
         if action == "write":
-            safetensors.numpy.save_file(TENSORS, each, {"format": "np"})
+            safetensors.torch.save_file(TENSORS, each)
         else:
             check(each)

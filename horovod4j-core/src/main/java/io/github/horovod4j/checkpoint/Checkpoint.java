@@ -12,7 +12,6 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Collections;
-import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
@@ -75,10 +74,7 @@ public final class Checkpoint {
 
     /** Returns the metadata that it was saved with. */
     public Map<String, String> metadata() {
-        Map<String, String> metadata =
-                new LinkedHashMap<>(reading((channel, layout) -> layout.header().metadata()));
-        metadata.keySet().removeIf(key -> key.startsWith(Format.RESERVED_PREFIX));
-        return Collections.unmodifiableMap(metadata);
+        return Collections.unmodifiableMap(reading((channel, layout) -> Format.usersMetadataOf(layout.header())));
     }
 
     /** Returns the names of its tensors. */

@@ -18,13 +18,14 @@ import java.util.zip.CRC32;
 
 /** What makes a safetensors file a checkpoint of format 1. It is described in docs/checkpoints.md. */
 final class Format {
-    static final String RESERVED_PREFIX = "horovod4j.";
-
+    private static final String RESERVED_PREFIX = "horovod4j.";
     private static final String VERSION = "1";
     private static final String VERSION_KEY = RESERVED_PREFIX + "format";
     private static final String CHECKSUM_KEY = RESERVED_PREFIX + "crc32";
     private static final String GENERATION_KEY = RESERVED_PREFIX + "generation";
     private static final String STEP_KEY = RESERVED_PREFIX + "step";
+    private static final String STATE_KEY = RESERVED_PREFIX + "state";
+    private static final String STATE_VERSION = "2";
     private static final String BLANK_CHECKSUM = "00000000";
 
     /** Where the checksum's digits lie in the file. */
@@ -45,6 +46,12 @@ final class Format {
         all.put(CHECKSUM_KEY, BLANK_CHECKSUM);
         all.put(GENERATION_KEY, String.valueOf(generation));
         all.put(STEP_KEY, String.valueOf(step));
+        Header.DEFAULT_METADATA.forEach((key, value) -> {
+            if (metadata.keySet().stream().noneMatch(key::equals)) {
+                all.put(key, value);
+            }
+        });
+        all.put(STATE_KEY, STATE_VERSION);
         metadata.forEach((key, value) -> {
             if (key != null && key.startsWith(RESERVED_PREFIX)) {
                 throw new IllegalArgumentException("The metadata key \"" + key + "\" has a reserved prefix.");
@@ -52,6 +59,24 @@ final class Format {
             all.put(key, value);
         });
         return Header.of(tensors, all);
+    }
+
+    /** Returns what follows the last reserved key, which leaves out the defaults. */
+    static Map<String, String> usersMetadataOf(Header header) {
+        Map<String, String> metadata = new LinkedHashMap<>();
+        header.metadata().forEach((key, value) -> {
+            if (key.startsWith(RESERVED_PREFIX)) {
+                metadata.clear();
+            } else {
+                metadata.put(key, value);
+            }
+        });
+        return metadata;
+    }
+
+    /** Tells whether it was written before optimizers and trainers had all of today's state. */
+    static boolean needsMigration(Header header) {
+        return !header.metadata().containsKey(STATE_KEY);
     }
 
     static void write(FileChannel file, Header header, Map<String, Tensor> tensors) throws IOException {

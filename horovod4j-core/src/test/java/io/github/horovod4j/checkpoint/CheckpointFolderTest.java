@@ -21,6 +21,8 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CheckpointFolderTest {
     @TempDir
@@ -30,20 +32,39 @@ class CheckpointFolderTest {
         return CheckpointFolder.open(path).newest().orElseThrow().read("w").getDouble(0);
     }
 
-    @Test
-    void theStoredSampleOfFormat1OpensAndIsWhatWeWrite() throws Exception {
-        Checkpoint sample =
-                CheckpointFolder.open(Samples.stored("format-1")).newest().orElseThrow();
+    @ParameterizedTest
+    @ValueSource(strings = {"format-1", "format-1-state-2"})
+    void theStoredSamplesOpen(String name) throws Exception {
+        Checkpoint sample = CheckpointFolder.open(Samples.stored(name)).newest().orElseThrow();
         Map<String, Tensor> tensors = new HashMap<>();
-        sample.names().forEach(name -> tensors.put(name, sample.read(name)));
+        sample.names().forEach(each -> tensors.put(each, sample.read(each)));
 
         Samples.assertOfEveryKind(tensors);
         assertThat(List.of(sample.generation(), sample.step())).containsExactly(1L, 1200L);
         assertThat(sample.metadata()).isEqualTo(Map.of("note", "a sample"));
-        assertThat(CheckpointFolder.open(path)
-                        .save(1200, Samples.ofEveryKind(), sample.metadata())
-                        .file())
-                .hasSameBinaryContentAs(sample.file());
+    }
+
+    @Test
+    void theNewestStoredSampleIsWhatWeWrite() throws Exception {
+        Path file = CheckpointFolder.open(path)
+                .save(1200, Samples.ofEveryKind(), Map.of("note", "a sample"))
+                .file();
+
+        assertThat(file)
+                .hasSameBinaryContentAs(Samples.stored("format-1-state-2").resolve(file.getFileName()));
+    }
+
+    @Test
+    void theFormatIsPyTorchsUnlessAnotherIsGivenAndTheMetadataIsTheUsersOwn() {
+        CheckpointFolder folder = CheckpointFolder.open(path);
+        for (Map<String, String> metadata :
+                List.<Map<String, String>>of(Map.of(), Map.of("format", "pt"), Map.of("format", "mlx", "a", "b"))) {
+            Checkpoint saved = folder.save(metadata.size(), weights(1), metadata);
+
+            assertThat(saved.metadata()).isEqualTo(metadata);
+            assertThat(Safetensors.readMetadata(saved.file()))
+                    .containsEntry("format", metadata.getOrDefault("format", "pt"));
+        }
     }
 
     @Test

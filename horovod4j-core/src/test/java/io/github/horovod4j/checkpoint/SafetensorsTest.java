@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.Map;
 import java.util.Random;
 import org.junit.jupiter.api.Test;
@@ -37,6 +38,41 @@ class SafetensorsTest {
     }
 
     @Test
+    void theFormatIsPyTorchsUnlessAnotherIsGiven() {
+        Path file = folder.resolve("file");
+
+        Safetensors.write(file, Samples.weights(1));
+        assertThat(Safetensors.readMetadata(file)).isEqualTo(Map.of("format", "pt"));
+
+        Safetensors.write(file, Samples.weights(1), Map.of("note", "\"\u00e9\"\n"));
+        assertThat(Safetensors.readMetadata(file)).isEqualTo(Map.of("format", "pt", "note", "\"\u00e9\"\n"));
+
+        Safetensors.write(file, Samples.weights(1), Map.of("format", "mlx"));
+        assertThat(Safetensors.readMetadata(file)).isEqualTo(Map.of("format", "mlx"));
+    }
+
+    @Test
+    void readsTheMetadataThatPythonWrote() throws Exception {
+        assertThat(Safetensors.readMetadata(Samples.stored("from-python.safetensors")))
+                .isEqualTo(Map.of("format", "np"));
+    }
+
+    @Test
+    void metadataThatAFileCannotHoldIsRefused() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> Safetensors.write(
+                        folder.resolve("file"), Samples.weights(1), Collections.singletonMap("format", null)));
+        assertThat(folder).isEmptyDirectory();
+    }
+
+    @Test
+    void aFolderIsRefusedWithWhatToGive() {
+        assertThatThrownBy(() -> Safetensors.read(folder))
+                .isInstanceOf(CheckpointException.class)
+                .hasMessageContainingAll(folder.toString(), "is a folder", "index.json");
+    }
+
+    @Test
     void aLargeBigEndianTensorKeepsItsValues() {
         int[] values = new Random(1).ints(200_001).toArray();
         Tensor bigEndian = Tensor.wrap(ByteBuffer.allocate(4 * values.length), DataType.INT32, values.length);
@@ -57,7 +93,9 @@ class SafetensorsTest {
             {'a':{'dtype':'I8','shape':[3],'data_offsets':[0,3]}} | too long
             {'a':{'dtype':'I8','shape':[3],'data_offsets':[1,4]}} | overlap or leave a gap
             {'a':{'dtype':'I8','shape':[3],'data_offsets':[0,4]}} | do not fit INT8[3]
-            {'a':{'dtype':'U32','shape':[1],'data_offsets':[0,4]}} | of type U32
+            {'a':{'dtype':'U32','shape':[2],'data_offsets':[0,4]}} | do not fit U32[2]
+            {'a':{'dtype':'X9','shape':[1],'data_offsets':[4,0]}} | do not fit X9[1]
+            {'a':{'dtype':'X9','shape':[1],'data_offsets':[0,5]}} | cut short
             {'a':{'dtype':'I8','data_offsets':[0,4]}} | lacks
             {'a':{'dtype':'I8','shape':[],'data_offsets':[0,1]},'a':{'dtype':'I8','shape':[],'data_offsets':[1,2]}}|two
             """)

@@ -10,6 +10,9 @@ import java.util.Map;
 
 /** What a file says of itself and of its tensors. */
 public record Header(Map<String, String> metadata, Map<String, TensorEntry> entries) {
+    /** Accelerate refuses metadata with no format or another one, and older transformers also a file with none. */
+    public static final Map<String, String> DEFAULT_METADATA = Map.of("format", "pt");
+
     static final String METADATA_KEY = "__metadata__";
 
     /** Lays tensors out end to end. The widest types come first, so that every tensor is aligned. */
@@ -32,8 +35,8 @@ public record Header(Map<String, String> metadata, Map<String, TensorEntry> entr
         for (Map.Entry<String, Tensor> named :
                 tensors.entrySet().stream().sorted(widestFirst).toList()) {
             Tensor tensor = named.getValue();
-            TensorEntry entry =
-                    new TensorEntry(tensor.dataType(), Storage.of(tensor).shape(), startBytes);
+            TensorEntry entry = TensorEntry.of(
+                    Dtype.of(tensor.dataType()), Storage.of(tensor).shape(), startBytes);
             entries.put(named.getKey(), entry);
             startBytes = entry.endBytes();
         }

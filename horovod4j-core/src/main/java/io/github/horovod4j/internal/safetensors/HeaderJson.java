@@ -8,7 +8,6 @@ import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.JsonWriter;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.tensor.DataType;
 import java.io.IOException;
 import java.io.StringReader;
 import java.io.StringWriter;
@@ -16,7 +15,6 @@ import java.nio.ByteBuffer;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.stream.LongStream;
-import java.util.stream.Stream;
 
 /** Writes and reads a header as JSON. */
 final class HeaderJson {
@@ -37,7 +35,7 @@ final class HeaderJson {
             json.endObject();
             for (Map.Entry<String, TensorEntry> named : header.entries().entrySet()) {
                 TensorEntry entry = named.getValue();
-                json.name(named.getKey()).beginObject().name(TYPE_KEY).value(nameOf(entry.type()));
+                json.name(named.getKey()).beginObject().name(TYPE_KEY).value(entry.dtype());
                 writeNumbers(json.name(SHAPE_KEY), entry.shape().toArray());
                 writeNumbers(json.name(OFFSETS_KEY), entry.startBytes(), entry.endBytes());
                 json.endObject();
@@ -111,8 +109,11 @@ final class HeaderJson {
         if (typeName == null || shape == null || offsets.length != 2) {
             throw new FormatException("\"" + name + "\" lacks a dtype, a shape or two data_offsets");
         }
-        TensorEntry entry = new TensorEntry(typeNamed(typeName, name), Shape.of(shape), offsets[0]);
-        if (offsets[0] < 0 || offsets[1] < offsets[0] || entry.endBytes() != offsets[1]) {
+        TensorEntry entry = new TensorEntry(typeName, Shape.of(shape), offsets[0], offsets[1]);
+        // Only its offsets tell the size of a tensor whose type we do not know.
+        Dtype known = Dtype.named(typeName);
+        boolean fits = known == null || entry.equals(TensorEntry.of(known, entry.shape(), offsets[0]));
+        if (offsets[0] < 0 || offsets[1] < offsets[0] || !fits) {
             throw new FormatException("the data_offsets of \"" + name + "\" do not fit " + entry.form());
         }
         return entry;
@@ -126,28 +127,5 @@ final class HeaderJson {
         }
         json.endArray();
         return numbers.build().toArray();
-    }
-
-    private static DataType typeNamed(String typeName, String tensor) throws FormatException {
-        return Stream.of(DataType.values())
-                .filter(type -> nameOf(type).equals(typeName))
-                .findAny()
-                .orElseThrow(() ->
-                        new FormatException("\"" + tensor + "\" is of type " + typeName + ", which is no DataType"));
-    }
-
-    private static String nameOf(DataType type) {
-        return switch (type) {
-            case BOOL -> "BOOL";
-            case INT8 -> "I8";
-            case UINT8 -> "U8";
-            case INT16 -> "I16";
-            case INT32 -> "I32";
-            case INT64 -> "I64";
-            case FLOAT16 -> "F16";
-            case BFLOAT16 -> "BF16";
-            case FLOAT32 -> "F32";
-            case FLOAT64 -> "F64";
-        };
     }
 }

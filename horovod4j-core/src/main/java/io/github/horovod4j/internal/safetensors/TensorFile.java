@@ -55,21 +55,45 @@ public record TensorFile(Header header, long dataStartBytes) {
         return new TensorFile(header, dataStartBytes);
     }
 
-    /** Reads an entry into a new tensor. */
+    /**
+     * Reads an entry into a new tensor.
+     *
+     * @throws UnsupportedTypeException if no {@code DataType} holds its values
+     */
     public Tensor read(FileChannel file, TensorEntry entry) throws IOException {
-        Tensor tensor = Tensor.allocate(entry.type(), entry.shape().toArray());
+        Tensor tensor = Tensor.allocate(dtypeOf(entry).readAs, entry.shape().toArray());
         readInto(file, entry, tensor);
         return tensor;
     }
 
     /** Reads an entry into a tensor of its type and shape. */
     public void readInto(FileChannel file, TensorEntry entry, Tensor target) throws IOException {
+        Dtype dtype = dtypeOf(entry);
         long[] positionBytes = {dataStartBytes + entry.startBytes()};
         Bytes.write(Storage.of(target).memory(), piece -> {
-            int pieceBytes = piece.remaining();
-            readFully(file, positionBytes[0], piece);
-            positionBytes[0] += pieceBytes;
+            int storedBytes = piece.remaining() / dtype.readAs.bytes() * dtype.bytes;
+            Dtype.Widening widening = dtype.widening;
+            if (widening == null) {
+                readFully(file, positionBytes[0], piece);
+            } else {
+                ByteBuffer stored = readFully(file, positionBytes[0], ByteBuffer.allocate(storedBytes))
+                        .flip()
+                        .order(ByteOrder.LITTLE_ENDIAN);
+                piece.order(ByteOrder.LITTLE_ENDIAN);
+                while (stored.hasRemaining()) {
+                    widening.convert(stored, piece);
+                }
+            }
+            positionBytes[0] += storedBytes;
         });
+    }
+
+    private static Dtype dtypeOf(TensorEntry entry) throws UnsupportedTypeException {
+        Dtype dtype = Dtype.named(entry.dtype());
+        if (dtype == null) {
+            throw new UnsupportedTypeException("of type " + entry.dtype() + ", which horovod4j cannot read");
+        }
+        return dtype;
     }
 
     /** Fills a buffer whose position is 0. */
