@@ -103,8 +103,9 @@ public final class Checkpoint {
      */
     public void readInto(Map<String, Tensor> tensors) {
         reading((channel, layout) -> {
-            Map<String, TensorEntry> entries = layout.header().entries();
-            Migration migration = new Migration(entries, tensors, entry -> layout.read(channel, entry));
+            checkWritable(tensors);
+            Migration migration = new Migration(channel, layout, tensors);
+            Map<String, TensorEntry> entries = migration.entries();
             Set<String> names = new LinkedHashSet<>(tensors.keySet());
             names.addAll(entries.keySet());
             names.removeIf(migration::settles);
@@ -119,6 +120,16 @@ public final class Checkpoint {
         });
     }
 
+    private static void checkWritable(Map<String, Tensor> tensors) throws IOException {
+        for (Map.Entry<String, Tensor> named : tensors.entrySet()) {
+            Tensor tensor = named.getValue();
+            if (tensor == null || Storage.of(tensor).memory().isReadOnly()) {
+                throw new IOException("the tensor given for \"" + named.getKey() + "\" is "
+                        + (tensor == null ? "null" : "read-only"));
+            }
+        }
+    }
+
     private static void checkSameModel(Set<String> names, Map<String, TensorEntry> entries, Map<String, Tensor> tensors)
             throws IOException {
         for (String name : names) {
@@ -126,12 +137,9 @@ public final class Checkpoint {
             Tensor tensor = tensors.get(name);
             String saved = entry == null ? "missing" : entry.form();
             String wanted = tensor == null ? "missing" : tensor.toString();
-            if (tensor == null || !saved.equals(wanted)) {
+            if (!saved.equals(wanted)) {
                 throw new IOException("it is of another model. \"" + name + "\" is " + saved + " there, but " + wanted
                         + " here. Use another folder for this model");
-            }
-            if (Storage.of(tensor).memory().isReadOnly()) {
-                throw new IOException("the tensor given for \"" + name + "\" is read-only");
             }
         }
     }

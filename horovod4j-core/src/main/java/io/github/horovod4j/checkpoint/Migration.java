@@ -2,17 +2,19 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.memory.Bytes;
-import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.safetensors.TensorEntry;
+import io.github.horovod4j.internal.safetensors.TensorFile;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
+import java.nio.channels.FileChannel;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
+import java.util.Set;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.LongStream;
@@ -24,48 +26,65 @@ import java.util.stream.LongStream;
 final class Migration {
     private static final String PREFIX = "(?<prefix>(?:.*?/)??)";
 
-    /** Today's state has one of these, and the earlier has none. */
+    private static final Pattern OPTIMIZERS_STEPS = Pattern.compile(PREFIX + "(steps|stepsInRound)");
+    private static final Pattern TRAINERS_COUNTS = Pattern.compile(PREFIX + "optimizer/updateCounts");
+    private static final Pattern TENSORFLOWS_VARIABLE = Pattern.compile(PREFIX + "variables/.+");
+    private static final Pattern TRAINERS_SLOT =
+            Pattern.compile(PREFIX + "(?<kind>(optimizer|compression)/[^/]+/)(?<parameter>.+)");
+    private static final Pattern POSITION = Pattern.compile(PREFIX + "position");
+
+    /** Today's trainers have one of these. */
     private static final Pattern MARK = Pattern.compile(PREFIX + "(hyperparameters|random|master/.+)");
 
     private static final Pattern LEFT_AS_IT_IS =
             Pattern.compile(PREFIX + "(hyperparameters|random|frozen|(master|buffers|metrics)/.+)");
-    private static final Pattern UPDATE_COUNTS = Pattern.compile(PREFIX + "updateCounts");
-    private static final Pattern TRAINERS_SLOT =
-            Pattern.compile(PREFIX + "(optimizer|compression)/[^/]+/(?<parameter>.+)");
-    private static final Pattern TRAINERS_COUNTS = Pattern.compile(PREFIX + "optimizer/updateCounts");
-    private static final Pattern POSITION = Pattern.compile(PREFIX + "position");
 
-    /** Reads one of the checkpoint's tensors into new memory. */
-    interface Reader {
-        Tensor read(TensorEntry entry) throws IOException;
-    }
-
-    private final Map<String, TensorEntry> saved;
+    private final FileChannel file;
+    private final TensorFile layout;
     private final Map<String, Tensor> wanted;
-    private final Reader reader;
+
+    /** The checkpoint's tensors, under today's names. */
+    private final Map<String, TensorEntry> saved;
+
+    /** The prefix of each {@code DistributedOptimizer}'s state. */
+    private final List<String> optimizers = new ArrayList<>();
 
     /** What each name that is settled here needs, once the rest is known to fit. */
     private final Map<String, Runnable> writes = new HashMap<>();
 
     /** Touches no tensor yet. */
-    Migration(Map<String, TensorEntry> saved, Map<String, Tensor> wanted, Reader reader) throws IOException {
-        this.saved = saved;
+    Migration(FileChannel file, TensorFile layout, Map<String, Tensor> wanted) throws IOException {
+        this.file = file;
+        this.layout = layout;
         this.wanted = wanted;
-        this.reader = reader;
-        dropTiedCopies();
-        List<String> marks =
-                wanted.keySet().stream().filter(MARK.asMatchPredicate()).toList();
-        if (!marks.isEmpty() && marks.stream().noneMatch(saved::containsKey)) {
-            boolean isOfATrainer = saved.keySet().stream().anyMatch(TRAINERS_COUNTS.asMatchPredicate());
-            for (Map.Entry<String, Tensor> named : wanted.entrySet()) {
-                TensorEntry entry = saved.get(named.getKey());
-                if (entry == null) {
-                    supply(named.getKey(), named.getValue());
-                } else {
-                    convert(named.getKey(), entry, named.getValue(), isOfATrainer);
-                }
+        saved = new LinkedHashMap<>(layout.header().entries());
+        if (!Format.needsMigration(layout.header())) {
+            return;
+        }
+        for (String name : saved.keySet()) {
+            Matcher steps = OPTIMIZERS_STEPS.matcher(name);
+            if (steps.matches() && wanted.containsKey(steps.group("prefix") + "hyperparameters")) {
+                optimizers.add(steps.group("prefix"));
             }
         }
+        dropTiedCopies();
+        boolean hasMark = anyMatches(wanted.keySet(), MARK);
+        boolean isOfDjl = hasMark && anyMatches(saved.keySet(), TRAINERS_COUNTS);
+        boolean isOfATrainer = isOfDjl || (hasMark && anyMatches(saved.keySet(), TENSORFLOWS_VARIABLE));
+        for (Map.Entry<String, Tensor> named : wanted.entrySet()) {
+            for (String prefix : optimizers) {
+                if (named.getKey().startsWith(prefix)) {
+                    fitOptimizer(prefix, named.getKey(), named.getValue());
+                }
+            }
+            if (isOfATrainer && !settles(named.getKey())) {
+                fitTrainer(named.getKey(), named.getValue(), isOfDjl);
+            }
+        }
+    }
+
+    Map<String, TensorEntry> entries() {
+        return saved;
     }
 
     boolean settles(String name) {
@@ -76,73 +95,118 @@ final class Migration {
         writes.values().forEach(Runnable::run);
     }
 
-    /** A tied parameter was stored under each of its names, and a trainer kept slots for each. */
+    private static boolean anyMatches(Set<String> names, Pattern pattern) {
+        return names.stream().anyMatch(pattern.asMatchPredicate());
+    }
+
+    /** A tied parameter was stored under each of its names. Only its bits tell, since the map has no other names. */
     private void dropTiedCopies() throws IOException {
-        List<String> surplus = saved.keySet().stream()
-                .filter(name -> !wanted.containsKey(name))
-                .toList();
-        for (String name : surplus) {
-            if (!TRAINERS_SLOT.matcher(name).matches()) {
-                if (!isCopyOfAWantedOne(requireNonNull(saved.get(name)))) {
-                    return;
+        List<String> parameters =
+                saved.keySet().stream().filter(name -> !isOfAnOptimizer(name)).toList();
+        for (String copy : parameters) {
+            if (wanted.containsKey(copy)) {
+                continue;
+            }
+            TensorEntry entry = requireNonNull(saved.get(copy));
+            for (String owner : parameters) {
+                if (wanted.containsKey(owner) && layout.areEqual(file, entry, requireNonNull(saved.get(owner)))) {
+                    saved.remove(copy);
+                    moveSlots(copy, owner);
                 }
-                writes.put(name, () -> {});
             }
         }
-        surplus.stream()
-                .filter(name -> parameterOfSlot(name).filter(this::settles).isPresent())
-                .forEach(name -> writes.put(name, () -> {}));
     }
 
-    private boolean isCopyOfAWantedOne(TensorEntry copy) throws IOException {
-        long checksum = checksumOf(copy);
-        for (String name : wanted.keySet()) {
-            TensorEntry other = saved.get(name);
-            if (other != null && other.form().equals(copy.form()) && checksumOf(other) == checksum) {
-                return true;
+    private boolean isOfAnOptimizer(String name) {
+        return optimizers.stream().anyMatch(prefix -> !prefix.isEmpty() && name.startsWith(prefix))
+                || TRAINERS_SLOT.matcher(name).matches();
+    }
+
+    /** A trainer kept slots for each of the names. An optimizer was given one name, which may not be today's. */
+    private void moveSlots(String copy, String owner) {
+        for (String name : List.copyOf(saved.keySet())) {
+            if (wanted.containsKey(name)) {
+                continue;
+            }
+            Matcher slot = TRAINERS_SLOT.matcher(name);
+            if (slot.matches() && parameterOf(slot).equals(copy)) {
+                saved.remove(name);
+            } else if (name.endsWith("/" + copy) && optimizers.stream().anyMatch(name::startsWith)) {
+                String todays = name.substring(0, name.length() - copy.length()) + owner;
+                if (wanted.containsKey(todays) && !saved.containsKey(todays)) {
+                    saved.put(todays, requireNonNull(saved.remove(name)));
+                }
             }
         }
-        return false;
     }
 
-    private long checksumOf(TensorEntry entry) throws IOException {
-        return Bytes.checksum(Storage.of(reader.read(entry)).memory());
+    private static String parameterOf(Matcher slot) {
+        return slot.group("prefix") + "model/" + slot.group("parameter");
     }
 
-    private static Optional<String> parameterOfSlot(String name) {
-        Matcher slot = TRAINERS_SLOT.matcher(name);
-        return slot.matches()
-                ? Optional.of(slot.group("prefix") + "model/" + slot.group("parameter"))
-                : Optional.empty();
-    }
-
-    private void supply(String name, Tensor tensor) throws IOException {
-        Matcher counts = UPDATE_COUNTS.matcher(name);
-        TensorEntry steps = counts.matches() ? saved.get(counts.group("prefix") + "steps") : null;
-        if (steps != null) {
+    private void fitOptimizer(String prefix, String name, Tensor tensor) throws IOException {
+        String ownName = name.substring(prefix.length());
+        TensorEntry entry = saved.get(name);
+        TensorEntry steps = saved.get(prefix + "steps");
+        Matcher left = LEFT_AS_IT_IS.matcher(ownName);
+        if (entry != null) {
+            if (ownName.startsWith("anchor/")) {
+                widen(name, tensor, entry);
+            }
+        } else if (ownName.equals("updateCounts") && steps != null) {
             fillWithGreatest(name, tensor, steps);
-        } else if (LEFT_AS_IT_IS.matcher(name).matches()) {
+        } else if (left.matches() && left.group("prefix").isEmpty()) {
             writes.put(name, () -> {});
-        } else if (parameterOfSlot(name).filter(saved::containsKey).isPresent()) {
-            // A frozen parameter had no slots.
-            writes.put(name, () -> tensor.copyFrom(Tensor.allocate(tensor.dataType(), tensor.shape())));
         }
     }
 
-    private void convert(String name, TensorEntry entry, Tensor tensor, boolean isOfATrainer) throws IOException {
-        boolean hasShape = Arrays.equals(entry.shape().toArray(), tensor.shape());
-        boolean wasNarrow = entry.type() == DataType.FLOAT16 || entry.type() == DataType.BFLOAT16;
-        if (TRAINERS_COUNTS.matcher(name).matches()) {
-            fillWithGreatest(name, tensor, entry);
-        } else if (hasShape && wasNarrow && tensor.dataType() == DataType.FLOAT32) {
-            Tensor narrow = reader.read(entry);
+    private void fitTrainer(String name, Tensor tensor, boolean isOfDjl) throws IOException {
+        TensorEntry entry = saved.get(name);
+        Matcher slot = TRAINERS_SLOT.matcher(name);
+        if (entry == null) {
+            if (LEFT_AS_IT_IS.matcher(name).matches()) {
+                writes.put(name, () -> {});
+            } else if (slot.matches() && wasFrozen(slot)) {
+                writes.put(name, () -> tensor.copyFrom(Tensor.allocate(tensor.dataType(), tensor.shape())));
+            }
+        } else if (TRAINERS_COUNTS.matcher(name).matches()) {
+            // The counts have no names, so a list of another length cannot be matched to the parameters.
+            if (!entry.form().equals(tensor.toString())) {
+                fillWithGreatest(name, tensor, entry);
+            }
+        } else if (slot.matches() || TENSORFLOWS_VARIABLE.matcher(name).matches()) {
+            widen(name, tensor, entry);
+        } else if (isOfDjl && POSITION.matcher(name).matches()) {
+            endEpoch(name, tensor, entry);
+        }
+    }
+
+    /** A frozen parameter had no slots. If no parameter had one of this kind, the optimizer was another. */
+    private boolean wasFrozen(Matcher slot) {
+        String kind = slot.group("prefix") + slot.group("kind");
+        boolean hadSlots = saved.keySet().stream()
+                .map(TRAINERS_SLOT::matcher)
+                .anyMatch(other -> other.matches() && parameterOf(other).equals(parameterOf(slot)));
+        return saved.containsKey(parameterOf(slot))
+                && !hadSlots
+                && (slot.group("kind").startsWith("compression/")
+                        || saved.keySet().stream().anyMatch(name -> name.startsWith(kind)));
+    }
+
+    private void widen(String name, Tensor tensor, TensorEntry entry) throws IOException {
+        if ((entry.type() == DataType.FLOAT16 || entry.type() == DataType.BFLOAT16)
+                && tensor.dataType() == DataType.FLOAT32
+                && Arrays.equals(entry.shape().toArray(), tensor.shape())) {
+            Tensor narrow = layout.read(file, entry);
             writes.put(name, () -> tensor.copyFrom(narrow));
-        } else if (isOfATrainer
-                && hasShape
-                && POSITION.matcher(name).matches()
-                && entry.form().equals("INT64[4]")) {
-            // Epoch, samples dealt, seed and samples. DJL's sampler stayed in an epoch until the next pass began.
-            long[] position = reader.read(entry).toLongArray();
+        }
+    }
+
+    /** DJL's sampler stayed in an epoch until the next pass began. */
+    private void endEpoch(String name, Tensor tensor, TensorEntry entry) throws IOException {
+        if (entry.form().equals("INT64[4]") && entry.form().equals(tensor.toString())) {
+            // Epoch, samples dealt, seed and samples.
+            long[] position = layout.read(file, entry).toLongArray();
             if (position[1] == position[3]) {
                 long[] next = {position[0] + 1, 0, position[2], position[3]};
                 writes.put(name, () -> tensor.copyFrom(Tensor.wrap(next)));
@@ -151,7 +215,8 @@ final class Migration {
     }
 
     private void fillWithGreatest(String name, Tensor tensor, TensorEntry counts) throws IOException {
-        long greatest = LongStream.of(reader.read(counts).toLongArray()).max().orElse(0);
+        long greatest =
+                LongStream.of(layout.read(file, counts).toLongArray()).max().orElse(0);
         writes.put(name, () -> LongStream.range(0, tensor.elementCount()).forEach(at -> tensor.setLong(at, greatest)));
     }
 }

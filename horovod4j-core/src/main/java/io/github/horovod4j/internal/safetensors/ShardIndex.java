@@ -10,6 +10,7 @@ import com.google.gson.JsonParser;
 import com.google.gson.JsonPrimitive;
 import com.google.gson.Strictness;
 import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.MalformedJsonException;
 import io.github.horovod4j.internal.text.Words;
 import java.io.BufferedInputStream;
@@ -59,8 +60,8 @@ public record ShardIndex(Map<String, String> metadata, Map<String, Path> weightM
                         new InputStreamReader(bytes, charsetOf(bytes).newDecoder()))) {
             json.setStrictness(Strictness.STRICT);
             JsonElement root = JsonParser.parseReader(json);
-            if (!root.isJsonNull()) {
-                json.peek(); // Refuses text after the JSON.
+            if (!root.isJsonNull() && json.peek() != JsonToken.END_DOCUMENT) {
+                throw new MalformedJsonException("text follows it");
             }
             return root;
         } catch (JsonParseException e) {

@@ -17,6 +17,7 @@ import java.util.Map;
  * @param dataStartBytes where the header ends
  */
 public record TensorFile(Header header, long dataStartBytes) {
+    private static final int COMPARED_BYTES = 1 << 16;
     /** The limit of the format's own library. */
     private static final int MAX_HEADER_BYTES = 100_000_000;
 
@@ -86,6 +87,22 @@ public record TensorFile(Header header, long dataStartBytes) {
             }
             positionBytes[0] += storedBytes;
         });
+    }
+
+    /** Tells whether two entries have the same type, shape and bits. */
+    public boolean areEqual(FileChannel file, TensorEntry first, TensorEntry second) throws IOException {
+        boolean equal = first.form().equals(second.form());
+        long lengthBytes = first.endBytes() - first.startBytes();
+        for (long at = 0; equal && at < lengthBytes; at += COMPARED_BYTES) {
+            int count = (int) Math.min(COMPARED_BYTES, lengthBytes - at);
+            equal = bytesOf(file, first, at, count).equals(bytesOf(file, second, at, count));
+        }
+        return equal;
+    }
+
+    private ByteBuffer bytesOf(FileChannel file, TensorEntry entry, long fromBytes, int count) throws IOException {
+        return readFully(file, dataStartBytes + entry.startBytes() + fromBytes, ByteBuffer.allocate(count))
+                .flip();
     }
 
     private static Dtype dtypeOf(TensorEntry entry) throws UnsupportedTypeException {
