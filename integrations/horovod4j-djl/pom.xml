@@ -26,13 +26,13 @@
       <version>${djl.version}</version>
       <scope>provided</scope>
     </dependency>
-
     <dependency>
       <groupId>ai.djl.pytorch</groupId>
       <artifactId>pytorch-engine</artifactId>
       <version>${djl.version}</version>
-      <scope>test</scope>
+      <scope>provided</scope>
     </dependency>
+
     <dependency>
       <groupId>ai.djl.pytorch</groupId>
       <artifactId>pytorch-jni</artifactId>

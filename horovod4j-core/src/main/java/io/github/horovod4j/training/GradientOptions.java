@@ -110,6 +110,11 @@ public final class GradientOptions {
         return with(copy -> copy.localSteps = Require.atLeast(1, "number of local steps", steps));
     }
 
+    /** Returns how the ranks' gradients are combined. */
+    public ReduceOp op() {
+        return values.op;
+    }
+
     @Override
     public String toString() {
         return "GradientOptions[name=" + values.name + ", op=" + values.op + ", compression=" + values.compression

@@ -5,56 +5,63 @@ import static java.util.Objects.requireNonNull;
 import ai.djl.Device;
 import ai.djl.Model;
 import ai.djl.engine.Engine;
-import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDList;
-import ai.djl.ndarray.index.NDIndex;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
+import ai.djl.pytorch.jni.JniUtils;
+import ai.djl.training.GradientCollector;
+import ai.djl.training.ParameterStore;
 import ai.djl.training.Trainer;
 import ai.djl.training.TrainingConfig;
-import ai.djl.training.optimizer.Optimizer;
-import ai.djl.util.Pair;
+import ai.djl.training.dataset.Batch;
+import ai.djl.training.dataset.Dataset;
+import ai.djl.translate.TranslateException;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.Buffers;
+import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.GradientOptions;
-import io.github.horovod4j.training.GradientReducer;
 import io.github.horovod4j.training.Replicas;
-import java.util.Collection;
-import java.util.Collections;
-import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.io.IOException;
 import java.util.Map;
 import java.util.Optional;
-import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A {@link Trainer} whose ranks train one model together. Use it in place of {@code model.newTrainer(config)}, under
- * {@code EasyTrain} or in a loop of your own.
+ * A {@link Trainer} whose ranks train the model that one process would. Use it in place of {@code
+ * model.newTrainer(config)}, under {@code EasyTrain} or in a loop of your own.
  *
- * <p>All ranks start from rank 0's parameters. Each {@link #step} averages the gradients and the running statistics of
- * batch normalisation, and each end of an epoch the evaluators. So every rank must take every step and end every epoch.
- * Parameters pair up by their names in the block. If the ranks' models differ, all get an {@link
- * OperationFailedException} that names the first parameter that does.
+ * <p>All ranks start from rank 0's model, and every rank must take every step and end every epoch. Under a gradient
+ * collector {@link #forward} calls the other ranks too. Parameters pair up by their names in the block. If the ranks'
+ * models differ, all get an {@link OperationFailedException} that names the first parameter that does.
  *
  * <p>A rank trains on its model's device alone, whatever the configuration says. Not thread-safe.
  */
 public final class DistributedTrainer extends Trainer {
     private final Communicator communicator;
-    private final Optimizer optimizer;
-    private final GradientOptions options;
+    private final PassWeights passWeights;
+    private final JobMetrics metrics;
+    private final Seeds seeds;
+    private final DeliveredBatches batches;
+    private final StepGradients gradients;
+    private final Updater updater;
+    private final Buffers buffers;
+    private final JoinHooks.Hook joinHook;
+    private final ParameterStore store;
+    private final LossShape lossShape = new LossShape();
+
     /** A new worker is alone in setting up, so an elastic job leaves the first broadcast to its state. */
     private final boolean elastic;
 
+    private @Nullable Replica replica;
+    private @Nullable ForwardPass forwardPass;
+    private boolean syncBatchNorm = true;
     private boolean alwaysCopy;
-    private boolean inStep;
-    private boolean hasRootsParameters;
-    private @Nullable GradientReducer reducer;
-    private Set<String> reducedNames = Set.of();
+    private boolean hasRootsModel;
 
     /** Makes a trainer that averages gradients. */
     public DistributedTrainer(Communicator communicator, Model model, TrainingConfig config) {
@@ -63,11 +70,36 @@ public final class DistributedTrainer extends Trainer {
 
     /** Makes a trainer among all ranks or a process set. That calls no other rank. */
     public DistributedTrainer(Communicator communicator, Model model, TrainingConfig config, GradientOptions options) {
-        super(model, RankConfig.of(requireNonNull(communicator, "communicator"), model, config));
+        this(
+                communicator,
+                model,
+                config,
+                options,
+                new JobMetrics(
+                        requireNonNull(communicator, "communicator"),
+                        new PassWeights(
+                                communicator, requireNonNull(options, "options").op())));
+    }
+
+    private DistributedTrainer(
+            Communicator communicator,
+            Model model,
+            TrainingConfig config,
+            GradientOptions options,
+            JobMetrics metrics) {
+        super(model, RankConfig.of(communicator, model, config, metrics));
         this.communicator = communicator;
-        this.options = requireNonNull(options, "options");
-        optimizer = config.getOptimizer();
+        this.metrics = metrics;
+        passWeights = metrics.passWeights();
+        seeds = new Seeds(communicator);
+        batches = new DeliveredBatches(passWeights, seeds);
+        gradients = new StepGradients(communicator, options, model.getNDManager(), this::newViews);
+        updater = new Updater(config.getOptimizer(), getManager(), this::newViews);
+        buffers = new Buffers(communicator, "buffers");
+        store = new ParameterStore(getManager(), false);
         elastic = communicator instanceof Horovod hvd && hvd.isElastic();
+        joinHook = JoinHooks.of(communicator)
+                .add("trainer", root -> withState(state -> Replicas.broadcast(communicator, state, root)));
     }
 
     /** Returns the device to make or load this rank's model on: a GPU by local rank, or the CPU if there is none. */
@@ -85,120 +117,142 @@ public final class DistributedTrainer extends Trainer {
     }
 
     /**
-     * Initializes the parameters, and overwrites them with rank 0's. Otherwise the first forward pass does so. In an
-     * elastic job this calls no other rank, and that pass broadcasts only if {@link #withState} has not been used.
+     * Says whether a {@code BatchNorm} normalises by the batch of all ranks, as it does by default. By this rank's
+     * share alone it is quicker, but the model is no longer the one that one process would train.
+     */
+    public void setSyncBatchNorm(boolean sync) {
+        syncBatchNorm = sync;
+    }
+
+    /**
+     * Initializes the parameters, and overwrites the model with rank 0's. Otherwise the first forward pass does so. In
+     * an elastic job this calls no other rank, and that pass broadcasts only if {@link #withState} has not been used.
      */
     @Override
     public void initialize(Shape... shapes) {
         super.initialize(shapes);
         if (!elastic) {
-            takeRootsParameters();
+            takeRootsModel();
         }
+    }
+
+    private void takeRootsModel() {
+        edit(weight -> true, false, tensors -> Replicas.broadcast(communicator, tensors, 0));
+        hasRootsModel = true;
+    }
+
+    /** Returns the batches, and keeps their {@link DistributedSampler} at the last one that the program has got. */
+    @Override
+    public Iterable<Batch> iterateDataset(Dataset dataset) throws IOException, TranslateException {
+        seeds.split();
+        Iterable<Batch> loader = super.iterateDataset(dataset);
+        return () -> batches.follow(loader.iterator());
+    }
+
+    /** Returns a collector for this thread. Other threads may have theirs meanwhile. */
+    @Override
+    public GradientCollector newGradientCollector() {
+        seeds.split();
+        return new Collector(getManager(), gradients);
+    }
+
+    /**
+     * Says that the loss of the next forward pass is a mean over so many things, such as tokens that are not padding.
+     * Without this call a rank counts by its samples. It holds until the next batch, such call or step.
+     */
+    public void beginPass(double sampleCount) {
+        if (!(sampleCount >= 0 && Double.isFinite(sampleCount))) {
+            throw new IllegalArgumentException("The number of samples must be 0 or more, not " + sampleCount + ".");
+        }
+        passWeights.announce(sampleCount);
     }
 
     @Override
     public NDList forward(NDList input) {
-        prepareFor(input);
-        return super.forward(input);
+        return forward(input, new NDList(), (block, data, labels) -> block.forward(store, data, true));
     }
 
     @Override
     public NDList forward(NDList data, NDList labels) {
-        prepareFor(data);
-        return super.forward(data, labels);
+        return forward(data, labels, (block, rows, rowLabels) -> block.forward(store, rows, rowLabels, null));
     }
 
-    private void prepareFor(NDList input) {
-        inStep = true;
-        if (hasRootsParameters) {
-            return;
+    private NDList forward(NDList data, NDList labels, ForwardPass.Call call) {
+        long startNanos = System.nanoTime();
+        if (!hasRootsModel) {
+            if (!getModel().getBlock().getParameters().values().stream().allMatch(Parameter::isInitialized)) {
+                super.initialize(data.getShapes());
+            }
+            takeRootsModel();
         }
-        if (!parameters(parameter -> !parameter.isInitialized()).isEmpty()) {
-            super.initialize(input.getShapes());
-        }
-        takeRootsParameters();
+        Replica model = replica();
+        seeds.beforeForward();
+        batches.train();
+        NDList outputs = JniUtils.isGradMode()
+                ? requireNonNull(forwardPass).run(weigh(model, Rows.count(data)), syncBatchNorm, data, labels, call)
+                : Rows.forward(data, labels, (rows, rowLabels) -> call.on(model.root(), rows, rowLabels));
+        addMetric("forward", startNanos);
+        return outputs;
     }
 
-    private void takeRootsParameters() {
-        edit(parameters(parameter -> true), tensors -> Replicas.broadcast(communicator, tensors, 0));
-        hasRootsParameters = true;
+    /** Our collector weights a loss. What the engine's own has left can only be weighted afterwards. */
+    private PassWeights.Pass weigh(Replica model, long rowCount) {
+        PassWeights.Pass pass = passWeights.passOf(model, rowCount);
+        Optional<Collector> collector = Collector.ofThisThread();
+        collector.ifPresent(ours ->
+                ours.weighBy(loss -> lossShape.isPerSample(loss, rowCount) ? pass.sumFactor() : pass.meanFactor()));
+        gradients.beginPass(collector.isPresent() ? 1 : pass.meanFactor());
+        return pass;
     }
 
-    /** Combines the ranks' gradients, and updates every parameter that is not frozen. */
+    /** Calls no other rank, and takes an empty batch too. */
+    @Override
+    public NDList evaluate(NDList input) {
+        passWeights.evaluated();
+        return Rows.forward(input, new NDList(), (data, labels) -> super.evaluate(data));
+    }
+
+    /** Combines the ranks' gradients, and updates every parameter that some rank has used and that is not frozen. */
     @Override
     public void step() {
-        step(gradients -> {});
+        step(combined -> {});
     }
 
     /**
      * Takes a step, and lets {@code adjust} read or change the combined gradients before they are applied, as {@code
-     * gradients -> Gradients.clipNorm(gradients, 1)} does. The tensors must not be used once it has returned. If it
-     * throws, which it must then do on all ranks, the gradients are dropped and nothing is updated.
+     * gradients -> Gradients.clipNorm(gradients, 1)} does. A tied parameter is there under its first name, one that no
+     * rank has used is not, and a 16-bit one is {@code FLOAT32}. The tensors must not be used once it has returned. If
+     * it throws, which it must then do on all ranks, the gradients are dropped and no parameter is updated.
      */
     public void step(Consumer<Map<String, Tensor>> adjust) {
-        if (!hasRootsParameters) {
+        if (!hasRootsModel) {
             throw new IllegalStateException("There are no gradients yet. Call forward and backward before step.");
         }
         long startNanos = System.nanoTime();
-        Map<String, Parameter> trained = parameters(Parameter::requiresGradient);
-        try (HostViews views = new HostViews(getManager(), alwaysCopy)) {
-            Map<Parameter, NDArray> gradients = new LinkedHashMap<>();
-            trained.forEach((name, parameter) -> {
-                NDArray gradient = gradientOf(parameter.getArray(), views);
-                gradients.put(parameter, gradient);
-                views.add(name, gradient);
-            });
-            reduceInPlace(views.tensors());
-            adjust.accept(views.tensors());
-            views.writeBack();
-            // Trainer.step would fetch the gradients anew, and so lose the sum of one that this rank did not compute.
-            gradients.forEach(
-                    (parameter, gradient) -> optimizer.update(parameter.getId(), parameter.getArray(), gradient));
-        } catch (RuntimeException e) {
-            discardStep(trained.values());
-            throw e;
+        Replica model = replica();
+        try {
+            double sampleCount = passWeights.finishStep(model);
+            edit(Weight::isBuffer, false, tensors -> buffers.average(tensors, sampleCount));
+            updater.setStepCount(model.trainable(), updater.stepCount(model.trainable()));
+            gradients.reduce(adjust, updater::update);
+        } finally {
+            discardStep();
         }
-        inStep = false;
-        Map<String, Parameter> statistics = parameters(DistributedTrainer::isRunningStatistic);
-        if (!statistics.isEmpty()) {
-            edit(statistics, tensors -> Replicas.average(communicator, tensors));
-        }
+        seeds.stepped();
+        joinHook.stepped();
         addMetric("step", startNanos);
     }
 
-    /** For a parameter that no backward pass has reached, DJL makes up zeros, and always of 32 bits. */
-    private static NDArray gradientOf(NDArray weight, HostViews views) {
-        NDArray gradient = views.own(weight.getGradient());
-        return (gradient.isSparse() ? gradient.toDense() : gradient).toType(weight.getDataType(), false);
-    }
-
-    private void reduceInPlace(Map<String, Tensor> gradients) {
-        Map<String, Tensor> combined = reducerOf(gradients).reduce(gradients);
-        gradients.forEach((name, gradient) -> {
-            Tensor result = requireNonNull(combined.get(name));
-            if (!result.equals(gradient)) {
-                gradient.copyFrom(result);
-            }
-        });
-    }
-
-    /** Freezing or thawing a parameter calls for a new reducer. */
-    private GradientReducer reducerOf(Map<String, Tensor> trained) {
-        if (reducer == null || !reducedNames.equals(trained.keySet())) {
-            reducer = new GradientReducer(communicator, trained, options);
-            reducedNames = Set.copyOf(trained.keySet());
-        }
-        return reducer;
-    }
-
-    private static boolean isRunningStatistic(Parameter parameter) {
-        return parameter.getType() == Parameter.Type.RUNNING_MEAN || parameter.getType() == Parameter.Type.RUNNING_VAR;
+    private void discardStep() {
+        gradients.clear();
+        passWeights.clear();
     }
 
     /**
      * Lends {@code action} all that ranks hold alike, to read or to overwrite: {@code model/NAME} for each parameter,
-     * {@code optimizer/...}, and {@code compression/...}. They exist as soon as the parameters do, under the same names
-     * in every JVM. The tensors may be the engine's own memory, and must not be used once {@code action} has returned.
+     * and what else a job needs to go on, which the manual lists. They exist as soon as the parameters do, under the
+     * same names in every JVM. The tensors may be the engine's own memory, and must not be used once {@code action} has
+     * returned.
      *
      * <p>Call it between steps. In an elastic job it drops the gradients of a step that was cut short. It calls no
      * other rank, though {@code action} may:
@@ -208,75 +262,79 @@ public final class DistributedTrainer extends Trainer {
      * }</pre>
      */
     public void withState(Consumer<Map<String, Tensor>> action) {
-        Map<String, Parameter> trained = parameters(Parameter::requiresGradient);
+        Replica model = replica();
         if (elastic) {
-            hasRootsParameters = true;
-            discardStep(trained.values());
-        }
-        OptimizerState optimizerState = new OptimizerState(optimizer);
-        Tensor updateCounts = optimizerState.updateCounts(trained.values());
-        try (HostViews views = new HostViews(getManager(), alwaysCopy)) {
-            parameters(parameter -> true)
-                    .forEach((name, parameter) -> views.add("model/" + name, parameter.getArray()));
-            optimizerState.slots(trained).forEach((name, slot) -> views.add("optimizer/" + name, slot));
-            Map<String, Tensor> state = new LinkedHashMap<>(views.tensors());
-            state.put("optimizer/updateCounts", updateCounts);
-            Map<String, Tensor> weights = new LinkedHashMap<>();
-            trained.keySet().forEach(name -> weights.put(name, requireNonNull(state.get("model/" + name))));
-            reducerOf(weights).sharedState().forEach((name, tensor) -> state.put("compression/" + name, tensor));
-            action.accept(Collections.unmodifiableMap(state));
-            views.writeBack();
-        }
-        optimizerState.setUpdateCounts(trained.values(), updateCounts);
-    }
-
-    /** The engine would add the next backward pass to what is left. */
-    private void discardStep(Collection<Parameter> trained) {
-        if (!inStep) {
-            return;
-        }
-        for (Parameter parameter : trained) {
-            try (NDArray gradient = parameter.getArray().getGradient()) {
-                // What a failed reduction has left may be NaN, which no arithmetic would clear.
-                gradient.set(new NDIndex("..."), 0);
+            hasRootsModel = true;
+            if (passWeights.latest().isPresent()) {
+                discardStep();
+                seeds.restart();
             }
         }
-        Optional.ofNullable(reducer).ifPresent(GradientReducer::discardStep);
-        inStep = false;
+        int[] stepCount = {updater.stepCount(model.trainable())};
+        boolean[] frozen = model.frozen();
+        long[] random = seeds.state();
+        double[] sums = metrics.state(elastic);
+        try (HostViews views = newViews()) {
+            model.weights().forEach(weight -> views.add("model/" + weight.name(), weight.array()));
+            model.scriptBuffers(views.scope(), false).forEach((name, buffer) -> views.add("buffers/" + name, buffer));
+            updater.show(model.trainable(), views);
+            views.add("optimizer/updateCounts", Tensor.wrap(stepCount));
+            gradients.reducer().sharedState().forEach((name, tensor) -> views.add("compression/" + name, tensor));
+            views.add("frozen", Tensor.wrap(frozen));
+            views.add("random", Tensor.wrap(random));
+            views.add("metrics/sums", Tensor.wrap(sums));
+            action.accept(views.tensors());
+            views.writeBack();
+        }
+        updater.setStepCount(model.trainable(), stepCount[0]);
+        model.freeze(frozen);
+        seeds.restore(random);
+        metrics.restore(sums, elastic);
     }
 
-    private void edit(Map<String, Parameter> parameters, Consumer<Map<String, Tensor>> action) {
-        try (HostViews views = new HostViews(getManager(), alwaysCopy)) {
-            parameters.forEach((name, parameter) -> views.add(name, parameter.getArray()));
+    /**
+     * Lends {@code action} the model alone, to read or to overwrite. A TorchScript module's parameters and buffers have
+     * the names that they have in Python, and tied ones are there once. This calls no other rank:
+     *
+     * <pre>{@code
+     * trainer.withWeights(weights -> Safetensors.write(file, weights));
+     * }</pre>
+     */
+    public void withWeights(Consumer<Map<String, Tensor>> action) {
+        edit(weight -> true, true, action);
+    }
+
+    private void edit(Predicate<Weight> wanted, boolean onlyRegisteredBuffers, Consumer<Map<String, Tensor>> action) {
+        try (HostViews views = newViews()) {
+            replica().show(views, wanted, onlyRegisteredBuffers);
             action.accept(views.tensors());
             views.writeBack();
         }
     }
 
-    /** Returns parameters in the block's order. One that several blocks share goes by its first name. */
-    private Map<String, Parameter> parameters(Predicate<Parameter> wanted) {
-        Map<String, Parameter> byName = new LinkedHashMap<>();
-        Set<String> seenIds = new HashSet<>();
-        for (Pair<String, Parameter> named : getModel().getBlock().getParameters()) {
-            Parameter parameter = named.getValue();
-            if (seenIds.add(parameter.getId()) && wanted.test(parameter)) {
-                requireOnOwnDevice(named.getKey(), parameter);
-                if (byName.put(named.getKey(), parameter) != null) {
-                    throw new IllegalArgumentException("Two parameters are named \"" + named.getKey()
-                            + "\", so ranks cannot pair them. Rename one.");
-                }
-            }
-        }
-        return byName;
+    private HostViews newViews() {
+        return new HostViews(getManager(), alwaysCopy);
     }
 
-    /** DJL would train a private copy of any other, whose gradient nobody could reduce. */
-    private void requireOnOwnDevice(String name, Parameter parameter) {
-        Device own = getDevices()[0];
-        if (parameter.isInitialized() && !parameter.getArray().getDevice().equals(own)) {
-            throw new IllegalArgumentException(
-                    "\"" + name + "\" is on " + parameter.getArray().getDevice() + ", but its model is on " + own
-                            + ". Make both on DistributedTrainer.localDevice(hvd).");
+    private Replica replica() {
+        if (replica == null || !replica.isOf(getModel().getBlock())) {
+            Replica found = new Replica(getModel().getBlock(), getDevices()[0]);
+            gradients.setWeights(found.trainable());
+            forwardPass = new ForwardPass(communicator, found);
+            replica = found;
         }
+        return replica;
+    }
+
+    /** Closes the trainer. If some ranks take fewer steps than others, call {@code join()} first. */
+    @Override
+    public void close() {
+        // Trainer's finalizer closes one whose constructor has thrown.
+        if (joinHook != null) {
+            joinHook.close();
+            gradients.close();
+            seeds.merge();
+        }
+        super.close();
     }
 }

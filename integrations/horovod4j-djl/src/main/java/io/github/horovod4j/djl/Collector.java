@@ -1,0 +1,121 @@
+package io.github.horovod4j.djl;
+
+import ai.djl.ndarray.NDArray;
+import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.DataType;
+import ai.djl.pytorch.engine.PtNDArray;
+import ai.djl.pytorch.jni.JniUtils;
+import ai.djl.training.GradientCollector;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Runs backward passes, each weighted by this rank's share of its batch. It belongs to its thread, as PyTorch's
+ * gradient mode does, and serves every trainer whose forward pass runs there.
+ *
+ * <p>DJL cannot call Java from within a backward pass. So where one must call the other ranks, the forward pass cuts
+ * the graph, and the pieces are run one after another, from the last.
+ */
+final class Collector implements GradientCollector {
+    private static final ThreadLocal<Collector> OPEN = new ThreadLocal<>();
+
+    private final NDManager scope;
+    private final StepGradients owner;
+    private final boolean wasInGradMode = JniUtils.isGradMode();
+    private final List<BooleanSupplier> pieces = new ArrayList<>();
+    private ToDoubleFunction<NDArray> factorOfLoss = loss -> 1;
+
+    /**
+     * A place where the graph is cut.
+     *
+     * @param leaf has the values of {@code upstream}, and collects its gradient
+     */
+    record Cut(PtNDArray upstream, PtNDArray leaf) {
+        /** Returns null if no backward pass has come this far. */
+        @Nullable
+        NDArray gradient() {
+            return JniUtils.getGradient(leaf);
+        }
+
+        /** Runs the backward pass on from here. Branches of the graph may meet again upstream, so it is kept. */
+        void backward(@Nullable NDArray gradient) {
+            if (gradient != null && upstream.hasGradient()) {
+                JniUtils.backward(upstream, (PtNDArray) gradient, true, false);
+            }
+        }
+    }
+
+    Collector(NDManager manager, StepGradients owner) {
+        if (OPEN.get() != null) {
+            throw new IllegalStateException("This thread has a gradient collector already. Close that first.");
+        }
+        this.owner = owner;
+        scope = manager.newSubManager();
+        OPEN.set(this);
+        JniUtils.setGradMode(true);
+    }
+
+    static Optional<Collector> ofThisThread() {
+        return Optional.ofNullable(OPEN.get());
+    }
+
+    /** Returns the manager of arrays that must last until the backward pass has run. */
+    NDManager scope() {
+        return scope;
+    }
+
+    /** Says what to multiply the next losses by. */
+    void weighBy(ToDoubleFunction<NDArray> factorOfLoss) {
+        this.factorOfLoss = factorOfLoss;
+    }
+
+    Cut cut(NDArray array) {
+        // A handle of our own, since the block may close the one that it has.
+        NDArray upstream = array.reshape(array.getShape());
+        upstream.attach(scope);
+        NDArray leaf = upstream.stopGradient();
+        leaf.setRequiresGradient(true);
+        return new Cut((PtNDArray) upstream, (PtNDArray) leaf);
+    }
+
+    /** Adds a piece of the backward pass. It tells whether the pass reached it, and is otherwise kept for the next. */
+    void onBackward(BooleanSupplier piece) {
+        pieces.add(piece);
+    }
+
+    @Override
+    public void backward(NDArray target) {
+        StepGradients.ofThisThread().forEach(StepGradients::endPass);
+        double factor = factorOfLoss.applyAsDouble(target);
+        // The loss of no samples is NaN.
+        if (factor != 0) {
+            DataType type = target.getDataType() == DataType.FLOAT64 ? DataType.FLOAT64 : DataType.FLOAT32;
+            NDArray seed =
+                    scope.ones(target.getShape(), type, target.getDevice()).muli(factor);
+            JniUtils.backward((PtNDArray) target, (PtNDArray) seed, !pieces.isEmpty(), false);
+        }
+        for (int index = pieces.size() - 1; index >= 0; index--) {
+            if (pieces.get(index).getAsBoolean()) {
+                pieces.remove(index);
+            }
+        }
+    }
+
+    /** Clears the models that this thread trains. The engine's own collector would clear other ranks' in this JVM. */
+    @Override
+    public void zeroGradients() {
+        owner.zeroAll();
+        StepGradients.ofThisThread().forEach(StepGradients::zeroAll);
+    }
+
+    @Override
+    public void close() {
+        JniUtils.setGradMode(wasInGradMode);
+        OPEN.remove();
+        scope.close();
+    }
+}
