@@ -3,12 +3,14 @@ package io.github.horovod4j.djl;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.ndarray.types.DataType;
+import ai.djl.pytorch.engine.PtGradientCollector;
 import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.jni.JniUtils;
 import ai.djl.training.GradientCollector;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BooleanSupplier;
 import java.util.function.ToDoubleFunction;
 import org.jspecify.annotations.Nullable;
@@ -22,6 +24,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Collector implements GradientCollector {
     private static final ThreadLocal<Collector> OPEN = new ThreadLocal<>();
+    private static final AtomicBoolean ENGINES_IS_OPEN =
+            (AtomicBoolean) Fields.read(PtGradientCollector.class, "isCollecting", PtGradientCollector.class);
 
     private final NDManager scope;
     private final StepGradients owner;
@@ -32,9 +36,10 @@ final class Collector implements GradientCollector {
     /**
      * A place where the graph is cut.
      *
-     * @param leaf has the values of {@code upstream}, and collects its gradient
+     * @param upstream null if nothing before the cut is trained
+     * @param leaf has the same values, and collects their gradient
      */
-    record Cut(PtNDArray upstream, PtNDArray leaf) {
+    record Cut(@Nullable PtNDArray upstream, PtNDArray leaf) {
         /** Returns null if no backward pass has come this far. */
         @Nullable
         NDArray gradient() {
@@ -43,7 +48,7 @@ final class Collector implements GradientCollector {
 
         /** Runs the backward pass on from here. Branches of the graph may meet again upstream, so it is kept. */
         void backward(@Nullable NDArray gradient) {
-            if (gradient != null && upstream.hasGradient()) {
+            if (gradient != null && upstream != null) {
                 JniUtils.backward(upstream, (PtNDArray) gradient, true, false);
             }
         }
@@ -63,6 +68,21 @@ final class Collector implements GradientCollector {
         return Optional.ofNullable(OPEN.get());
     }
 
+    /** Tells whether ours or the engine's is open. Gradient mode alone does not: it is on in every new thread. */
+    static boolean isAnyOpen() {
+        return JniUtils.isGradMode() && (OPEN.get() != null || ENGINES_IS_OPEN.get());
+    }
+
+    /** DJL tells that only of a graph's leaves. But what is computed from an array is a leaf only if it needs none. */
+    static boolean needsGradient(NDArray array) {
+        try (NDArray stacked = array.expandDims(0);
+                NDArray none = stacked.get("0:0");
+                PtNDArray computed = (PtNDArray) none.mul(1f)) {
+            JniUtils.attachGradient(computed, true);
+            return !JniUtils.requiresGrad(computed);
+        }
+    }
+
     /** Returns the manager of arrays that must last until the backward pass has run. */
     NDManager scope() {
         return scope;
@@ -79,7 +99,7 @@ final class Collector implements GradientCollector {
         upstream.attach(scope);
         NDArray leaf = upstream.stopGradient();
         leaf.setRequiresGradient(true);
-        return new Cut((PtNDArray) upstream, (PtNDArray) leaf);
+        return new Cut(needsGradient(upstream) ? (PtNDArray) upstream : null, (PtNDArray) leaf);
     }
 
     /** Adds a piece of the backward pass. It tells whether the pass reached it, and is otherwise kept for the next. */

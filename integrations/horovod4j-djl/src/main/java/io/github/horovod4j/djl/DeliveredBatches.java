@@ -35,7 +35,6 @@ final class DeliveredBatches {
                 if (last != null) {
                     last.endPass();
                     last = null;
-                    seeds.countEpoch();
                 }
                 seeds.merge();
                 return false;
@@ -49,6 +48,7 @@ final class DeliveredBatches {
                 latest = last;
                 if (last != null) {
                     last.deliver();
+                    seeds.countBatch();
                     batch = last.standsForEmpty() ? emptied(batch, last) : batch;
                 }
                 passWeights.delivered(batch.getSize());

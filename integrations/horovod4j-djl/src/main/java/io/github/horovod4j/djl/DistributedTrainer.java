@@ -8,7 +8,6 @@ import ai.djl.engine.Engine;
 import ai.djl.ndarray.NDList;
 import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Parameter;
-import ai.djl.pytorch.jni.JniUtils;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.ParameterStore;
 import ai.djl.training.Trainer;
@@ -188,7 +187,7 @@ public final class DistributedTrainer extends Trainer {
         Replica model = replica();
         seeds.beforeForward();
         batches.train();
-        NDList outputs = JniUtils.isGradMode()
+        NDList outputs = Collector.isAnyOpen()
                 ? requireNonNull(forwardPass).run(weigh(model, Rows.count(data)), syncBatchNorm, data, labels, call)
                 : Rows.forward(data, labels, (rows, rowLabels) -> call.on(model.root(), rows, rowLabels));
         addMetric("forward", startNanos);

@@ -86,13 +86,13 @@ final class ForwardPass {
         });
     }
 
-    /** A backward pass can begin at such an output, and reaches no weight. */
+    /** A backward pass can begin at such an output, and reaches no weight. It is no leaf, so it may be changed. */
     private static NDArray detached(NDArray output) {
-        if (!output.hasGradient()) {
+        if (!Collector.needsGradient(output)) {
             return output;
         }
         NDArray leaf = output.stopGradient();
         leaf.setRequiresGradient(true);
-        return leaf.duplicate();
+        return leaf.mul(1);
     }
 }

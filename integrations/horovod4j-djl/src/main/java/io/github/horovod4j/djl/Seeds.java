@@ -19,11 +19,11 @@ final class Seeds {
     private static final int SEED = 0;
     private static final int DISTINCT_SEEDS = 1;
     private static final int STEPS = 2;
-    private static final int EPOCHS_SINCE_STEP = 3;
+    private static final int BATCHES_SINCE_STEP = 3;
 
     private final Communicator communicator;
     private final long ownSeed = RandomUtils.RANDOM.nextLong();
-    private final long[] state = new long[EPOCHS_SINCE_STEP + 1];
+    private final long[] state = new long[BATCHES_SINCE_STEP + 1];
     private long forwardsSinceStep;
     private boolean differByRank;
 
@@ -35,7 +35,7 @@ final class Seeds {
     void split() {
         if (!differByRank) {
             differByRank = true;
-            seed(communicator.rank(), forwardsSinceStep, state[EPOCHS_SINCE_STEP]);
+            seed(communicator.rank(), forwardsSinceStep, state[BATCHES_SINCE_STEP]);
         }
     }
 
@@ -52,9 +52,9 @@ final class Seeds {
         }
     }
 
-    /** Counts a pass over a data set that all ranks have made, so that the next draws other numbers. */
-    void countEpoch() {
-        state[EPOCHS_SINCE_STEP]++;
+    /** Counts a batch that all ranks have got, so that two validations in a row draw different numbers. */
+    void countBatch() {
+        state[BATCHES_SINCE_STEP]++;
     }
 
     /** The first step calls the other ranks. */
@@ -67,7 +67,7 @@ final class Seeds {
             state[DISTINCT_SEEDS] = LongStream.of(all).distinct().count();
         }
         state[STEPS]++;
-        state[EPOCHS_SINCE_STEP] = 0;
+        state[BATCHES_SINCE_STEP] = 0;
         restart();
     }
 

@@ -130,8 +130,8 @@ final class StandIns {
         private static NDList cut(NDList inputs) {
             NDList outputs = new NDList(inputs);
             Collector.ofThisThread()
-                    .ifPresent(collector ->
-                            outputs.replaceAll(input -> input.hasGradient() ? cut(collector, input) : input));
+                    .ifPresent(collector -> outputs.replaceAll(
+                            input -> Collector.needsGradient(input) ? cut(collector, input) : input));
             return outputs;
         }
 
@@ -143,7 +143,7 @@ final class StandIns {
                 return gradient != null;
             });
             // A leaf may not be changed in place, as the block may do with its input.
-            NDArray output = cut.leaf().duplicate();
+            NDArray output = cut.leaf().mul(1);
             output.setName(input.getName());
             output.attach(input.getManager());
             return output;

@@ -68,7 +68,7 @@ final class SyncBatchNorm extends GhostBatchNorm {
             return layer.forward(store, inputs, training, params);
         }
         NDArray input = inputs.singletonOrThrow();
-        NDArray output = normalise(collector.get(), widened(input)).toType(input.getDataType(), false);
+        NDArray output = normalise(collector.get(), input);
         output.attach(input.getManager());
         return new NDList(output);
     }
@@ -76,12 +76,16 @@ final class SyncBatchNorm extends GhostBatchNorm {
     private NDArray normalise(Collector collector, NDArray input) {
         Statistics statistics = statisticsOf(input, collector.scope());
         updateRunning(statistics, collector.scope());
-        if (!input.hasGradient()) {
-            return affine(collector.scope(), input, statistics, parameter("gamma"), parameter("beta"));
+        NDArray ones = collector.scope().ones(new Shape(statistics.mean.length), wideTypeOf(input));
+        // A product, since toType would lose the gradient.
+        NDArray slope = ones.mul(parameter("gamma"));
+        NDArray shift = ones.mul(parameter("beta"));
+        if (!Collector.needsGradient(input)) {
+            return affine(collector.scope(), input, statistics, slope, shift);
         }
         Collector.Cut x = collector.cut(input);
-        Collector.Cut gamma = collector.cut(parameter("gamma"));
-        Collector.Cut beta = collector.cut(parameter("beta"));
+        Collector.Cut gamma = collector.cut(slope);
+        Collector.Cut beta = collector.cut(shift);
         boolean isReal = hasSamples.getAsBoolean();
         collector.onBackward(() -> backward(x, gamma, beta, statistics, isReal));
         return affine(collector.scope(), x.leaf(), statistics, gamma.leaf(), beta.leaf());
@@ -119,7 +123,7 @@ final class SyncBatchNorm extends GhostBatchNorm {
             if (count == 1) {
                 return new Statistics(1, doubles(x), new double[channels]);
             }
-            NDArray mean = temporaries.zeros(new Shape(channels), x.getDataType());
+            NDArray mean = temporaries.zeros(new Shape(channels), wideTypeOf(x));
             NDArray variance = mean.zerosLike();
             NDArray ones = mean.onesLike();
             batchNorm(x, mean, variance, ones, ones, axis, 0, epsilon, true);
@@ -182,8 +186,7 @@ final class SyncBatchNorm extends GhostBatchNorm {
     /** Returns x-hat times {@code slope} plus {@code shift}. */
     private NDArray affine(NDManager scope, NDArray x, Statistics statistics, NDArray slope, NDArray shift) {
         NDList perChannel = new NDList(scope.create(statistics.mean), scope.create(statistics.variance), slope, shift);
-        perChannel.replaceAll(array -> array.toType(x.getDataType(), true));
-        perChannel.attach(scope);
+        perChannel.replaceAll(array -> array.toType(wideTypeOf(x), false));
         return batchNorm(
                         x,
                         perChannel.get(0),
@@ -201,8 +204,8 @@ final class SyncBatchNorm extends GhostBatchNorm {
         return layer.getDirectParameters().get(parameterName).getArray();
     }
 
-    private static NDArray widened(NDArray array) {
-        return array.getDataType() == DataType.FLOAT16 ? array.toType(DataType.FLOAT32, false) : array;
+    private static DataType wideTypeOf(NDArray array) {
+        return array.getDataType() == DataType.FLOAT64 ? DataType.FLOAT64 : DataType.FLOAT32;
     }
 
     private static double[] doubles(NDArray array) {

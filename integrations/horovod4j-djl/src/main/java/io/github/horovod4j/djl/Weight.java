@@ -2,6 +2,7 @@ package io.github.horovod4j.djl;
 
 import static java.util.Objects.requireNonNull;
 
+import ai.djl.engine.EngineException;
 import ai.djl.nn.Parameter;
 import ai.djl.nn.ParameterList;
 import ai.djl.pytorch.engine.PtNDArray;
@@ -48,7 +49,7 @@ record Weight(String name, List<Parameter> parameters, DataType type) {
         Map<Integer, PtNDArray> floating = new LinkedHashMap<>();
         for (int index : ids) {
             PtNDArray array = (PtNDArray) named.valueAt(index).getArray();
-            if (HostViews.typeOf(named.keyAt(index), array).isFloatingPoint()) {
+            if (HostViews.typeOf(named.keyAt(index), array).isFloatingPoint() && canRequireGradient(array)) {
                 floating.put(index, array);
             }
         }
@@ -61,6 +62,18 @@ record Weight(String name, List<Parameter> parameters, DataType type) {
         });
         floating.forEach((index, array) -> JniUtils.attachGradient(array, requireNonNull(flags.get(index))));
         return ids;
+    }
+
+    /** The tensors of a module that was loaded for inference cannot, and so are never trained. */
+    private static boolean canRequireGradient(PtNDArray array) {
+        boolean required = JniUtils.requiresGrad(array);
+        try {
+            JniUtils.attachGradient(array, true);
+        } catch (EngineException refused) {
+            return false;
+        }
+        JniUtils.attachGradient(array, required);
+        return true;
     }
 
     /** Returns what an optimizer knows it by. */

@@ -1,5 +1,7 @@
 package io.github.horovod4j.djl;
 
+import static io.github.horovod4j.djl.Rig.assertAlikeAndNear;
+import static io.github.horovod4j.djl.Rig.sgd;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalStateException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -13,7 +15,6 @@ import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Block;
 import ai.djl.nn.ParallelBlock;
 import ai.djl.nn.SequentialBlock;
-import ai.djl.nn.norm.BatchNorm;
 import ai.djl.training.Trainer;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
@@ -44,13 +45,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 @ExtendWith(Offline.class)
 class DistributedTrainerTest {
     private static final int STEPS = 6;
-
-    private static Optimizer sgd(float momentum) {
-        return Optimizer.sgd()
-                .setLearningRateTracker(Tracker.fixed(0.1f))
-                .optMomentum(momentum)
-                .build();
-    }
 
     static Stream<Arguments> optimizersInPlaceAndCopied() {
         Stream<Supplier<Optimizer>> optimizers = Stream.of(
@@ -88,11 +82,6 @@ class DistributedTrainerTest {
         });
     }
 
-    private static void assertAlikeAndNear(List<double[]> ranks, double[] expected, double tolerance) {
-        assertThat(ranks).allSatisfy(weights -> assertThat(weights).containsExactly(ranks.get(0)));
-        assertThat(ranks.get(0)).containsExactly(expected, within(tolerance));
-    }
-
     @ParameterizedTest
     @MethodSource("optimizersInPlaceAndCopied")
     void ranksTakeTheStepsOfAPlainTrainer(Supplier<Optimizer> optimizer, boolean copied) {
@@ -110,21 +99,6 @@ class DistributedTrainerTest {
         };
 
         assertAlikeAndNear(trainOnThree(tied, () -> sgd(0.5f), false), trainAlone(tied.get(), sgd(0.5f)), 1e-5);
-    }
-
-    @ParameterizedTest
-    @ValueSource(booleans = {false, true})
-    void runningStatisticsAreTheMeanOfTheRanks(boolean copied) {
-        Supplier<Block> normalised =
-                () -> new SequentialBlock().add(BatchNorm.builder().build());
-
-        List<double[]> ranks = trainOnThree(normalised, () -> sgd(0), copied);
-
-        assertThat(ranks).allSatisfy(weights -> assertThat(weights).containsExactly(ranks.get(0)));
-        double[] alone = trainAlone(normalised.get(), sgd(0));
-        for (int runningMean = 6; runningMean < 9; runningMean++) {
-            assertThat(ranks.get(0)[runningMean]).isNotZero().isCloseTo(alone[runningMean], within(1e-6));
-        }
     }
 
     @ParameterizedTest

@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.within;
 import ai.djl.Model;
 import ai.djl.metric.Metrics;
 import ai.djl.ndarray.NDManager;
+import ai.djl.ndarray.types.Shape;
 import ai.djl.nn.Blocks;
 import ai.djl.training.DefaultTrainingConfig;
 import ai.djl.training.EasyTrain;
@@ -46,24 +47,35 @@ class EpochTest {
     }
 
     @Test
-    void aLastBatchThatCannotFeedEveryRankJoinsTheOneBefore() {
-        List<String> shares = InProcessJob.call(
-                3, hvd -> epoch(10, DistributedSampler.inOrder(hvd, 10, 4)).toString());
+    void aBatchThatCannotFeedEveryRankLeavesEmptyShares() {
+        List<String> shares = InProcessJob.call(3, hvd -> {
+            try (Model model = Rig.model(Rig.network(4));
+                    Trainer trainer = new DistributedTrainer(hvd, model, Rig.config(Rig.sgd(0), 0))) {
+                List<List<?>> batches = new ArrayList<>();
+                for (Batch batch :
+                        trainer.iterateDataset(Rig.dataset(model, 10, DistributedSampler.inOrder(hvd, 10, 4)))) {
+                    batches.add(batch.getIndices());
+                    assertThat(batch.getLabels().head().getShape()).isEqualTo(new Shape(batch.getSize(), 3));
+                    assertThat(batch.getIndices()).hasSize(batch.getSize());
+                }
+                return batches.toString();
+            }
+        });
 
-        assertThat(shares).containsExactly("[[0, 1], [4, 5]]", "[[2], [6, 7]]", "[[3], [8, 9]]");
+        assertThat(shares).containsExactly("[[0, 1], [4, 5], [8]]", "[[2], [6], [9]]", "[[3], [7], []]");
     }
 
     @Test
     void eachEpochHasEverySampleOnceInANewOrder() {
         List<List<Integer>> seen = InProcessJob.call(3, hvd -> {
-            Sampler sampler = DistributedSampler.shuffled(hvd, 47, 9, 1);
-            List<List<Integer>> first = epoch(47, sampler);
-            assertThat(epoch(47, sampler)).hasSize(5).isNotEqualTo(first);
+            Sampler sampler = DistributedSampler.shuffled(hvd, 48, 9, hvd.rank());
+            List<List<Integer>> first = epoch(48, sampler);
+            assertThat(epoch(48, sampler)).hasSize(6).isNotEqualTo(first);
             return first.stream().flatMap(List::stream).toList();
         });
 
         assertThat(seen.stream().flatMap(List::stream).sorted())
-                .isEqualTo(IntStream.range(0, 47).boxed().toList());
+                .isEqualTo(IntStream.range(0, 48).boxed().toList());
     }
 
     @Test
@@ -90,8 +102,8 @@ class EpochTest {
     void samplersThatCannotServeAreRefused() {
         InProcessJob.run(3, hvd -> {
             assertThatIllegalArgumentException()
-                    .isThrownBy(() -> DistributedSampler.inOrder(hvd, 10, 2))
-                    .withMessageContainingAll("3 ranks", "batches of 2");
+                    .isThrownBy(() -> DistributedSampler.inOrder(hvd, 10, 0))
+                    .withMessageContainingAll("batch size", "not 0");
             assertThatIllegalArgumentException()
                     .isThrownBy(() -> epoch(9, DistributedSampler.inOrder(hvd, 10, 4)))
                     .withMessageContainingAll("made for 10", "has 9");
