@@ -110,9 +110,19 @@ public final class GradientOptions {
         return with(copy -> copy.localSteps = Require.atLeast(1, "number of local steps", steps));
     }
 
-    /** Returns how the ranks' gradients are combined. */
+    /** Returns what the names of calls start with. */
+    public String name() {
+        return values.name;
+    }
+
+    /** Returns how gradients are combined. */
     public ReduceOp op() {
         return values.op;
+    }
+
+    /** Returns the number of backward passes that each gradient is summed over. */
+    public int passesPerStep() {
+        return values.passesPerStep;
     }
 
     @Override
