@@ -5,6 +5,10 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.gradient.Buffers;
+import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.join.JoinHooks;
+import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.GradientOptions;
 import io.github.horovod4j.training.GradientReducer;
@@ -14,13 +18,19 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
+import org.tensorflow.Graph;
+import org.tensorflow.GraphOperation;
 import org.tensorflow.Operand;
+import org.tensorflow.Output;
 import org.tensorflow.Result;
 import org.tensorflow.Session;
 import org.tensorflow.framework.optimizers.Optimizer;
 import org.tensorflow.framework.optimizers.Optimizer.GradAndVar;
+import org.tensorflow.ndarray.Shape;
 
 /**
  * Takes the place of {@code optimizer.minimize(loss)}, so that ranks train one model together.
@@ -30,23 +40,43 @@ import org.tensorflow.framework.optimizers.Optimizer.GradAndVar;
  * minimizer.step(session.runner().feed(images, x).feed(labels, y)).close();
  * }</pre>
  *
- * <p>Every rank makes it and takes every step. Variables pair up by their names in the graph. Not thread-safe.
+ * <p>The loss is taken to be a mean over the batch, so each rank counts by its samples. Variables that ranks change on
+ * their own, such as moving statistics, are averaged likewise after each pass.
+ *
+ * <p>Every rank makes it, and takes every step or {@linkplain Horovod#join joins}. Variables pair up by their names in
+ * the graph. Not thread-safe.
  */
 public final class DistributedMinimizer {
     private final Communicator communicator;
     private final Session session;
+    private final GradientOptions options;
+    private final Backward backward;
+    private final Batch batch;
+    private final RandomOps random;
+    private final Statistics statistics;
     private final Update update;
-
     private final Variables variables;
     private final GradientReducer reducer;
-    private final Map<List<String>, Variables> averaged = new HashMap<>();
+    private final PassHeader header;
+    private final Buffers buffers;
+    private final JoinHooks.Hook joinHook;
+    private final Map<List<GraphOperation>, Variables> averaged = new HashMap<>();
 
     /** A new worker is alone in setting up, so an elastic job leaves the first broadcast to its state. */
     private boolean owesBroadcast;
 
-    /** Trains all the graph's variables by the average of the ranks' gradients. */
+    /** What one rank's run has given, and the variables that it may have changed. */
+    private record Pass(Result result, Batch.Size size, Set<String> changing) {}
+
+    /** Trains the variables that the loss has a gradient of, by the mean over all ranks' samples. */
     public DistributedMinimizer(Communicator communicator, Session session, Optimizer optimizer, Operand<?> loss) {
-        this(communicator, session, optimizer, optimizer.computeGradients(loss), GradientOptions.defaults());
+        this(
+                communicator,
+                session,
+                optimizer,
+                Backward.gradientsOf(loss, optimizer),
+                GradientOptions.defaults(),
+                Optional.of(loss));
     }
 
     /**
@@ -55,7 +85,8 @@ public final class DistributedMinimizer {
      * is left to the first step, and done only if {@link #withState} has not been used.
      *
      * @throws OperationFailedException on every rank if their variables differ, naming the first that does
-     * @throws IllegalArgumentException if a variable is given twice, or is of a type that cannot be sent
+     * @throws IllegalArgumentException if a variable is given twice or is of a type that cannot be sent, or a seeded
+     *     random operation cannot be given a stream for each rank
      */
     public DistributedMinimizer(
             Communicator communicator,
@@ -63,70 +94,197 @@ public final class DistributedMinimizer {
             Optimizer optimizer,
             List<GradAndVar<?>> trained,
             GradientOptions options) {
+        this(communicator, session, optimizer, trained, options, Optional.empty());
+    }
+
+    private DistributedMinimizer(
+            Communicator communicator,
+            Session session,
+            Optimizer optimizer,
+            List<GradAndVar<?>> trained,
+            GradientOptions options,
+            Optional<Operand<?>> loss) {
         this.communicator = requireNonNull(communicator, "communicator");
         this.session = session;
-        update = new Update(session, optimizer, trained);
-        variables = Variables.all(session);
+        this.options = options;
+        if (options.passesPerStep() > 1) {
+            throw new IllegalArgumentException("Every step updates the variables, so withPassesPerStep cannot be used. "
+                    + "Call accumulate for each pass before a step's last.");
+        }
+        Graph graph = session.graph();
+        backward = new Backward(graph, trained);
+        batch = new Batch(graph, backward.operations(), loss);
+        random = new RandomOps(session, backward.operations());
+        statistics = new Statistics(graph, Variables.in(graph), backward.names());
+        session.initialize(); // masters start from their variables
+        update = new Update(session, optimizer, backward.variables());
+        variables = new Variables(session, Variables.in(graph));
         session.initialize();
         AtomicReference<GradientReducer> made = new AtomicReference<>();
-        owesBroadcast = communicator instanceof Horovod hvd && hvd.isElastic();
-        variables.edit(values -> {
-            if (!owesBroadcast) {
-                Replicas.broadcast(communicator, values, 0);
-            }
-            Map<String, Tensor> weights = new LinkedHashMap<>(values);
-            weights.keySet().removeIf(name -> !update.trains(name));
-            made.set(new GradientReducer(communicator, weights, options));
-        });
+        // Only a call of step ends a step.
+        GradientOptions openEnded = options.withPassesPerStep(Integer.MAX_VALUE);
+        variables.edit(backward.names(), weights -> made.set(new GradientReducer(communicator, weights, openEnded)));
         reducer = requireNonNull(made.get());
+        header = new PassHeader(communicator, options.name() + " pass", statistics.candidates(), update.constants());
+        buffers = new Buffers(communicator, options.name() + " statistics");
+        owesBroadcast = communicator instanceof Horovod hvd && hvd.isElastic();
+        if (!owesBroadcast) {
+            broadcastVariables();
+        }
+        joinHook = JoinHooks.of(communicator).add(options.name(), this::broadcast);
+    }
+
+    private void broadcastVariables() {
+        variables.edit(variables.names(), values -> Replicas.broadcast(communicator, values, 0));
+        Replicas.broadcast(communicator, Map.of("random", random.state()), 0);
+    }
+
+    private void broadcast(int root) {
+        withState(state -> Replicas.broadcast(communicator, state, root));
     }
 
     /**
-     * Runs a new runner that has this rank's batch fed, combines the ranks' gradients, and applies them.
+     * Runs a new runner that has this rank's batch fed, combines the ranks' gradients, and applies them. If the batch
+     * is empty, the runner's fetches are computed but its targets are not run.
      *
      * @return what the runner fetched before the update, followed by the combined gradients. Close it.
+     * @throws OperationFailedException on every rank if their optimizers differ, or their batches do and the number of
+     *     samples cannot be told
      */
     public Result step(Session.Runner runner) {
         return step(runner, combined -> {});
     }
 
+    /** Takes a step whose loss on this rank is a mean over so many samples, or tokens. With 0 it has no say. */
+    public Result step(Session.Runner runner, double sampleCount) {
+        return step(runner, sampleCount, combined -> {});
+    }
+
     /**
      * Takes a step, and lets {@code adjust} read or change the combined gradients before they are applied, as {@code
-     * gradients -> Gradients.clipNorm(gradients, 1)} does. The tensors must not be used once it has returned.
+     * gradients -> Gradients.clipNorm(gradients, 1)} does. They have at least 32 bits, and must not be used once it has
+     * returned. If no rank has samples, it is not called and nothing is applied.
      */
     public Result step(Session.Runner runner, Consumer<Map<String, Tensor>> adjust) {
-        if (owesBroadcast) {
-            withState(state -> Replicas.broadcast(communicator, state, 0));
-        }
-        return update.run(runner, local -> {
-            reducer.reduce(local).forEach((name, combined) -> {
-                Tensor fed = requireNonNull(local.get(name));
-                if (!combined.equals(fed)) {
-                    throw new IllegalArgumentException(
-                            "Every step updates the variables, so withPassesPerStep cannot be used.");
-                }
-            });
-            adjust.accept(local);
-        });
+        return take(runner, Optional.empty(), Optional.of(adjust));
+    }
+
+    /** Takes a step over so many samples or tokens, and lets {@code adjust} change the combined gradients. */
+    public Result step(Session.Runner runner, double sampleCount, Consumer<Map<String, Tensor>> adjust) {
+        return take(runner, given(sampleCount), Optional.of(adjust));
     }
 
     /**
-     * Replaces variables with their averages over the ranks. It is for those that each rank updates from its own
-     * batches, such as the moving statistics of batch normalisation. Call it before evaluating or saving.
+     * Runs a backward pass, and keeps its gradients for the next {@link #step}, which is then over the samples of all
+     * its passes. Every rank makes as many.
+     *
+     * @return what the runner fetched. Close it.
+     */
+    public Result accumulate(Session.Runner runner) {
+        return take(runner, Optional.empty(), Optional.empty());
+    }
+
+    /** Accumulates a pass whose loss on this rank is a mean over so many samples, or tokens. */
+    public Result accumulate(Session.Runner runner, double sampleCount) {
+        return take(runner, given(sampleCount), Optional.empty());
+    }
+
+    private Optional<Batch.Size> given(double sampleCount) {
+        if (!Double.isFinite(sampleCount) || sampleCount < 0) {
+            throw new IllegalArgumentException("The number of samples on rank " + SharedFacts.jobRankIn(communicator)
+                    + " is " + sampleCount + ". Give a finite number that is not negative.");
+        }
+        return Optional.of(Batch.Size.of(sampleCount));
+    }
+
+    /** @param adjust is there for a step's last pass */
+    private Result take(
+            Session.Runner runner, Optional<Batch.Size> given, Optional<Consumer<Map<String, Tensor>>> adjust) {
+        if (owesBroadcast) {
+            broadcast(0);
+        }
+        Pass pass = run(runner, given);
+        try {
+            List<String> changed = header.exchange(pass.changing, pass.size, isWeighted(), adjust.isPresent());
+            variables.edit(changed, values -> buffers.average(values, pass.size.count()));
+            reduce(pass, adjust);
+            joinHook.stepped();
+            return pass.result;
+        } catch (RuntimeException | Error failure) {
+            discardStep();
+            pass.result.close();
+            throw failure;
+        }
+    }
+
+    private Pass run(Session.Runner runner, Optional<Batch.Size> given) {
+        Map<Output<?>, Shape> fed = batch.fedTo(runner);
+        Optional<Batch.Size> known = given.or(() -> batch.sizeBeforeRun(fed));
+        boolean mayBeEmpty = known.filter(size -> size.count() > 0).isEmpty();
+        boolean isEmpty = mayBeEmpty && known.isPresent();
+        if (isEmpty) {
+            Runners.dropTargets(runner);
+        }
+        backward.fetch(runner, !isEmpty);
+        if (known.isEmpty()) {
+            batch.fetch(runner);
+        }
+        Set<String> changing = statistics.changingWith(runner);
+        // Even a fetch may depend on an update of moving statistics, and those of no samples are NaN.
+        Runnable undo = variables.snapshot(mayBeEmpty ? changing : Set.of());
+        Result result = random.run(runner, communicator.rank());
+        Batch.Size size = known.orElseGet(() -> batch.sizeAfterRun(fed, result));
+        if (size.count() == 0) {
+            undo.run();
+        }
+        return new Pass(result, size, changing);
+    }
+
+    /** The gradient of a sum needs no weight. */
+    private boolean isWeighted() {
+        return options.op() != ReduceOp.SUM;
+    }
+
+    private void reduce(Pass pass, Optional<Consumer<Map<String, Tensor>>> adjust) {
+        Map<String, org.tensorflow.Tensor> fetched = backward.in(pass.result);
+        Map<String, Tensor> own = new LinkedHashMap<>();
+        fetched.forEach((name, gradient) -> own.put(name, Views.of(name, gradient.asRawTensor())));
+        if (isWeighted()) {
+            reducer.beginPass(pass.size.count());
+        }
+        if (adjust.isEmpty()) {
+            own.forEach(reducer::submit);
+            Runners.dropLast(pass.result, own.size());
+            return;
+        }
+        header.clear();
+        Map<String, Tensor> combined = reducer.reduceUsed(own);
+        if (!combined.isEmpty()) {
+            adjust.get().accept(combined);
+            update.apply(combined, own, fetched);
+        }
+    }
+
+    private void discardStep() {
+        header.clear();
+        reducer.discardStep();
+    }
+
+    /**
+     * Replaces variables with their means over the ranks. Steps do that already, so it is for those that ranks change
+     * after the last step, or that were made after the minimizer. Integers become the greatest of their values.
      */
     public void average(List<? extends Operand<?>> statistics) {
-        List<String> names =
-                statistics.stream().map(variable -> variable.op().name()).toList();
-        if (!names.isEmpty()) {
-            averaged.computeIfAbsent(names, first -> new Variables(session, names))
-                    .edit(values -> Replicas.average(communicator, values));
-        }
+        Variables some = averaged.computeIfAbsent(
+                statistics.stream().map(Operations::of).toList(), list -> new Variables(session, list));
+        some.edit(some.names(), values -> new Buffers(communicator, options.name() + " average").average(values, 1));
     }
 
     /**
-     * Lends {@code action} all that ranks hold alike, to read or to overwrite: {@code variables/NAME} for each variable
-     * of the model and the optimizer, and {@code compression/...}. The tensors are in TensorFlow's memory, and must not
-     * be used once {@code action} has returned.
+     * Lends {@code action} all that ranks hold alike, to read or to overwrite between steps: {@code variables/NAME} for
+     * each variable of the model and the optimizer, {@code buffers/NAME} for resource variables, {@code master/NAME}
+     * for trained 16-bit ones, {@code random} and {@code compression/...}. The tensors are in TensorFlow's memory, and
+     * must not be used once {@code action} has returned.
      *
      * <p>It calls no other rank, though {@code action} may:
      *
@@ -136,11 +294,16 @@ public final class DistributedMinimizer {
      */
     public void withState(Consumer<Map<String, Tensor>> action) {
         owesBroadcast = false;
-        variables.edit(values -> {
+        long passCount = random.passCount();
+        variables.edit(variables.names(), values -> {
             Map<String, Tensor> state = new LinkedHashMap<>();
-            values.forEach((name, value) -> state.put("variables/" + name, value));
+            values.forEach((name, value) -> state.put(variables.stateNameOf(name), value));
+            state.put("random", random.state());
             reducer.sharedState().forEach((name, value) -> state.put("compression/" + name, value));
             action.accept(Collections.unmodifiableMap(state));
         });
+        if (random.passCount() != passCount) {
+            discardStep(); // the state is of another time, as after an elastic job's rollback
+        }
     }
 }

@@ -24,7 +24,9 @@ final class Views {
                 bytes.order(ByteOrder.nativeOrder()), type, tensor.shape().asArray());
     }
 
-    static DataType typeOf(String name, org.tensorflow.proto.DataType type) {
+    /** A variable's own type is a reference to that of its values. */
+    static DataType typeOf(String name, org.tensorflow.proto.DataType given) {
+        var type = org.tensorflow.proto.DataType.valueOf(given.name().replace("_REF", ""));
         return switch (type) {
             case DT_HALF -> DataType.FLOAT16;
             case DT_BFLOAT16 -> DataType.BFLOAT16;

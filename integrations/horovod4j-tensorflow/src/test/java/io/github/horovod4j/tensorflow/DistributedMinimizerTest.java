@@ -305,6 +305,9 @@ class DistributedMinimizerTest {
                 assertThatIllegalArgumentException()
                         .isThrownBy(() -> fit.descend(hvd, options, trained, trained))
                         .withMessageContaining("\"weights\" has two gradients");
+                assertThatIllegalArgumentException()
+                        .isThrownBy(() -> fit.descend(hvd, options.withPassesPerStep(2), trained))
+                        .withMessageContaining("Call accumulate");
 
                 fit.tf.withName("title").variable(fit.tf.withInitScope().constant("text"));
                 assertThatIllegalArgumentException()
