@@ -1,5 +1,7 @@
 package io.github.horovod4j.tensorflow;
 
+import static java.util.Objects.requireNonNullElse;
+
 import java.lang.reflect.Field;
 import java.lang.reflect.InaccessibleObjectException;
 import java.util.HashSet;
@@ -74,7 +76,8 @@ final class Runners {
         } catch (InaccessibleObjectException closed) {
             throw new IllegalStateException(
                     "TensorFlow's module does not let the minimizer see the batch that is fed. Start Java with "
-                            + "--add-opens tensorflow/org.tensorflow=io.github.horovod4j.tensorflow.",
+                            + "--add-opens " + owner.getClass().getModule().getName() + "/org.tensorflow="
+                            + requireNonNullElse(Runners.class.getModule().getName(), "ALL-UNNAMED") + ".",
                     closed);
         } catch (ReflectiveOperationException missing) {
             throw new IllegalStateException(
