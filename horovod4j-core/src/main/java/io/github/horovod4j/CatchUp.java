@@ -10,15 +10,17 @@ import java.io.DataOutputStream;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.TreeMap;
 import java.util.stream.IntStream;
 
-/** Ends a join: gives the ranks that missed steps the models of those that took them. */
+/** Ends a join by giving the ranks that missed steps the models of those that took them. */
 final class CatchUp {
     private static final String NAME = "join hooks";
 
@@ -28,13 +30,35 @@ final class CatchUp {
     /** What one rank says of one model. */
     private record Report(Key key, long stepCount, boolean isReachable) {}
 
-    private CatchUp() {}
+    private final Horovod hvd;
+    private final Map<Key, JoinHooks.Progress> own = new HashMap<>();
+
+    /** Holds on to this rank's models, which the program may not use again, while it waits for the others. */
+    CatchUp(Horovod hvd) {
+        this.hvd = hvd;
+        collect(hvd, "job", IntStream.range(0, hvd.size()));
+        List<ProcessSet> sets = hvd.processSets();
+        for (int place = 0; place < sets.size(); place++) {
+            // Two sets may have the same ranks, but each has the same place in every rank's list.
+            if (sets.get(place).isMember()) {
+                collect(
+                        sets.get(place),
+                        "set " + place,
+                        IntStream.of(sets.get(place).ranks()));
+            }
+        }
+    }
+
+    private void collect(Communicator communicator, String label, IntStream jobRanks) {
+        List<Integer> members = jobRanks.boxed().toList();
+        communicator
+                .joinHooks
+                .takeProgress()
+                .forEach(model -> own.put(new Key(members, label + " " + model.id()), model));
+    }
 
     /** Every rank of the job makes this call, and none has joined. */
-    static void run(Horovod hvd) {
-        Map<Key, JoinHooks.Progress> own = new HashMap<>();
-        collect(hvd, IntStream.range(0, hvd.size()), own);
-        hvd.processSets().forEach(set -> collect(set, IntStream.of(set.ranks()), own));
+    void run() {
         List<Report> reports = own.entrySet().stream()
                 .map(each -> new Report(
                         each.getKey(),
@@ -47,41 +71,38 @@ final class CatchUp {
         List<List<Report>> byRank = hvd.allgatherObject(NAME, reports, new ReportsCodec());
         for (int rank = 0; rank < byRank.size(); rank++) {
             for (Report report : byRank.get(rank)) {
-                byModel.computeIfAbsent(report.key, first -> new HashMap<>()).put(rank, report);
+                byModel.computeIfAbsent(report.key, first -> new TreeMap<>()).put(rank, report);
             }
         }
-        byModel.forEach((key, byMember) -> rootOf(key, byMember)
-                .ifPresent(root -> Optional.ofNullable(own.get(key))
-                        .flatMap(JoinHooks.Progress::broadcastFrom)
-                        .ifPresent(broadcastFrom -> broadcastFrom.accept(root))));
+        byModel.forEach((key, byHolder) -> rootOf(key, byHolder).ifPresent(root -> broadcast(key, root)));
     }
 
-    private static void collect(Communicator communicator, IntStream jobRanks, Map<Key, JoinHooks.Progress> own) {
-        List<Integer> members = jobRanks.boxed().toList();
-        communicator.joinHooks.takeProgress().forEach(model -> own.put(new Key(members, model.id()), model));
+    /** A rank that had no data may never have made the model. It joins again, so the others can do without it. */
+    private void broadcast(Key key, int root) {
+        Optional.ofNullable(own.get(key))
+                .flatMap(JoinHooks.Progress::broadcastFrom)
+                .ifPresent(broadcastFrom -> broadcastFrom.accept(root));
+        hvd.calls.job().join();
     }
 
-    /** Returns the member that has taken most steps, unless all have taken as many. */
+    /** Returns the member that has taken most steps, unless all that hold the model have taken as many. */
     private static OptionalInt rootOf(Key key, Map<Integer, Report> byJobRank) {
-        List<Report> members = key.jobRanks.stream()
-                .map(rank -> byJobRank.getOrDefault(rank, new Report(key, 0, false)))
-                .toList();
-        List<Long> stepCounts = members.stream().map(Report::stepCount).toList();
-        long most = Collections.max(stepCounts);
-        if (Collections.min(stepCounts) == most) {
+        if (byJobRank.values().stream().map(Report::stepCount).distinct().count() == 1) {
             return OptionalInt.empty();
         }
-        for (int member = 0; member < members.size(); member++) {
-            if (!members.get(member).isReachable) {
-                int rank = key.jobRanks.get(member);
+        byJobRank.forEach((rank, report) -> {
+            if (!report.isReachable) {
                 throw new OperationFailedException(
                         rank,
                         "Some ranks have missed steps of a model, and cannot catch up: rank " + rank + " has closed or "
                                 + "dropped its optimizer or trainer. Keep it on every rank until join() has returned.",
                         null);
             }
-        }
-        return OptionalInt.of(stepCounts.indexOf(most));
+        });
+        int furthest = Collections.max(
+                        byJobRank.entrySet(), Map.Entry.comparingByValue(Comparator.comparingLong(Report::stepCount)))
+                .getKey();
+        return OptionalInt.of(key.jobRanks.indexOf(furthest));
     }
 
     private static final class ReportsCodec implements Codec<List<Report>> {

@@ -107,14 +107,16 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /**
      * Says that this rank has run out of data, and waits until every rank has. Meanwhile it takes part in the others'
-     * collectives, in every process set, as if it gave the operation's identity or no rows. Then each model that
-     * an optimizer or trainer of ours updates is given the steps that this rank missed.
+     * collectives, in every process set, as if it gave the operation's identity or no rows. Then each model that an
+     * optimizer or trainer of ours updates is given the steps that this rank missed.
      *
      * @return the last rank to join, which has seen the most data
+     * @throws OperationFailedException on every rank, if a model must catch up, but a rank has closed or dropped it
      */
     public int join() {
+        CatchUp catchUp = new CatchUp(this);
         int last = calls.job().join();
-        CatchUp.run(this);
+        catchUp.run();
         return last;
     }
 
@@ -228,7 +230,6 @@ public final class Horovod extends Communicator implements AutoCloseable {
         @Override
         public void moveTo(Job next) {
             calls.moveTo(next);
-            joinHooks.takeProgress(); // new workers count their steps from here
             sets = new ProcessSets(next);
             enrol();
         }

@@ -5,6 +5,7 @@ import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.internal.runtime.Failures;
@@ -59,7 +60,9 @@ final class Run implements AutoCloseable {
     /** Runs {@code preparation} and then {@code training} in each generation. */
     <T extends @Nullable Object, E extends Exception> T call(Runnable preparation, ElasticState.Training<T, E> training)
             throws E {
+        Runnable rewindJoinHooks = JoinHooks.of(hvd).mark();
         while (true) {
+            rewindJoinHooks.run(); // a new worker has made no model in earlier generations, and taken no step
             T result;
             try {
                 preparation.run();

@@ -69,7 +69,8 @@ public final class GradientReducer implements Stateful {
     }
 
     /**
-     * Makes a reducer among all ranks or a process set. Of the parameters it keeps only names, types and shapes.
+     * Makes a reducer among all ranks or a process set. Of the parameters it keeps only names, types and shapes, so
+     * list a tied one once.
      *
      * @throws IllegalArgumentException if a parameter is not floating-point, or the options do not fit together
      */
@@ -102,7 +103,7 @@ public final class GradientReducer implements Stateful {
         facts.put("the reduction", options.op + " with compression " + options.compression);
         facts.put("the predivide factor", String.valueOf(options.predivide));
         facts.put("the number of local steps", String.valueOf(options.localSteps));
-        for (List<String> group : Grouping.of(List.copyOf(compressors.keySet()), options)) {
+        for (List<String> group : Grouping.of(List.copyOf(compressors.keySet()), passes::isAlias, options)) {
             addBucket(group, facts);
         }
         header = new StepHeader(communicator, options.name, passes, facts);
@@ -159,7 +160,8 @@ public final class GradientReducer implements Stateful {
      * parameter's gradient may also be {@code FLOAT32}, and is summed in that type either way.
      *
      * @throws IllegalArgumentException if there is no such parameter, its type or shape differs, or it is read-only
-     * @throws IllegalStateException if this parameter has had all its passes in this step
+     * @throws IllegalStateException if this parameter has had all its passes in this step, or a gradient since the last
+     *     {@link #beginPass}
      */
     public synchronized void submit(String name, Tensor gradient) {
         // The first step waits for the other ranks' models, and an unused gradient for word that any rank has one.

@@ -4,14 +4,17 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 
 /** Decides which gradients travel together. */
 final class Grouping {
     private Grouping() {}
 
-    /** Returns groups that are not empty, and hold each name once. */
-    static List<List<String>> of(List<String> names, GradientOptions.Values options) {
-        List<List<String>> groups = new ArrayList<>(options.groups);
+    /** Returns groups that are not empty, and hold each name once. A tied parameter goes where its owner is listed. */
+    static List<List<String>> of(List<String> names, Predicate<String> isAlias, GradientOptions.Values options) {
+        List<List<String>> groups = new ArrayList<>();
+        options.groups.forEach(
+                group -> groups.add(group.stream().filter(isAlias.negate()).toList()));
         long count = Math.min(options.groupCount, names.size());
         for (int group = 0; group < count; group++) {
             groups.add(names.subList(

@@ -3,13 +3,11 @@ package io.github.horovod4j.training;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.gradient.SharedFacts;
-import io.github.horovod4j.tensor.ReduceOp;
-import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
-import java.util.List;
 import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.stream.DoubleStream;
 
 /** Averages named numbers, such as loss and accuracy. Every rank makes each call, one call at a time. */
 public final class Metrics {
@@ -37,17 +35,12 @@ public final class Metrics {
             averages.put(name, value.doubleValue());
             facts.put("\"" + name + "\"", "given");
         });
-        new SharedFacts(communicator, NAME, "metrics", facts).verify();
-
-        double[] sums = averages.values().stream()
-                .mapToDouble(value -> weight == 0 ? 0 : weight * value)
-                .toArray();
-        double[] totalWeight = {weight};
-        communicator.groupedAllreduce(
-                NAME + "/sums", List.of(Tensor.wrap(sums), Tensor.wrap(totalWeight)), ReduceOp.SUM);
-        int index = 0;
+        DoubleStream terms = averages.values().stream().mapToDouble(value -> weight == 0 ? 0 : weight * value);
+        double[] sums = new SharedFacts(communicator, NAME, "metrics", facts)
+                .sum(DoubleStream.concat(DoubleStream.of(weight), terms).toArray());
+        int index = 1;
         for (Map.Entry<String, Double> metric : averages.entrySet()) {
-            metric.setValue(sums[index++] / totalWeight[0]);
+            metric.setValue(sums[index++] / sums[0]);
         }
         return Collections.unmodifiableMap(averages);
     }

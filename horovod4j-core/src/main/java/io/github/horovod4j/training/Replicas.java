@@ -1,5 +1,6 @@
 package io.github.horovod4j.training;
 
+import io.github.horovod4j.CallOption;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
@@ -34,9 +35,13 @@ public final class Replicas {
         forEach(communicator, tensors, (name, tensor) -> communicator.broadcastAsync(name, tensor, root));
     }
 
-    /** Replaces the tensors with their averages, as for the running statistics of batch normalisation. */
+    /** Replaces the tensors with their averages over the ranks that have not joined, as for running statistics. */
     public static void average(Communicator communicator, Map<String, Tensor> tensors) {
-        forEach(communicator, tensors, (name, tensor) -> communicator.allreduceAsync(name, tensor, ReduceOp.AVERAGE));
+        forEach(
+                communicator,
+                tensors,
+                (name, tensor) ->
+                        communicator.allreduceAsync(name, tensor, ReduceOp.AVERAGE, CallOption.overActiveRanks()));
     }
 
     /**

@@ -26,8 +26,8 @@ import java.util.SplittableRandom;
  * ranks take the same number of steps, and the position is one number that means the same to a job of any size. Nothing
  * is padded: an epoch's last batches may be short, and on some ranks empty.
  *
- * <p>Every rank makes the same calls. Only an epoch's first batch waits for the other ranks: all then take rank 0's seed
- * and epoch, and all throw {@link OperationFailedException} if they differ in their samples or batch size. Not
+ * <p>Every rank makes the same calls. Only an epoch's first batch waits for the other ranks: all then take rank 0's
+ * seed and epoch, and all throw {@link OperationFailedException} if they differ in their samples or batch size. Not
  * thread-safe.
  */
 public final class ShardSampler implements Stateful {

@@ -13,6 +13,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +30,10 @@ public final class Passes {
 
     private boolean hasGradients;
     private boolean hasCompleteGradient;
-    private boolean weighted;
+
+    /** The passes of this step that have told their samples. */
+    private int begunCount;
+
     private double passSamples = 1;
     private double stepSamples;
 
@@ -39,6 +43,9 @@ public final class Passes {
         final Sum sum;
         int passes;
         boolean complete;
+
+        /** The number of the pass that last gave one. Only passes that are begun show which it was. */
+        int latestPass;
 
         Source(ParameterSpec spec, Sum sum) {
             this.spec = spec;
@@ -127,20 +134,25 @@ public final class Passes {
         return source(name).sum.spec.name();
     }
 
+    /** Tells whether this is a name of a tied parameter that counts under another. */
+    public boolean isAlias(String name) {
+        return sources.containsKey(name) && !sums.containsKey(name);
+    }
+
     /** Says that the gradients to come are means over so many samples. */
     public void begin(double sampleCount) {
-        if (hasCompleteGradient || (hasGradients && !weighted)) {
+        if (hasCompleteGradient || (hasGradients && !isWeighted())) {
             throw new IllegalStateException("beginPass came too late. Call it before the gradients of each of a step's "
                     + passesPerStep + " backward passes, or raise withPassesPerStep.");
         }
-        weighted = true;
+        begunCount++;
         passSamples = sampleCount;
         stepSamples += sampleCount;
     }
 
     /** Tells whether this step's passes have told their samples. */
     public boolean isWeighted() {
-        return weighted;
+        return begunCount > 0;
     }
 
     public boolean hasGradients() {
@@ -167,6 +179,7 @@ public final class Passes {
         Source source = source(name);
         Sum sum = source.sum;
         source.complete = ++source.passes == passesPerStep || isLastPass;
+        source.latestPass = isWeighted() ? begunCount : source.passes;
         hasGradients = true;
         hasCompleteGradient |= source.complete;
         sum.used |= passSamples > 0;
@@ -176,7 +189,7 @@ public final class Passes {
             sum.inPlace = !MasterWeights.areNeededFor(gradient.dataType()) && claim(sum, gradient);
         }
         // A framework shows the whole gradient of a tied parameter under each of its names.
-        if (!sum.inPlace && (sum.sourceCount == 1 || sum.tiedTerms.add(termOf(gradient, source.passes)))) {
+        if (!sum.inPlace && (sum.sourceCount == 1 || sum.tiedTerms.add(termOf(gradient, source.latestPass)))) {
             sum.add(passSamples, gradient);
         }
         return source.complete && ++sum.completeCount == sum.sourceCount;
@@ -216,6 +229,10 @@ public final class Passes {
                     + source.passes + " of " + passesPerStep
                     + " backward passes. Finish the step first, or raise withPassesPerStep.");
         }
+        if (isWeighted() && source.latestPass == begunCount) {
+            throw new IllegalStateException("The gradient of \"" + name + "\" came twice in one backward pass. "
+                    + "Call beginPass before each pass, and submit each name once in it.");
+        }
         Sum rival = sumsInPlace.get(Ties.Address.of(gradient));
         if (rival != null && rival.total != null && Storage.of(rival.total).overlaps(Storage.of(gradient))) {
             throw new IllegalArgumentException("The gradient of \"" + name + "\" is in the memory of that of \""
@@ -248,7 +265,7 @@ public final class Passes {
     public Tensor total(String name, double meanSampleCount) {
         Sum sum = sum(name);
         if (sum.total == null) {
-            double divisor = weighted ? meanSampleCount : 1;
+            double divisor = isWeighted() ? meanSampleCount : 1;
             if (sum.inPlace && sum.lastSamples > 0) {
                 sum.total = requireNonNull(sum.last);
                 scale(sum.total, sum.lastSamples / divisor);
@@ -286,16 +303,26 @@ public final class Passes {
         return Collections.unmodifiableMap(totals);
     }
 
-    /** Returns {@link #allTotals}, each in the tensor of its last pass, if it had one. */
+    /**
+     * Writes {@link #allTotals} to the tensors of their last passes, and returns those. Where a parameter has none, or
+     * shares it with another, the total itself is returned.
+     */
     public Map<String, Tensor> allTotalsWhereGiven() {
         Map<String, Tensor> totals = new LinkedHashMap<>(allTotals());
-        totals.replaceAll((name, total) -> {
+        Map<Ties.Address, String> writers = new HashMap<>();
+        // In order of name, so that memory which is shared ends alike on every rank.
+        new TreeMap<>(totals).forEach((name, total) -> {
             Tensor last = sum(name).last;
-            if (last == null || last.equals(total) || sum(name).neverInPlace) {
-                return total;
+            if (last == null || last.equals(total)) {
+                return;
             }
             Vectors.set(last, 1, total);
-            return last;
+            String rival = writers.putIfAbsent(Ties.Address.of(last), name);
+            if (rival == null) {
+                totals.put(name, last);
+            } else {
+                totals.put(rival, total(rival, 1));
+            }
         });
         return Collections.unmodifiableMap(totals);
     }
@@ -304,6 +331,7 @@ public final class Passes {
     public void clear() {
         for (Source source : sources.values()) {
             source.passes = 0;
+            source.latestPass = 0;
             source.complete = false;
         }
         for (Sum sum : sums.values()) {
@@ -318,7 +346,7 @@ public final class Passes {
         sumsInPlace.clear();
         hasGradients = false;
         hasCompleteGradient = false;
-        weighted = false;
+        begunCount = 0;
         passSamples = 1;
         stepSamples = 0;
     }

@@ -59,7 +59,7 @@ public final class SharedFacts {
         low.update(text);
         long bits = high.getValue() << Integer.SIZE | low.getValue();
         for (int piece = 0; piece < PIECES; piece++) {
-            digest[piece] = (char) (bits >>> piece * Character.SIZE);
+            digest[piece] = (char) (bits >>> (piece * Character.SIZE));
             digest[PIECES + piece] = digest[piece] * digest[piece];
         }
     }

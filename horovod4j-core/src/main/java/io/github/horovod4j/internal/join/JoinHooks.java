@@ -3,9 +3,11 @@ package io.github.horovod4j.internal.join;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 
@@ -21,8 +23,11 @@ public final class JoinHooks {
     private final Map<String, Integer> countsByName = new HashMap<>();
     private final Map<String, Entry> entries = new HashMap<>();
 
-    /** A program may read its weights after its last use of the optimizer, so the latest of each name is kept. */
-    private final Map<String, Hook> latestByName = new HashMap<>();
+    /**
+     * A program may read its weights after its last use of the optimizer, so some are kept from the garbage collector:
+     * the latest of each name, and those that have stepped since it was made.
+     */
+    private final Map<String, Set<Hook>> keptByName = new HashMap<>();
 
     /** Outlives its hook, so that a model which can no longer catch up is noticed. */
     private static final class Entry {
@@ -49,14 +54,14 @@ public final class JoinHooks {
         public void stepped() {
             synchronized (JoinHooks.this) {
                 entries.computeIfAbsent(id, first -> new Entry(this)).stepCount++;
-                latestByName.put(name, this);
+                kept(name).add(this);
             }
         }
 
         @Override
         public void close() {
             synchronized (JoinHooks.this) {
-                latestByName.remove(name, this);
+                kept(name).remove(this);
                 Optional.ofNullable(entries.get(id)).ifPresent(entry -> entry.hook.clear());
             }
         }
@@ -82,8 +87,25 @@ public final class JoinHooks {
     public synchronized Hook add(String name, IntConsumer broadcastFrom) {
         Hook hook = new Hook(name, broadcastFrom);
         entries.put(hook.id, new Entry(hook));
-        latestByName.put(name, hook);
+        kept(name).clear();
+        kept(name).add(hook);
         return hook;
+    }
+
+    private Set<Hook> kept(String name) {
+        return keptByName.computeIfAbsent(name, first -> new HashSet<>());
+    }
+
+    /** Returns what puts the numbering of models back to where it is now, and counts their steps from zero again. */
+    public synchronized Runnable mark() {
+        Map<String, Integer> counts = Map.copyOf(countsByName);
+        return () -> rewind(counts);
+    }
+
+    private synchronized void rewind(Map<String, Integer> counts) {
+        countsByName.clear();
+        countsByName.putAll(counts);
+        entries.values().forEach(entry -> entry.stepCount = 0);
     }
 
     /** Returns the steps that each model has taken, and counts from zero again. */
