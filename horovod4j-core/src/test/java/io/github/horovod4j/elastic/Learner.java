@@ -65,10 +65,12 @@ final class Learner {
     private void step(ElasticState state, Mishap mishap) throws Exception {
         int[] used = new int[SAMPLES];
         double gradient = 0;
-        for (int sample : sampler.nextShare(BATCH)) {
+        int[] share = sampler.nextShare(BATCH);
+        for (int sample : share) {
             used[sample]++;
-            gradient += (weight[0] - sample) * hvd.size() / BATCH;
+            gradient += (weight[0] - sample) / share.length;
         }
+        optimizer.beginPass(share.length);
         optimizer.submit("weight", Tensor.wrap(new double[] {gradient}));
         optimizer.step();
         mishap.strike(state, steps.increment());

@@ -11,6 +11,8 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Stage;
+import io.github.horovod4j.training.DistributedOptimizer;
+import io.github.horovod4j.training.Sgd;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -80,6 +82,37 @@ class ResetTest {
                     .hasMessageContaining("no longer on offer");
             assertThat(heir.get().sizesAtResets).containsExactly(2, 1);
             heir.get().assertTrainedAsIfUndisturbed();
+        }
+    }
+
+    @Test
+    void aJoinPairsOptimizersThatWereMadeInTheFunctionOnOldAndNewWorkers() throws Exception {
+        try (Stage stage = new Stage(1, 1, NO_LIMIT, Map.of())) {
+            CountDownLatch reached = new CountDownLatch(1);
+            InProcessJob.RankFunction<Float> program = hvd -> {
+                float[] weight = {0};
+                Map<String, Tensor> model = Map.of("w", Tensor.wrap(weight));
+                ElasticState state = ElasticState.builder(hvd).add(model).build();
+                return state.run(() -> {
+                    DistributedOptimizer optimizer = new DistributedOptimizer(hvd, model, Sgd.of(1));
+                    if (hvd.rank() == 0) {
+                        optimizer.step(Map.of("w", Tensor.wrap(new float[] {1})));
+                    }
+                    if (state.generation() == 1) {
+                        reached.countDown();
+                        Stage.awaitCallForChange(hvd);
+                        state.commit();
+                    }
+                    hvd.join();
+                    return weight[0];
+                });
+            };
+            CompletableFuture<Float> old = stage.start(program);
+            stage.runUntil(() -> reached.getCount() == 0);
+            CompletableFuture<Float> young = stage.start(program);
+            stage.runToEnd();
+
+            assertThat(List.of(old.get(), young.get())).containsOnly(-2f);
         }
     }
 

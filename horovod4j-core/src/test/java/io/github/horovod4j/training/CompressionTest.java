@@ -77,8 +77,8 @@ class CompressionTest {
             GradientReducer reducer = reducer(hvd, Compression.topK(0.4), floats(new float[5]));
 
             assertThat(reduce(reducer, floats(64, -66, 0.5f, 65, 0))).containsExactly(0, -66, 0, 65, 0);
-            assertThat(reducer.synchronize().get("w").toDoubleArray()).containsExactly(64, 0, 0.5, 0, 0);
-            assertThat(reducer.synchronize().get("w").toDoubleArray()).containsOnly(0);
+            assertThat(reduce(reducer, floats(new float[5]))).containsExactly(64, 0, 0.5, 0, 0);
+            assertThat(reduce(reducer, floats(new float[5]))).containsOnly(0);
         });
     }
 
@@ -86,7 +86,7 @@ class CompressionTest {
     void powerSgdIsExactForALowRankEvenAfterAStepOfZeros() {
         InProcessJob.run(2, hvd -> {
             GradientReducer reducer = reducer(hvd, Compression.powerSgd(4), gaussian(0, SHAPE));
-            reducer.synchronize();
+            reduce(reducer, Tensor.allocate(DataType.FLOAT32, SHAPE));
             double[] rows = gaussian(hvd.rank(), 20).toDoubleArray();
             double[] columns = gaussian(5 + hvd.rank(), 30).toDoubleArray();
             double[] outer = new double[COUNT];
@@ -107,8 +107,13 @@ class CompressionTest {
                         Compression.powerSgd(2), 4 * 2 * (20 + 30),
                         Compression.powerSgd(10), 4 * COUNT)
                 .forEach((compression, bytes) -> InProcessJob.run(2, hvd -> {
-                    reduce(reducer(hvd, compression, gaussian(0, SHAPE)), gaussian(1, SHAPE));
-                    assertThat(hvd.statistics().tensorBytes())
+                    GradientReducer reducer = reducer(hvd, compression, gaussian(0, SHAPE));
+                    reducer.synchronize();
+                    long emptyStepBytes = hvd.statistics().tensorBytes();
+                    reduce(reducer, gaussian(1, SHAPE));
+
+                    assertThat(emptyStepBytes).isLessThan(256);
+                    assertThat(hvd.statistics().tensorBytes() - 2 * emptyStepBytes)
                             .as("%s", compression)
                             .isEqualTo((long) bytes);
                 }));

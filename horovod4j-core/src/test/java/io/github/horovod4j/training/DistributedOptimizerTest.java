@@ -9,6 +9,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
 import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -84,7 +85,8 @@ class DistributedOptimizerTest {
         InProcessJob.run(2, hvd -> {
             Map<String, Tensor> model = Map.of("w", floats(hvd.rank()));
             DistributedOptimizer optimizer = new DistributedOptimizer(hvd, model, Adam.of(0.1));
-            assertThat(optimizer.sharedState().keySet()).containsExactly("steps", "mean/w", "meanSquare/w");
+            assertThat(optimizer.sharedState().keySet())
+                    .containsExactly("steps", "mean/w", "meanSquare/w", "updateCounts", "hyperparameters");
             optimizer.sharedState().values().forEach(tensor -> tensor.setLong(0, hvd.rank()));
 
             optimizer.broadcast(1);
@@ -92,6 +94,74 @@ class DistributedOptimizerTest {
             assertThat(Checkpoints.stateOf(model, Map.of("optimizer", optimizer))
                             .values())
                     .allMatch(tensor -> tensor.getLong(0) == 1);
+        });
+    }
+
+    @Test
+    void broadcastCarriesEveryHyperparameter() {
+        List<UpdateRule> own = List.of(Sgd.of(1).withMomentum(0.5), Adam.of(1), AdaGrad.of(1));
+        List<UpdateRule> roots = List.of(
+                Sgd.of(0.25).withMomentum(0.75).withNesterov(true).withWeightDecay(0.5),
+                Adam.of(0.25).withBetas(0.5, 0.75).withEpsilon(0.125).withWeightDecay(2),
+                AdaGrad.of(0.25).withEpsilon(0.5));
+        InProcessJob.run(2, hvd -> {
+            for (int kind = 0; kind < own.size(); kind++) {
+                Map<String, Tensor> model = zeros("w");
+                DistributedOptimizer optimizer =
+                        new DistributedOptimizer(hvd, model, (hvd.rank() == 1 ? roots : own).get(kind));
+                optimizer.broadcast(1);
+                optimizer.step(Map.of("w", floats(1)));
+
+                assertThat(optimizer.rule()).hasToString(roots.get(kind).toString());
+                Replicas.check(hvd, model);
+            }
+        });
+    }
+
+    @Test
+    void aStepByDifferentRulesIsRefusedOnEveryRankAndChangesNothing() {
+        InProcessJob.run(3, hvd -> {
+            Tensor weight = floats(8);
+            DistributedOptimizer optimizer = new DistributedOptimizer(hvd, Map.of("w", weight), Sgd.of(1));
+            optimizer.step(Map.of("w", floats(1)));
+            optimizer.setLearningRate(hvd.rank() == 2 ? 0.5 : 1);
+            optimizer.submit("w", floats(100));
+
+            assertThatThrownBy(optimizer::step)
+                    .isInstanceOfSatisfying(
+                            OperationFailedException.class,
+                            e -> assertThat(e.rank()).isEqualTo(2))
+                    .hasMessage("Ranks have different rules: learningRate is 1.0 on rank 0, but 0.5 on rank 2.");
+            optimizer.setLearningRate(2);
+            optimizer.step(Map.of("w", floats(1)));
+            assertThat(weight.getDouble(0)).isEqualTo(5);
+        });
+    }
+
+    @Test
+    void aParameterThatNoRankUsesIsNeitherDecayedNorCounted() {
+        InProcessJob.run(2, hvd -> {
+            Map<String, Tensor> model = Map.of("all", floats(4), "one", floats(4), "thawed", floats(4));
+            DistributedOptimizer optimizer =
+                    new DistributedOptimizer(hvd, model, Adam.of(0.5).withWeightDecay(0.5));
+            for (int step = 0; step < 20; step++) {
+                optimizer.submit("all", floats(1));
+                if (hvd.rank() == 1) {
+                    optimizer.submit("one", floats(2));
+                }
+                assertThat(optimizer.synchronize().get("thawed").getDouble(0)).isZero();
+                optimizer.step();
+            }
+            assertThat(model.get("thawed").getDouble(0)).isEqualTo(4);
+            assertThat(model.get("one").getDouble(0))
+                    .isNegative()
+                    .isEqualTo(model.get("all").getDouble(0));
+
+            // Adam's first update is as long as the rate, however many steps the others have had.
+            optimizer.step(Map.of("thawed", floats(7)));
+            assertThat(model.get("thawed").getDouble(0)).isCloseTo(4 * 0.75 - 0.5, within(1e-5));
+            assertThat(optimizer.sharedState().get("updateCounts").toLongArray())
+                    .containsExactly(20, 20, 1);
         });
     }
 

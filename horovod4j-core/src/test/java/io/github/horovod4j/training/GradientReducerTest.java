@@ -158,15 +158,35 @@ class GradientReducerTest {
         });
     }
 
-    @Test
-    void aRankThatHasJoinedCountsAsZeros() {
-        InProcessJob.run(2, hvd -> {
-            GradientReducer reducer = new GradientReducer(hvd, zeros("w"));
-            if (hvd.rank() == 0) {
-                assertThat(reducer.reduce(Map.of("w", floats(4))).get("w").getDouble(0))
-                        .isEqualTo(2);
+    @ParameterizedTest
+    @MethodSource("waysToAverage")
+    void aRankThatHasJoinedDoesNotCount(GradientOptions options) {
+        InProcessJob.run(3, hvd -> {
+            GradientReducer reducer = new GradientReducer(hvd, zeros("a", "b", "c"), options);
+            if (hvd.rank() > 0) {
+                assertThat(reducer.reduce(Map.of("a", floats(4 * hvd.rank())))
+                                .get("a")
+                                .getDouble(0))
+                        .isEqualTo(6);
+                reducer.beginPass(hvd.rank() == 1 ? 3 : 1);
+                reducer.submit("a", floats(4 * hvd.rank()));
+                assertThat(reducer.synchronize().get("a").getDouble(0)).isEqualTo(5);
             }
             hvd.join();
+        });
+    }
+
+    @ParameterizedTest
+    @MethodSource("waysToAverage")
+    void reduceUsedLeavesOutWhatNoRankHasGiven(GradientOptions options) {
+        InProcessJob.run(2, hvd -> {
+            GradientReducer reducer = new GradientReducer(hvd, zeros("a", "b", "c"), options);
+            for (String name : List.of("a", "b", "c")) {
+                Map<String, Tensor> used = reducer.reduceUsed(hvd.rank() == 1 ? Map.of(name, floats(6)) : Map.of());
+
+                assertThat(used).containsOnlyKeys(name);
+                assertThat(used.get(name).getDouble(0)).isEqualTo(3);
+            }
         });
     }
 

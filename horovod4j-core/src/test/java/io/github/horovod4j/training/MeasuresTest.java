@@ -21,6 +21,8 @@ class MeasuresTest {
                     .containsExactly(Map.entry("hits", 1.0), Map.entry("loss", 5.0));
             assertThatThrownBy(() -> Metrics.average(hvd, Map.of(hvd.rank() == 1 ? "error" : "loss", 0)))
                     .hasMessageContaining("\"loss\" is given on rank 0, but missing on rank 1");
+            assertThatThrownBy(() -> Metrics.average(hvd, hvd.rank() == 2 ? Map.of() : Map.of("loss", 0)))
+                    .hasMessageContaining("\"loss\" is given on rank 0, but missing on rank 2");
         });
     }
 

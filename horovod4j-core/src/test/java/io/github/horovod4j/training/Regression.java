@@ -48,6 +48,7 @@ final class Regression {
                 }
             }
         }
+        optimizer.beginPass(batch.length);
         optimizer.submit("w", Tensor.wrap(gradient, WIDTH, WIDTH));
         optimizer.step();
     }
