@@ -42,6 +42,7 @@ class Traffic {
             while (sampler.remaining() > 0) {
                 optimizer.setLearningRate(RULE.learningRate() * (1 - sampler.progress() / epochs));
                 int[] share = sampler.nextShare(GLOBAL_BATCH);
+                optimizer.beginPass(share.length);
                 model.backpropagate(images, share, 1f / share.length, optimizer::submit);
                 optimizer.step();
             }

@@ -74,10 +74,9 @@ public final class ElasticTrainer {
 
     private void step() {
         optimizer.setLearningRate(recipe.learningRate() * (1 - sampler.progress() / recipe.epochs()));
-        // Shares can be unequal, so each is weighed against the whole batch. The optimizer divides by the size again.
-        float scale = (float) hvd.size() / Math.min(recipe.globalBatch(), sampler.remaining());
-        double loss =
-                model.backpropagate(data.training(), sampler.nextShare(recipe.globalBatch()), scale, optimizer::submit);
+        int[] share = sampler.nextShare(recipe.globalBatch());
+        optimizer.beginPass(share.length);
+        double loss = model.backpropagate(data.training(), share, 1f / share.length, optimizer::submit);
         optimizer.step();
         epochLoss[0] += hvd.allreduce(loss, ReduceOp.SUM);
     }

@@ -28,7 +28,9 @@ class ModelTest {
             ShardSampler sampler = ShardSampler.shuffled(hvd, digits.training().count(), 1);
             for (; sampler.epoch() < 8; sampler.nextEpoch()) {
                 while (sampler.remaining() > 0) {
-                    model.backpropagate(digits.training(), sampler.nextBatch(BATCH), 1f / BATCH, optimizer::submit);
+                    int[] batch = sampler.nextBatch(BATCH);
+                    optimizer.beginPass(batch.length);
+                    model.backpropagate(digits.training(), batch, 1f / batch.length, optimizer::submit);
                     optimizer.step();
                 }
             }
