@@ -23,6 +23,7 @@ import java.lang.reflect.Modifier;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Predicate;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -57,16 +58,33 @@ class ManualIT {
     void everyBlockWorks(Page page) throws Exception {
         boolean isIntegration = Files.isDirectory(Page.CHECKOUT.resolve(
                 "integrations/horovod4j-" + page.file().getFileName().toString().replace(".md", "")));
-        if (!isIntegration && !page.blocks("java").isEmpty()) {
+        String linked = linkedSourcesOf(page);
+        Predicate<Block> isExcerpt = block -> linked.contains(unindented(block.code()));
+        if (!isIntegration && !page.blocks("java").stream().allMatch(isExcerpt)) {
             JavaBlocks.check(page, folder);
         }
-        for (Block block : page.blocks()) {
+        for (Block block : page.blocks().stream().filter(isExcerpt.negate()).toList()) {
             try {
                 check(block, page, isIntegration);
             } catch (Exception | AssertionError e) {
                 fail(page + ":" + block.line() + ": " + e.getMessage(), e);
             }
         }
+    }
+
+    /** A block that quotes one of these is checked by whatever runs the file. */
+    private static String linkedSourcesOf(Page page) throws IOException {
+        StringBuilder sources = new StringBuilder();
+        for (String destination : page.destinations()) {
+            if (destination.matches("[^:]+\\.(java|py)")) {
+                sources.append(unindented(Files.readString(page.file().resolveSibling(destination))));
+            }
+        }
+        return sources.toString();
+    }
+
+    private static String unindented(String code) {
+        return code.lines().map(String::strip).collect(joining("\n", "\n", "\n"));
     }
 
     private void check(Block block, Page page, boolean isIntegration) throws Exception {
@@ -176,7 +194,11 @@ class ManualIT {
     /** A user who searches the page for the words of an error must find them. */
     @Test
     void everyQuotedMessageIsInTheSources() throws IOException {
-        String sources = sourcesOf("horovod4j-core", "horovod4j-native");
+        String sources = sourcesOf(
+                "horovod4j-core",
+                "horovod4j-native",
+                "integrations/horovod4j-djl",
+                "integrations/horovod4j-tensorflow");
         List<String> fragments = Page.read(Path.of("docs/troubleshooting.md")).quotesUnder("Message").stream()
                 .flatMap(quote -> Stream.of(quote.split("…")))
                 .map(String::strip)

@@ -9,6 +9,7 @@ import ai.djl.nn.Activation;
 import ai.djl.nn.Blocks;
 import ai.djl.nn.SequentialBlock;
 import ai.djl.nn.convolutional.Conv2d;
+import ai.djl.nn.norm.BatchNorm;
 import ai.djl.training.DefaultTrainingConfig;
 import ai.djl.training.GradientCollector;
 import ai.djl.training.Trainer;
@@ -45,35 +46,47 @@ public final class SpeedProof {
     static final class Rank {
         public static void main(String[] args) {
             Offline.ensure();
-            double[][] millis = new double[3][ROUNDS];
-            try (Horovod hvd = Horovod.init();
-                    Model own = network();
-                    Model shared = network();
-                    Trainer plain = own.newTrainer(config());
-                    Trainer distributed = new DistributedTrainer(hvd, shared, config())) {
-                // Tiny batches bring the JIT to where it is for all but the start of a real run.
-                for (int round = 0; round < WARM_UP_ROUNDS; round++) {
-                    millisPerStep(hvd, plain, 1);
-                    millisPerStep(hvd, distributed, 1);
-                }
-                for (int round = 0; round < ROUNDS; round++) {
-                    millis[0][round] = millisPerStep(hvd, plain, hvd.rank() == 0 ? BATCH : 0);
-                    millis[1][round] = millisPerStep(hvd, distributed, BATCH / 2);
-                    millis[2][round] = millisPerStep(hvd, plain, BATCH / 2);
-                }
+            double speedUp;
+            try (Horovod hvd = Horovod.init()) {
+                speedUp = measure(hvd, false);
+                measure(hvd, true);
                 if (hvd.rank() != 0) {
                     return;
                 }
             }
-            report("one process", millis[0], millis[0]);
-            double speedUp = report("two ranks", millis[0], millis[1]);
-            report("two halves apart", millis[0], millis[2]);
-            System.out.println("two ranks should have a speed-up of at least " + LEAST_SPEED_UP);
+            System.out.println("without batch norm, two ranks should have a speed-up of at least " + LEAST_SPEED_UP);
             System.exit(speedUp >= LEAST_SPEED_UP ? 0 : 1);
         }
     }
 
-    /** Prints medians, and returns that of the rounds' speed-ups. */
+    /** Returns the speed-up of two ranks, on rank 0. */
+    private static double measure(Horovod hvd, boolean normalises) {
+        double[][] millis = new double[3][ROUNDS];
+        try (Model own = network(normalises);
+                Model shared = network(normalises);
+                Trainer plain = own.newTrainer(config());
+                Trainer distributed = new DistributedTrainer(hvd, shared, config())) {
+            // Tiny batches bring the JIT to where it is for all but the start of a real run.
+            for (int round = 0; round < WARM_UP_ROUNDS; round++) {
+                millisPerStep(hvd, plain, 1);
+                millisPerStep(hvd, distributed, 1);
+            }
+            for (int round = 0; round < ROUNDS; round++) {
+                millis[0][round] = millisPerStep(hvd, plain, hvd.rank() == 0 ? BATCH : 0);
+                millis[1][round] = millisPerStep(hvd, distributed, BATCH / 2);
+                millis[2][round] = millisPerStep(hvd, plain, BATCH / 2);
+            }
+        }
+        if (hvd.rank() != 0) {
+            return Double.NaN;
+        }
+        System.out.println(normalises ? "With batch norm" : "Without batch norm");
+        report("one process", millis[0], millis[0]);
+        double speedUp = report("two ranks", millis[0], millis[1]);
+        report("two halves apart", millis[0], millis[2]);
+        return speedUp;
+    }
+
     private static double report(String way, double[] aloneMillis, double[] millis) {
         double[] speedUps = IntStream.range(0, ROUNDS)
                 .mapToDouble(round -> aloneMillis[round] / millis[round])
@@ -110,17 +123,20 @@ public final class SpeedProof {
         return new DefaultTrainingConfig(Loss.softmaxCrossEntropyLoss());
     }
 
-    private static Model network() {
+    private static Model network(boolean normalises) {
         SequentialBlock block = new SequentialBlock();
         for (int layer = 0; layer < 6; layer++) {
             int stride = layer < 2 ? 2 : 1;
             block.add(Conv2d.builder()
-                            .setFilters(layer == 0 ? 64 : 128)
-                            .setKernelShape(new Shape(3, 3))
-                            .optStride(new Shape(stride, stride))
-                            .optPadding(new Shape(1, 1))
-                            .build())
-                    .add(Activation::relu);
+                    .setFilters(layer == 0 ? 64 : 128)
+                    .setKernelShape(new Shape(3, 3))
+                    .optStride(new Shape(stride, stride))
+                    .optPadding(new Shape(1, 1))
+                    .build());
+            if (normalises) {
+                block.add(BatchNorm.builder().build());
+            }
+            block.add(Activation::relu);
         }
         return Rig.model(block.add(Blocks.batchFlattenBlock()).add(Rig.linear(10)));
     }
