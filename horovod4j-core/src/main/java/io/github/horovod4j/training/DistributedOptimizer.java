@@ -190,7 +190,7 @@ public final class DistributedOptimizer implements Stateful {
 
     /**
      * Synchronizes, unless that has been done, and updates the parameters. Every rank must take every step, or {@link
-     * Horovod#join}, which ends by giving it the steps that it missed.
+     * io.github.horovod4j.Horovod#join}, which ends by giving it the steps that it missed.
      */
     public synchronized void step() {
         try {

@@ -40,8 +40,8 @@ final class ForwardPass {
         boolean syncs = hasPeers && syncBatchNorm && !standIns.isEmpty();
         if (syncs && !pass.isOnAllRanks()) {
             throw new IllegalStateException("Rank " + communicator.rank() + " makes more passes in this step than "
-                    + "another, but batch normalisation needs all ranks in each. Give the other an empty batch, or call "
-                    + "setSyncBatchNorm(false).");
+                    + "another, but batch normalisation needs all ranks in each. Give the other an empty batch, or "
+                    + "call setSyncBatchNorm(false).");
         }
         boolean cannotCut = syncs && Collector.ofThisThread().isEmpty();
         if (cannotCut && !hasWarned) {

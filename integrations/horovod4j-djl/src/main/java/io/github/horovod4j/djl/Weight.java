@@ -58,7 +58,7 @@ record Weight(String name, List<Parameter> parameters, DataType type) {
         IntStream.iterate(1, bit -> bit < ids.length, bit -> bit << 1).forEach(bit -> {
             floating.forEach((index, array) -> JniUtils.attachGradient(array, (index & bit) != 0));
             floating.forEach(
-                    (index, array) -> ids[index] = ids[index] & ~bit | (JniUtils.requiresGrad(array) ? bit : 0));
+                    (index, array) -> ids[index] = (ids[index] & ~bit) | (JniUtils.requiresGrad(array) ? bit : 0));
         });
         floating.forEach((index, array) -> JniUtils.attachGradient(array, requireNonNull(flags.get(index))));
         return ids;
