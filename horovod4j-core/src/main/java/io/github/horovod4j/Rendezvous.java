@@ -1,13 +1,13 @@
 package io.github.horovod4j;
 
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.membership.Interfaces;
-import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.Secret;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;

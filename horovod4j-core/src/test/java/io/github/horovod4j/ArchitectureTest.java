@@ -9,6 +9,7 @@ import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.domain.JavaModifier;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
@@ -17,30 +18,30 @@ import org.junit.jupiter.api.Test;
 class ArchitectureTest {
     private static final String ROOT = "io.github.horovod4j";
 
-    /** Top first. Each entry includes its sub-packages, except the root. */
+    /** Top first. Each entry includes the sub-packages that have none of their own, except the root. */
     private static final List<String> LAYERS = List.of(
             "elastic",
             "kvstore",
             "internal.store",
             "training",
-            "internal.resume",
+            "internal.training.resume",
             "checkpoint",
-            "internal.safetensors",
-            "internal.gradient",
+            "internal.checkpoint",
+            "internal.training",
             "internal.arithmetic",
             "",
             "internal.bootstrap",
-            "internal.spi",
+            "internal.bootstrap.spi",
             "internal.runtime",
-            "internal.recording",
-            "internal.autotune",
+            "internal.trace",
+            "internal.controller.autotune",
             "internal.negotiation",
             "internal.algorithm",
             "internal.transport",
             "internal.elastic",
-            "internal.rendezvous",
-            "internal.membership",
-            "internal.net",
+            "internal.bootstrap.rendezvous",
+            "internal.bootstrap.membership",
+            "internal.transport.net",
             "internal.kernel",
             "internal.settings",
             "diagnostics",
@@ -49,7 +50,7 @@ class ArchitectureTest {
             "config",
             "internal.join",
             "internal.jit",
-            "internal.wire",
+            "internal.transport.wire",
             "internal.memory",
             "internal.text",
             "internal.log",
@@ -64,7 +65,8 @@ class ArchitectureTest {
         return IntStream.range(0, LAYERS.size())
                 .filter(depth ->
                         LAYERS.get(depth).isEmpty() ? name.isEmpty() : name.startsWith(LAYERS.get(depth) + "."))
-                .findFirst()
+                .boxed()
+                .max(Comparator.comparingInt(depth -> LAYERS.get(depth).length()))
                 .orElseThrow(() -> new AssertionError(type.getName() + " is in no layer"));
     }
 
@@ -104,7 +106,7 @@ class ArchitectureTest {
     void nettyStaysInTwoPackages() {
         noClasses()
                 .that()
-                .resideOutsideOfPackages("..internal.net..", "..transport.tcp..")
+                .resideOutsideOfPackages("..internal.transport.net..", "..transport.tcp..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("io.netty..")
@@ -115,7 +117,7 @@ class ArchitectureTest {
     void trainingReachesOtherRanksOnlyThroughThePublicApi() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..training..", "..gradient..", "..resume..")
+                .resideInAnyPackage("..training..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAnyPackage("..bootstrap..", "..runtime..", "..negotiation..", "..transport..")
@@ -126,7 +128,7 @@ class ArchitectureTest {
     void checkpointsKnowNothingOfRanks() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..checkpoint..", "..safetensors..")
+                .resideInAnyPackage("..checkpoint..")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage(ROOT)

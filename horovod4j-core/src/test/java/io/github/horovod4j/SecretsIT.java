@@ -4,9 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.rendezvous.Invitation;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import java.io.IOException;

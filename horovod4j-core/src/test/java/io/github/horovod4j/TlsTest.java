@@ -8,7 +8,7 @@ import static org.assertj.core.api.Assertions.catchThrowableOfType;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.contract.ContractSuite;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.rendezvous.Detour;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Detour;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;

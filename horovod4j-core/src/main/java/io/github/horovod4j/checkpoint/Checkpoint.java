@@ -2,10 +2,10 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.checkpoint.TensorEntry;
+import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.safetensors.TensorEntry;
-import io.github.horovod4j.internal.safetensors.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;

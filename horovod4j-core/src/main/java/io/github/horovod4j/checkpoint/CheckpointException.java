@@ -1,6 +1,6 @@
 package io.github.horovod4j.checkpoint;
 
-import io.github.horovod4j.internal.safetensors.FormatException;
+import io.github.horovod4j.internal.checkpoint.FormatException;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.nio.file.FileSystemException;

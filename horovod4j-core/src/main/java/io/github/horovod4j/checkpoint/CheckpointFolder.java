@@ -2,8 +2,8 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.safetensors.Header;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;

@@ -2,9 +2,9 @@ package io.github.horovod4j.checkpoint;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import io.github.horovod4j.internal.safetensors.FormatException;
-import io.github.horovod4j.internal.safetensors.Header;
-import io.github.horovod4j.internal.safetensors.TensorFile;
+import io.github.horovod4j.internal.checkpoint.FormatException;
+import io.github.horovod4j.internal.checkpoint.Header;
+import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;

@@ -1,10 +1,10 @@
 package io.github.horovod4j.checkpoint;
 
-import io.github.horovod4j.internal.safetensors.Header;
-import io.github.horovod4j.internal.safetensors.ShardIndex;
-import io.github.horovod4j.internal.safetensors.TensorEntry;
-import io.github.horovod4j.internal.safetensors.TensorFile;
-import io.github.horovod4j.internal.safetensors.UnsupportedTypeException;
+import io.github.horovod4j.internal.checkpoint.Header;
+import io.github.horovod4j.internal.checkpoint.ShardIndex;
+import io.github.horovod4j.internal.checkpoint.TensorEntry;
+import io.github.horovod4j.internal.checkpoint.TensorFile;
+import io.github.horovod4j.internal.checkpoint.UnsupportedTypeException;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;

@@ -1,8 +1,8 @@
 package io.github.horovod4j.checkpoint;
 
-import io.github.horovod4j.internal.safetensors.Header;
-import io.github.horovod4j.internal.safetensors.ShardIndex;
-import io.github.horovod4j.internal.safetensors.TensorFile;
+import io.github.horovod4j.internal.checkpoint.Header;
+import io.github.horovod4j.internal.checkpoint.ShardIndex;
+import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;

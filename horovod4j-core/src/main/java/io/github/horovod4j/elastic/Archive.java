@@ -3,7 +3,7 @@ package io.github.horovod4j.elastic;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.internal.elastic.Assignment;
-import io.github.horovod4j.internal.resume.CheckpointSearch;
+import io.github.horovod4j.internal.training.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Checkpoints;
 import java.util.Map;

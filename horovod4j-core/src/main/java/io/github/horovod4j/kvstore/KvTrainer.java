@@ -3,11 +3,11 @@ package io.github.horovod4j.kvstore;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.gradient.RuleState;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
+import io.github.horovod4j.internal.training.RuleState;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Stateful;
 import io.github.horovod4j.training.UpdateRule;

@@ -1,10 +1,10 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.gradient.Compressor;
-import io.github.horovod4j.internal.gradient.LowRank;
-import io.github.horovod4j.internal.gradient.Narrowing;
-import io.github.horovod4j.internal.gradient.ParameterSpec;
-import io.github.horovod4j.internal.gradient.TopK;
+import io.github.horovod4j.internal.training.Compressor;
+import io.github.horovod4j.internal.training.LowRank;
+import io.github.horovod4j.internal.training.Narrowing;
+import io.github.horovod4j.internal.training.ParameterSpec;
+import io.github.horovod4j.internal.training.TopK;
 import io.github.horovod4j.tensor.DataType;
 import org.jspecify.annotations.Nullable;
 

@@ -3,13 +3,13 @@ package io.github.horovod4j.training;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
-import io.github.horovod4j.internal.gradient.MasterWeights;
-import io.github.horovod4j.internal.gradient.ParameterSpec;
-import io.github.horovod4j.internal.gradient.Passes;
-import io.github.horovod4j.internal.gradient.RuleState;
-import io.github.horovod4j.internal.gradient.Ties;
 import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.training.MasterWeights;
+import io.github.horovod4j.internal.training.ParameterSpec;
+import io.github.horovod4j.internal.training.Passes;
+import io.github.horovod4j.internal.training.RuleState;
+import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;

@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
 import io.github.horovod4j.internal.arithmetic.Vectors;
-import io.github.horovod4j.internal.gradient.Ties;
+import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collection;
 import java.util.Map;

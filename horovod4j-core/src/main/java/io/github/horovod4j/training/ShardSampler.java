@@ -2,7 +2,7 @@ package io.github.horovod4j.training;
 
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.training.SharedFacts;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

@@ -5,7 +5,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.horovod4j.internal.safetensors.Header;
+import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;

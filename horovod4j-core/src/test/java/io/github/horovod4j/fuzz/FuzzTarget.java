@@ -1,9 +1,9 @@
 package io.github.horovod4j.fuzz;
 
 import com.sun.management.ThreadMXBean;
-import io.github.horovod4j.internal.net.ConnectionFuzzer;
-import io.github.horovod4j.internal.rendezvous.SetupFuzzer;
+import io.github.horovod4j.internal.bootstrap.rendezvous.SetupFuzzer;
 import io.github.horovod4j.internal.runtime.ControlFuzzer;
+import io.github.horovod4j.internal.transport.net.ConnectionFuzzer;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.function.Predicate;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.cli.hosts;
 
-import io.github.horovod4j.internal.membership.Interfaces;
+import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.UnknownHostException;

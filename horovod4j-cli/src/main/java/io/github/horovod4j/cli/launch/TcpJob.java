@@ -12,7 +12,7 @@ import io.github.horovod4j.cli.site.Site;
 import io.github.horovod4j.cli.site.Ssh;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.settings.SettingTable;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -13,7 +13,7 @@ import io.github.horovod4j.cli.site.Site;
 import io.github.horovod4j.cli.site.StopSignal;
 import io.github.horovod4j.cli.site.Worker;
 import io.github.horovod4j.cli.text.Shell;
-import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import io.github.horovod4j.internal.settings.SettingTable;
 import java.io.IOException;
 import java.nio.file.Path;

@@ -5,7 +5,7 @@ import io.github.horovod4j.cli.output.OutputStyle;
 import io.github.horovod4j.cli.program.Executables;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.cli.text.TextFile;
-import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.output.OutputStyle;
 import io.github.horovod4j.cli.text.Shell;
-import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

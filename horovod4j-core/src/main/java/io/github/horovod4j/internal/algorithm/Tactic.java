@@ -3,8 +3,8 @@ package io.github.horovod4j.internal.algorithm;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.List;
 
 /**

@@ -3,12 +3,12 @@ package io.github.horovod4j.internal.bootstrap;
 import static io.github.horovod4j.internal.settings.SettingTable.CCL_BGT_AFFINITY;
 import static io.github.horovod4j.internal.settings.SettingTable.THREAD_AFFINITY;
 
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.spi.AffinityProvider;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.runtime.Pinning;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.spi.AffinityProvider;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
 import io.github.horovod4j.internal.elastic.Assignment;
 import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.elastic.Ruling;
-import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
 import io.github.horovod4j.internal.settings.SettingTable;

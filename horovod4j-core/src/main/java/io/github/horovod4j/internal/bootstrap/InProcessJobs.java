@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.bootstrap;
 
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Pinning;
 import io.github.horovod4j.internal.transport.Tuning;

@@ -1,9 +1,9 @@
 package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Launcher;
-import io.github.horovod4j.internal.rendezvous.Invitation;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.runtime.Succession;
 import io.github.horovod4j.internal.settings.BackendChoice;

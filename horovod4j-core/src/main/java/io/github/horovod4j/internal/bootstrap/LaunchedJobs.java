@@ -1,14 +1,14 @@
 package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.spi.MpiProvider;
+import io.github.horovod4j.internal.bootstrap.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Launcher;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.spi.MpiProvider;
-import io.github.horovod4j.internal.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.text.Words;
 
 /** Forms one job of the processes that mpirun, srun or torchrun started: on MPI if it can, and else on TCP. */

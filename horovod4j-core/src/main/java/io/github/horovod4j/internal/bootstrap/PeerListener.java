@@ -4,11 +4,11 @@ import static io.github.horovod4j.internal.settings.SettingTable.ADVERTISED_ADDR
 import static io.github.horovod4j.internal.settings.SettingTable.INTERFACES;
 import static io.github.horovod4j.internal.settings.SettingTable.PORT_RANGE;
 
+import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Interfaces;
-import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.settings.InterfaceChoice;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.tcp.Switchboard;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -1,17 +1,17 @@
 package io.github.horovod4j.internal.bootstrap;
 
-import io.github.horovod4j.internal.membership.HostName;
-import io.github.horovod4j.internal.membership.Member;
-import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.membership.HostName;
+import io.github.horovod4j.internal.bootstrap.membership.Member;
+import io.github.horovod4j.internal.bootstrap.membership.Roster;
+import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousClient;
 import io.github.horovod4j.internal.negotiation.Tree;
-import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.rendezvous.Invitation;
-import io.github.horovod4j.internal.rendezvous.RendezvousClient;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
 import io.github.horovod4j.internal.transport.tcp.Switchboard;
 import io.github.horovod4j.internal.transport.tcp.TcpTransport;

@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.elastic;
 
 import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 
 /**
  * A worker's place in one generation.

@@ -1,15 +1,15 @@
 package io.github.horovod4j.internal.elastic;
 
-import io.github.horovod4j.internal.membership.Interfaces;
-import io.github.horovod4j.internal.net.Connection;
-import io.github.horovod4j.internal.net.Conversation;
-import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.net.Tls;
-import io.github.horovod4j.internal.rendezvous.RendezvousServer;
+import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.Secret;
+import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;

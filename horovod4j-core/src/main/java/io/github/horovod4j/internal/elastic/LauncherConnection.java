@@ -1,13 +1,13 @@
 package io.github.horovod4j.internal.elastic;
 
-import io.github.horovod4j.internal.net.Connection;
-import io.github.horovod4j.internal.net.Conversation;
-import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.NetworkThread;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.NetworkThread;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.net.UnknownHostException;

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.kernel;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.ReduceOp;
 import java.util.EnumMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.negotiation;
 
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.List;
 
 /** What this rank has to tell some of its neighbours. Entries gather, and all those neighbours get the same bytes. */

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.negotiation;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Comparator;

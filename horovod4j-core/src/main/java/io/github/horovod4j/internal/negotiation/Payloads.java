@@ -4,7 +4,7 @@ import io.github.horovod4j.internal.kernel.Reducer;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.util.ArrayDeque;
 import java.util.BitSet;
 import java.util.Deque;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.negotiation;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.tensor.DataType;

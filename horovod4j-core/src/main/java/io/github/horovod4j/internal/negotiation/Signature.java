@@ -2,9 +2,9 @@ package io.github.horovod4j.internal.negotiation;
 
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.DataType;
 import java.util.ArrayList;
 import java.util.Arrays;

@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.negotiation;
 
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import org.jspecify.annotations.Nullable;
 
 /** A name, and what a rank means to do under it. A name that is used again keeps its topic, so comparing is cheap. */

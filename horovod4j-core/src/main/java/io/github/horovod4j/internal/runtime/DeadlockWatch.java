@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;

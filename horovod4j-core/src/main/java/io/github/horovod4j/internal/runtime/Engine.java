@@ -1,15 +1,15 @@
 package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.jit.Seam;
 import io.github.horovod4j.internal.kernel.Reducers;
-import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.negotiation.Members;
-import io.github.horovod4j.internal.recording.Recorder;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.trace.Recorder;
 import io.github.horovod4j.internal.transport.Transport;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.time.Duration;
 import java.util.List;
 import java.util.Optional;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.runtime;
 
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;

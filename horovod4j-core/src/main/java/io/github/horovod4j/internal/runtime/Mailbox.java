@@ -4,9 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;

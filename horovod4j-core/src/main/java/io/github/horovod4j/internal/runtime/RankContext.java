@@ -1,9 +1,9 @@
 package io.github.horovod4j.internal.runtime;
 
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.kernel.Reducers;
-import io.github.horovod4j.internal.membership.Placement;
-import io.github.horovod4j.internal.recording.Recorder;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.trace.Recorder;
 import io.github.horovod4j.internal.transport.Transport;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicLong;

@@ -9,7 +9,7 @@ import io.github.horovod4j.internal.negotiation.Extent;
 import io.github.horovod4j.internal.negotiation.Signature;
 import io.github.horovod4j.internal.negotiation.Topic;
 import io.github.horovod4j.internal.negotiation.Turnout;
-import io.github.horovod4j.internal.recording.Span;
+import io.github.horovod4j.internal.trace.Span;
 import io.github.horovod4j.tensor.Reduction;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.BitSet;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.store;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
 

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;

@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.store;
 
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 

@@ -1,9 +1,9 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.negotiation.Wait;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.util.BitSet;
 import java.util.Optional;
 import java.util.TreeMap;

@@ -1,10 +1,10 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 
 /**

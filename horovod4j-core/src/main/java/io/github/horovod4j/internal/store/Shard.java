@@ -1,11 +1,11 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;

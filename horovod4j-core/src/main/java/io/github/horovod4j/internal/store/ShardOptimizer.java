@@ -1,11 +1,11 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.wire.MalformedMessageException;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.UpdateRule;

@@ -1,13 +1,13 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
 import io.github.horovod4j.internal.kernel.Types;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;

@@ -8,7 +8,7 @@ import io.github.horovod4j.internal.runtime.Port;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayDeque;
 import java.util.Deque;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.store;
 
-import static io.github.horovod4j.internal.wire.MalformedMessageException.require;
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
@@ -9,9 +9,9 @@ import io.github.horovod4j.internal.runtime.Port;
 import io.github.horovod4j.internal.runtime.Request;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.transport.Pipe;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

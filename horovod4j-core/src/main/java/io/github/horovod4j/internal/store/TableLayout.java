@@ -2,9 +2,9 @@ package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.DataType;
 import java.util.List;
 

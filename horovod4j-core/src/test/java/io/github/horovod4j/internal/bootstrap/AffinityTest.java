@@ -7,7 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException
 
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.testing.Warnings;

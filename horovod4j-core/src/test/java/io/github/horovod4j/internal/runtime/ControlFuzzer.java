@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.fuzz.FuzzInput;
-import io.github.horovod4j.internal.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.BitSet;

@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.negotiation.Collective;
 import io.github.horovod4j.internal.negotiation.Members;

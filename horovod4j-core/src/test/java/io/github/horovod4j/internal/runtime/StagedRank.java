@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.runtime;
 
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.kernel.Formula;
-import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Shape;

@@ -3,8 +3,8 @@ package io.github.horovod4j.internal.runtime;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.kernel.Formula;
-import io.github.horovod4j.internal.membership.Placement;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Shape;

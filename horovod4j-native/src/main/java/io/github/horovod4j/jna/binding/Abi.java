@@ -2,7 +2,7 @@ package io.github.horovod4j.jna.binding;
 
 import com.sun.jna.NativeLibrary;
 import com.sun.jna.Pointer;
-import io.github.horovod4j.internal.membership.Launcher.Family;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher.Family;
 
 /**
  * What a C program would take from its family's {@code mpi.h}.

@@ -1,10 +1,10 @@
 package io.github.horovod4j.jna.binding;
 
-import io.github.horovod4j.internal.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.settings.BindingChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.text.Words;
 import java.util.ArrayList;
 import java.util.List;

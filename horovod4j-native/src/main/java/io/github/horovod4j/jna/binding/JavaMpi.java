@@ -1,7 +1,7 @@
 package io.github.horovod4j.jna.binding;
 
-import io.github.horovod4j.internal.membership.Launcher;
-import io.github.horovod4j.internal.spi.MpiUnavailableException;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.spi.MpiUnavailableException;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 

@@ -1,6 +1,6 @@
 package io.github.horovod4j.jna.linux;
 
-import io.github.horovod4j.internal.spi.AffinityProvider;
+import io.github.horovod4j.internal.bootstrap.spi.AffinityProvider;
 import java.util.BitSet;
 import java.util.Optional;
 

@@ -1,12 +1,12 @@
 package io.github.horovod4j.jna.mpi;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.membership.Launcher;
-import io.github.horovod4j.internal.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.spi.MpiUnavailableException;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
 import java.time.Duration;

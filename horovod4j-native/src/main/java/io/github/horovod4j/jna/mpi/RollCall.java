@@ -1,14 +1,14 @@
 package io.github.horovod4j.jna.mpi;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.membership.HostName;
-import io.github.horovod4j.internal.membership.Placement;
-import io.github.horovod4j.internal.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.membership.HostName;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.jna.binding.MpiComm;
 import io.github.horovod4j.jna.binding.MpiRequest;
 import java.nio.ByteBuffer;

@@ -1,7 +1,7 @@
 package io.github.horovod4j.djl;
 
 import io.github.horovod4j.Communicator;
-import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.training.SharedFacts;
 import io.github.horovod4j.tensor.ReduceOp;
 import java.util.Arrays;
 import java.util.LinkedHashMap;

@@ -6,7 +6,7 @@ import ai.djl.Device;
 import ai.djl.ndarray.NDArray;
 import ai.djl.ndarray.NDManager;
 import ai.djl.training.optimizer.Optimizer;
-import io.github.horovod4j.internal.gradient.MasterWeights;
+import io.github.horovod4j.internal.training.MasterWeights;
 import io.github.horovod4j.tensor.Tensor;
 import java.lang.reflect.Field;
 import java.util.HashMap;

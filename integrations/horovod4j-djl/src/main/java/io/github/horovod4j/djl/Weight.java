@@ -7,7 +7,7 @@ import ai.djl.nn.Parameter;
 import ai.djl.nn.ParameterList;
 import ai.djl.pytorch.engine.PtNDArray;
 import ai.djl.pytorch.jni.JniUtils;
-import io.github.horovod4j.internal.gradient.MasterWeights;
+import io.github.horovod4j.internal.training.MasterWeights;
 import io.github.horovod4j.tensor.DataType;
 import java.util.ArrayList;
 import java.util.HashMap;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.tensorflow;
 
-import io.github.horovod4j.internal.gradient.MasterWeights;
+import io.github.horovod4j.internal.training.MasterWeights;
 import java.util.ArrayList;
 import java.util.List;
 import org.tensorflow.Graph;

@@ -3,7 +3,7 @@ package io.github.horovod4j.tensorflow;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.gradient.SharedFacts;
+import io.github.horovod4j.internal.training.SharedFacts;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;

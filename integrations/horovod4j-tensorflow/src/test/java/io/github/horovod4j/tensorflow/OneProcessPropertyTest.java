@@ -7,7 +7,7 @@ import io.github.horovod4j.Horovod;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.integrations.ExampleContract;
-import io.github.horovod4j.internal.gradient.MasterWeights;
+import io.github.horovod4j.internal.training.MasterWeights;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Checkpoints;
 import io.github.horovod4j.training.Gradients;

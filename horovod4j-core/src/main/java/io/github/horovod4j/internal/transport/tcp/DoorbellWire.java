@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.transport.tcp;
 
-import io.github.horovod4j.internal.net.ReadTarget;
-import io.github.horovod4j.internal.net.Sockets;
 import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.Sockets;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import org.jspecify.annotations.Nullable;
 
 /**

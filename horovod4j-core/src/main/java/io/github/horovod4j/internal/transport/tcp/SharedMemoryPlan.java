@@ -1,9 +1,9 @@
 package io.github.horovod4j.internal.transport.tcp;
 
+import io.github.horovod4j.internal.bootstrap.membership.Member;
+import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.membership.Member;
-import io.github.horovod4j.internal.membership.Placement;
-import io.github.horovod4j.internal.membership.Roster;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Tuning;

@@ -2,10 +2,10 @@ package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.net.ReadTarget;
-import io.github.horovod4j.internal.net.Sockets;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.Sockets;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.Channel;

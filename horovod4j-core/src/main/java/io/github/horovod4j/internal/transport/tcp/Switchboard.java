@@ -1,11 +1,11 @@
 package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.net.Connection;
-import io.github.horovod4j.internal.net.Conversation;
-import io.github.horovod4j.internal.net.Network;
 import io.github.horovod4j.internal.settings.PortRange;
-import io.github.horovod4j.internal.wire.WireReader;
+import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

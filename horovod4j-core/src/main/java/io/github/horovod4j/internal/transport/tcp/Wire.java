@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.transport.tcp;
 
-import io.github.horovod4j.internal.net.Sockets;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
+import io.github.horovod4j.internal.transport.net.Sockets;
 import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.channel.ChannelInboundHandlerAdapter;

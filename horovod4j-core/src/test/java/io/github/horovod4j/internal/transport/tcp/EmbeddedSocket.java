@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.transport.tcp;
 
-import io.github.horovod4j.internal.net.ReadTarget;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.internal.transport.net.ReadTarget;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.embedded.EmbeddedChannel;

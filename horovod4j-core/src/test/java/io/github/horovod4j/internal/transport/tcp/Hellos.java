@@ -3,8 +3,8 @@ package io.github.horovod4j.internal.transport.tcp;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
-import io.github.horovod4j.internal.wire.WireReader;
-import io.github.horovod4j.internal.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 
 /** Lends {@link Hello} to the fuzzer of set-up messages. */

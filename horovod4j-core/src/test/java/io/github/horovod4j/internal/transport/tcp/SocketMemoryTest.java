@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Carrier;
-import io.github.horovod4j.internal.net.ReadTarget;
 import io.github.horovod4j.internal.transport.PipeShape;
+import io.github.horovod4j.internal.transport.net.ReadTarget;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;

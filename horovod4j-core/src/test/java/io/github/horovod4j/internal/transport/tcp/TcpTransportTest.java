@@ -2,14 +2,14 @@ package io.github.horovod4j.internal.transport.tcp;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.horovod4j.internal.membership.Member;
-import io.github.horovod4j.internal.membership.Roster;
-import io.github.horovod4j.internal.net.Network;
-import io.github.horovod4j.internal.net.Secret;
-import io.github.horovod4j.internal.net.Tls;
+import io.github.horovod4j.internal.bootstrap.membership.Member;
+import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.Secret;
+import io.github.horovod4j.internal.transport.net.Tls;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
 import java.net.InetAddress;

@@ -1,0 +1,108 @@
+package io.github.horovod4j.internal.bootstrap.rendezvous;
+
+import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
+import io.github.horovod4j.internal.settings.PortRange;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.NetworkThread;
+import io.github.horovod4j.internal.transport.net.Secret;
+import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The meeting place. It forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the
+ * ranks that ask for it, so it needs no setting, and can tell them all if they disagree.
+ */
+public final class RendezvousServer implements AutoCloseable {
+    private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(30);
+    private static final long MAX_WAIT_NANOS = Duration.ofMinutes(1).toNanos();
+
+    private final InetSocketAddress address;
+    private final NetworkThread thread;
+    private final Deque<Round> rounds = new ArrayDeque<>();
+    private @Nullable Round newest;
+
+    private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports) throws IOException {
+        thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, () -> {});
+        address = network.listen(bindAddress, ports, Guest::new);
+    }
+
+    /** Starts listening on a free one of the ports. */
+    public static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret) throws IOException {
+        Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
+        try {
+            RendezvousServer server = new RendezvousServer(network, bindAddress, ports);
+
+            server.thread.start();
+            return server;
+        } catch (IOException e) {
+            network.close();
+            throw e;
+        }
+    }
+
+    public InetSocketAddress address() {
+        return address;
+    }
+
+    /** Returns the nanoseconds until the next deadline. */
+    private long checkDeadlines() {
+        long waitNanos = MAX_WAIT_NANOS;
+        rounds.removeIf(Round::isOver);
+        for (Round round : rounds) {
+            waitNanos = Math.min(waitNanos, round.checkDeadline(System.nanoTime()));
+        }
+        return waitNanos;
+    }
+
+    /** Stops listening, and returns once the port is free. */
+    @Override
+    public void close() {
+        thread.close();
+    }
+
+    private final class Guest implements Conversation {
+        private @Nullable Round round;
+        private int rank;
+
+        @Override
+        public void received(Connection connection, WireReader message) {
+            if (round == null) {
+                register(connection, Registration.read(message));
+            } else if (message.hasMore()) {
+                Unreachable peer = Unreachable.read(message);
+                round.lost(peer.rank(), peer.reason(), System.nanoTime());
+            } else {
+                round.connected(rank);
+            }
+        }
+
+        private void register(Connection connection, Registration registration) {
+            long nowNanos = System.nanoTime();
+            if (newest == null || !newest.takesRegistrations()) {
+                newest = new Round(registration, newest == null ? null : newest.failedStart(), nowNanos);
+                rounds.add(newest);
+            }
+            if (newest.register(registration, connection, nowNanos)) {
+                round = newest;
+                rank = registration.rank();
+            }
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            if (round != null && !thread.isClosing()) {
+                round.lost(rank, Words.reason(reason), System.nanoTime());
+            }
+        }
+    }
+}

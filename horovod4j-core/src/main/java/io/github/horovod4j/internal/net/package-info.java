@@ -1,5 +1,0 @@
-/** Authenticated Netty connections, for the rendezvous and the TCP transport. */
-@NullMarked
-package io.github.horovod4j.internal.net;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,5 +1,0 @@
-/** Counters, the flight recorder, the timeline, and the ways out to JMX and JFR. */
-@NullMarked
-package io.github.horovod4j.internal.recording;
-
-import org.jspecify.annotations.NullMarked;

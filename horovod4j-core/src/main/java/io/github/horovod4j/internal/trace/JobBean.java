@@ -1,0 +1,93 @@
+package io.github.horovod4j.internal.trace;
+
+import io.github.horovod4j.diagnostics.Statistics;
+import io.github.horovod4j.diagnostics.Straggler;
+import io.github.horovod4j.internal.log.Log;
+import java.lang.management.ManagementFactory;
+import java.util.function.Supplier;
+import javax.management.InstanceAlreadyExistsException;
+import javax.management.JMException;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
+
+/** Shows a rank's statistics over JMX. */
+final class JobBean implements JobMXBean {
+    private final Supplier<Statistics> statistics;
+
+    JobBean(Supplier<Statistics> statistics) {
+        this.statistics = statistics;
+    }
+
+    /** Registers this bean under the first free job number, and returns the action that removes it. */
+    Runnable register(int rank) {
+        MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+        for (int job = 0; ; job++) {
+            try {
+                ObjectName name = new ObjectName("io.github.horovod4j:type=Job,job=" + job + ",rank=" + rank);
+                server.registerMBean(this, name);
+                return () -> unregister(server, name);
+            } catch (InstanceAlreadyExistsException taken) {
+                Log.debug("Another job in this JVM has the bean " + taken.getMessage());
+            } catch (JMException e) {
+                throw new IllegalStateException("rank " + rank + " cannot register its JMX bean.", e);
+            }
+        }
+    }
+
+    private static void unregister(MBeanServer server, ObjectName name) {
+        try {
+            server.unregisterMBean(name);
+        } catch (JMException e) {
+            Log.debug("The bean " + name + " was gone already: " + e);
+        }
+    }
+
+    @Override
+    public long getCompletedOperations() {
+        return statistics.get().completedOperations();
+    }
+
+    @Override
+    public long getFailedOperations() {
+        return statistics.get().failedOperations();
+    }
+
+    @Override
+    public long getPendingOperations() {
+        return statistics.get().pendingOperations();
+    }
+
+    @Override
+    public long getTensorBytes() {
+        return statistics.get().tensorBytes();
+    }
+
+    @Override
+    public long getTransfers() {
+        return statistics.get().transfers();
+    }
+
+    @Override
+    public long getNegotiationNanos() {
+        return statistics.get().negotiationTime().toNanos();
+    }
+
+    @Override
+    public long getTransferNanos() {
+        return statistics.get().transferTime().toNanos();
+    }
+
+    @Override
+    public int getStragglerRank() {
+        return statistics.get().straggler().map(Straggler::rank).orElse(-1);
+    }
+
+    @Override
+    public long getStragglerMeanDelayNanos() {
+        return statistics
+                .get()
+                .straggler()
+                .map(late -> late.meanDelay().toNanos())
+                .orElse(0L);
+    }
+}

@@ -1,0 +1,99 @@
+package io.github.horovod4j.internal.training;
+
+import io.github.horovod4j.Handle;
+import io.github.horovod4j.error.HorovodException;
+import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/** Gradients that travel in one call, which starts when the last of them is ready. */
+public final class Bucket {
+    private record Traveller(Compressor compressor, Tensor gradient, Tensor sent) {}
+
+    private final Map<String, Compressor> members;
+    private final Function<List<Tensor>, Handle<List<Tensor>>> call;
+    private List<Traveller> travellers = List.of();
+    private @Nullable Handle<List<Tensor>> pending;
+    private int readyCount;
+    private boolean started;
+
+    /** Takes members by their parameters' names, in an order that all ranks share. */
+    public Bucket(Map<String, Compressor> members, Function<List<Tensor>, Handle<List<Tensor>>> call) {
+        this.members = members;
+        this.call = call;
+    }
+
+    /** Counts a member's gradient as ready, and tells whether all are. */
+    public boolean oneMoreIsReady() {
+        return ++readyCount == members.size();
+    }
+
+    /** Sends the members that are used, unless it has started. */
+    public void start(Predicate<String> isUsed, Function<String, Tensor> gradients) {
+        if (started) {
+            return;
+        }
+        started = true;
+        List<Traveller> all = new ArrayList<>(members.size());
+        members.forEach((name, compressor) -> {
+            if (isUsed.test(name)) {
+                Tensor gradient = gradients.apply(name);
+                all.add(new Traveller(compressor, gradient, compressor.encode(gradient)));
+            }
+        });
+        send(all);
+    }
+
+    private void send(List<Traveller> next) {
+        travellers = next;
+        List<Tensor> sent = new ArrayList<>(next.size());
+        next.forEach(traveller -> sent.add(traveller.sent));
+        pending = null;
+        if (!sent.isEmpty()) {
+            // Or the JIT would compile the library into the caller's backward pass.
+            Seam.cross(() -> pending = call.apply(sent));
+        }
+    }
+
+    /** Waits for the round that is under way, if any, and tells whether another has begun. */
+    public boolean advance(int ranksToAverage) {
+        if (pending != null) {
+            List<Tensor> results = pending.await();
+            List<Traveller> next = new ArrayList<>();
+            for (int i = 0; i < results.size(); i++) {
+                Traveller arrived = travellers.get(i);
+                Tensor more = arrived.compressor.decode(results.get(i), arrived.gradient, ranksToAverage);
+                if (more != null) {
+                    next.add(new Traveller(arrived.compressor, arrived.gradient, more));
+                }
+            }
+            send(next);
+        }
+        return pending != null;
+    }
+
+    /** Gets ready for a new step, once the library has let go of this one's tensors. */
+    public void clear() {
+        settle(pending);
+        pending = null;
+        travellers = List.of();
+        readyCount = 0;
+        started = false;
+    }
+
+    /** Waits for a call whose step is being given up. */
+    static void settle(@Nullable Handle<?> call) {
+        try {
+            if (call != null) {
+                call.await();
+            }
+        } catch (HorovodException expected) {
+            // The failure that ended the step is the one to report.
+        }
+    }
+}

@@ -1,0 +1,31 @@
+package io.github.horovod4j.internal.training;
+
+import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.Tensor;
+
+/** The {@code FLOAT32} copy of 16-bit weights that an optimizer updates, since the weights would round updates away. */
+public final class MasterWeights {
+    private MasterWeights() {}
+
+    public static boolean areNeededFor(DataType type) {
+        return type == DataType.FLOAT16 || type == DataType.BFLOAT16;
+    }
+
+    /**
+     * Takes over each weight that is not its master's rounded value. So a master starts as zeros, and whoever loads,
+     * broadcasts or clamps the weights need not know of it.
+     */
+    public static void follow(Tensor master, Tensor weights) {
+        for (Sweep sweep = new Sweep(master, weights); sweep.next(); ) {
+            sweep.load(0).follow(sweep.load(1), weights.dataType());
+            sweep.store(0);
+        }
+    }
+
+    /** Overwrites the weights with their master's rounded values. */
+    public static void round(Tensor master, Tensor weights) {
+        Vectors.set(weights, 1, master);
+    }
+}

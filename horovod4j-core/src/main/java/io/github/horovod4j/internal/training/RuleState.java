@@ -1,0 +1,46 @@
+package io.github.horovod4j.internal.training;
+
+import static java.util.Objects.requireNonNull;
+
+import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.tensor.Tensor;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** What an update rule remembers of a model: its count of steps, and its slots for each parameter. */
+public final class RuleState {
+    private final List<String> slotNames;
+    private final Map<String, List<Tensor>> slotsByParameter = new LinkedHashMap<>();
+    private final long[] stepCount = {0};
+
+    public RuleState(List<String> slotNames, Map<String, Tensor> parameters) {
+        this.slotNames = slotNames;
+        parameters.forEach((name, tensor) -> slotsByParameter.put(
+                name,
+                slotNames.stream()
+                        .map(slot -> Vectors.wideZeros(tensor.dataType(), tensor.shape()))
+                        .toList()));
+    }
+
+    /** Counts a step, and returns its number. */
+    public long nextStep() {
+        return ++stepCount[0];
+    }
+
+    public List<Tensor> slotsOf(String parameter) {
+        return requireNonNull(slotsByParameter.get(parameter));
+    }
+
+    /** Returns the memory itself, as {@code steps} and {@code SLOT/PARAMETER}. */
+    public Map<String, Tensor> tensors() {
+        Map<String, Tensor> tensors = new LinkedHashMap<>();
+        tensors.put("steps", Tensor.wrap(stepCount));
+        slotsByParameter.forEach((name, slots) -> {
+            for (int slot = 0; slot < slots.size(); slot++) {
+                tensors.put(slotNames.get(slot) + "/" + name, slots.get(slot));
+            }
+        });
+        return tensors;
+    }
+}

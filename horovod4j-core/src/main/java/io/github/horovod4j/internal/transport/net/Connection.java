@@ -1,0 +1,114 @@
+package io.github.horovod4j.internal.transport.net;
+
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandler;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.handler.codec.ByteToMessageDecoder;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.net.ProtocolException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** A proven socket that carries whole messages, until it closes or is handed over to carry packets. */
+public final class Connection {
+    /** The longest message is the roster. This holds that of the most ranks, with the longest host names. */
+    static final int MAX_MESSAGE_BYTES = 32 << 20;
+
+    private final Channel channel;
+    private final Conversation conversation;
+    private final Decoder decoder = new Decoder();
+    private @Nullable IOException failure;
+
+    Connection(Channel channel, Conversation conversation) {
+        this.channel = channel;
+        this.conversation = conversation;
+    }
+
+    ChannelHandler handler() {
+        return decoder;
+    }
+
+    /** Returns this end's address on the route to the other. */
+    public InetAddress localAddress() {
+        return ((InetSocketAddress) channel.localAddress()).getAddress();
+    }
+
+    public InetAddress remoteAddress() {
+        return ((InetSocketAddress) channel.remoteAddress()).getAddress();
+    }
+
+    public void send(WireWriter message) {
+        int length = message.lengthBytes();
+        if (admits(length)) {
+            Sockets.send(
+                    channel,
+                    Unpooled.buffer(Integer.BYTES + length).writeInt(length).writeBytes(message.array(), 0, length));
+        }
+    }
+
+    /** Gives the socket, and any bytes after the last message, to a new handler. The conversation hears no more. */
+    public void handOver(Function<Channel, ChannelHandler> successor) {
+        channel.pipeline().addLast(successor.apply(channel)).remove(decoder);
+    }
+
+    public void close() {
+        Sockets.close(channel);
+    }
+
+    /** Ends the connection if a message is too long for it. */
+    private boolean admits(int lengthBytes) {
+        if (lengthBytes < 0 || lengthBytes > MAX_MESSAGE_BYTES) {
+            fail(new ProtocolException("a message of " + Integer.toUnsignedString(lengthBytes)
+                    + " bytes is over the limit of " + MAX_MESSAGE_BYTES));
+        }
+        return failure == null;
+    }
+
+    private void fail(IOException reason) {
+        if (failure == null) {
+            failure = reason;
+            close();
+        }
+    }
+
+    private final class Decoder extends ByteToMessageDecoder {
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            conversation.opened(Connection.this);
+        }
+
+        @Override
+        protected void decode(ChannelHandlerContext context, ByteBuf in, List<Object> unused) {
+            if (in.readableBytes() < Integer.BYTES) {
+                return;
+            }
+            int length = in.getInt(in.readerIndex());
+            if (!admits(length)) {
+                in.skipBytes(in.readableBytes());
+            } else if (in.readableBytes() >= Integer.BYTES + length) {
+                byte[] message = new byte[length];
+                in.skipBytes(Integer.BYTES).readBytes(message);
+                conversation.received(Connection.this, new WireReader(ByteBuffer.wrap(message)));
+            }
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+            fail(Sockets.asReason(error));
+        }
+
+        @Override
+        public void channelInactive(ChannelHandlerContext context) {
+            conversation.ended(failure == null ? new EOFException("the connection closed") : failure);
+        }
+    }
+}

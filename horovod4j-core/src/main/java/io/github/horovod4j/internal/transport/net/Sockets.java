@@ -1,0 +1,38 @@
+package io.github.horovod4j.internal.transport.net;
+
+import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.text.Words;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.socket.DuplexChannel;
+import java.io.IOException;
+
+/** Channel operations whose futures nobody needs: a failure reaches the channel's handler, or ends the channel. */
+@SuppressWarnings("FutureReturnValueIgnored")
+public final class Sockets {
+    private Sockets() {}
+
+    /** Queues bytes, to leave with the next {@link #send}. */
+    public static void queue(Channel channel, ByteBuf bytes) {
+        Seam.cross(() -> channel.write(bytes, channel.voidPromise()));
+    }
+
+    public static void send(Channel channel, ByteBuf bytes) {
+        Seam.cross(() -> channel.writeAndFlush(bytes, channel.voidPromise()));
+    }
+
+    /** Sends what is queued, and then the end of the stream. */
+    public static void finish(Channel channel) {
+        channel.writeAndFlush(Unpooled.EMPTY_BUFFER).addListener(flushed -> ((DuplexChannel) channel).shutdownOutput());
+    }
+
+    public static void close(Channel channel) {
+        channel.close();
+    }
+
+    /** Turns what a handler caught into the reason why its socket ends. */
+    static IOException asReason(Throwable error) {
+        return error instanceof IOException reason ? reason : new IOException(Words.reason(error), error);
+    }
+}

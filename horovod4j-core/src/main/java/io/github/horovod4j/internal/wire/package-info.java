@@ -1,5 +1,0 @@
-/** How the fields of a control message become bytes. */
-@NullMarked
-package io.github.horovod4j.internal.wire;
-
-import org.jspecify.annotations.NullMarked;

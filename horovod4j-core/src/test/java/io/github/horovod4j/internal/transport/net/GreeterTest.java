@@ -1,0 +1,122 @@
+package io.github.horovod4j.internal.transport.net;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.internal.transport.net.Handshake.Role;
+import io.github.horovod4j.testing.Child;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.Unpooled;
+import io.netty.channel.Channel;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
+import io.netty.channel.embedded.EmbeddedChannel;
+import java.io.IOException;
+import java.util.function.UnaryOperator;
+import org.junit.jupiter.api.Test;
+
+/** TLS is bound to the secret: one who passes the handshake along cannot take over, or switch it off. */
+class GreeterTest {
+    private static final String OPEN = "open";
+    private static final String WRONG_KEY = "the certificate is not the one that the secret vouched for";
+
+    private final Tls ours = Tls.required();
+    private final Tls theirs = Tls.required();
+
+    private static final class End extends ChannelInboundHandlerAdapter implements Greeter.Observer {
+        private final EmbeddedChannel channel = new EmbeddedChannel(false, false);
+        private UnaryOperator<ByteBuf> proofOnTheWay = UnaryOperator.identity();
+        private int writes;
+        private String outcome = "pending";
+
+        End(Role role, Tls vouchedFor, Tls shown) throws Exception {
+            Handshake handshake = new Handshake(role, new Secret("secret"), vouchedFor);
+            channel.config().setRecvByteBufAllocator(new ReadTarget());
+            channel.pipeline().addLast(new Greeter(handshake, shown, Child.DEADLINE.toNanos(), this), this);
+            channel.register();
+        }
+
+        End(Role role, Tls tls) throws Exception {
+            this(role, tls, tls);
+        }
+
+        @Override
+        public void channelActive(ChannelHandlerContext context) {
+            outcome = OPEN;
+        }
+
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+            outcome = error.getMessage();
+        }
+
+        @Override
+        public void failed(Channel closed, IOException reason) {
+            outcome = reason.getMessage();
+        }
+
+        boolean passTo(End other) {
+            ByteBuf bytes = channel.readOutbound();
+            if (bytes != null && other.channel.isOpen()) {
+                other.channel.writeInbound(++writes == 2 ? proofOnTheWay.apply(bytes) : bytes);
+            }
+            return bytes != null;
+        }
+    }
+
+    private static void talk(End dialer, End listener) {
+        for (boolean moved = true; moved; ) {
+            moved = dialer.passTo(listener);
+            moved |= listener.passTo(dialer);
+        }
+    }
+
+    @Test
+    void endsThatShowWhatTheyVouchedForConnect() throws Exception {
+        End dialer = new End(Role.DIALER, ours);
+        End listener = new End(Role.LISTENER, Tls.onRequest());
+        talk(dialer, listener);
+        assertThat(dialer.outcome).isEqualTo(listener.outcome).isEqualTo(OPEN);
+    }
+
+    @Test
+    void aDialerWithAnotherKeyIsRefused() throws Exception {
+        End listener = new End(Role.LISTENER, ours);
+        talk(new End(Role.DIALER, theirs, Tls.required()), listener);
+        assertThat(listener.outcome).contains(WRONG_KEY);
+    }
+
+    @Test
+    void aListenerWithAnotherKeyIsRefused() throws Exception {
+        End dialer = new End(Role.DIALER, ours);
+        talk(dialer, new End(Role.LISTENER, theirs, Tls.required()));
+        assertThat(dialer.outcome).contains(WRONG_KEY);
+    }
+
+    @Test
+    void aFingerprintCannotBeWipedOnTheWay() throws Exception {
+        End dialer = new End(Role.DIALER, ours);
+        dialer.proofOnTheWay = proof -> proof.setZero(0, Tls.FINGERPRINT_BYTES);
+        End listener = new End(Role.LISTENER, Tls.onRequest());
+        talk(dialer, listener);
+        assertThat(dialer.outcome).isEqualTo(listener.outcome).contains("another secret");
+    }
+
+    @Test
+    void bytesSlippedInBeforeTlsAreRefused() throws Exception {
+        End dialer = new End(Role.DIALER, ours);
+        dialer.proofOnTheWay = proof -> Unpooled.buffer().writeBytes(proof).writeInt(0);
+        End listener = new End(Role.LISTENER, theirs);
+        talk(dialer, listener);
+        assertThat(listener.outcome).contains("bytes came before TLS had started");
+    }
+
+    @Test
+    void aListenerThatRequiresTlsTakesNoCallInTheClear() throws Exception {
+        End dialer = new End(Role.DIALER, Tls.onRequest());
+        End listener = new End(Role.LISTENER, ours);
+        talk(dialer, listener);
+        assertThat(dialer.outcome)
+                .isEqualTo("it uses TLS and this process does not. Give every rank the same HOROVOD_TLS");
+        assertThat(listener.outcome).startsWith("this process uses TLS and it does not");
+    }
+}
