@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
 import io.github.horovod4j.internal.arithmetic.Sweep;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.List;
 
@@ -58,7 +58,7 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
             tensors[FIRST_SLOT + slot] = slots.get(slot);
         }
         Sweep sweep = new Sweep(tensors);
-        Seam.cross(() -> update(sweep, step));
+        NoInline.call(() -> update(sweep, step));
     }
 
     abstract void update(Sweep sweep, long step);

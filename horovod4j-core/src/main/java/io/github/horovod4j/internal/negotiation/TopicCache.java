@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.negotiation;
 
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.ArrayList;
@@ -49,7 +49,7 @@ final class TopicCache {
                 topic.numberHint = known;
                 out.number(2L * known + 2);
             } else {
-                Seam.cross(() -> topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1)));
+                NoInline.call(() -> topic.write(out.number(capacity == 0 ? UNCACHED : 2L * keep(topic) + 1)));
             }
         }
 
@@ -82,7 +82,7 @@ final class TopicCache {
                 return topic.isForgotten() ? keep(topic, (code - 1) / 2) : topic;
             }
             Topic[] whole = new Topic[1];
-            Seam.cross(() -> whole[0] = code == UNCACHED ? Topic.read(in) : keep(Topic.read(in), (code - 1) / 2));
+            NoInline.call(() -> whole[0] = code == UNCACHED ? Topic.read(in) : keep(Topic.read(in), (code - 1) / 2));
             return whole[0];
         }
 

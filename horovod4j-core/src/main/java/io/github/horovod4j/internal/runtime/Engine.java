@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.runtime;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -163,7 +163,7 @@ final class Engine implements Peers.Listener {
             return false;
         }
         try {
-            return Seam.cross(Engine::advance, this, nowNanos);
+            return NoInline.call(Engine::advance, this, nowNanos);
         } catch (JobFailedException failure) {
             end(new Outcome(failure, false));
         } catch (RuntimeException | Error fault) {
@@ -189,17 +189,17 @@ final class Engine implements Peers.Listener {
 
     private boolean advance(long nowNanos) {
         transport.poll();
-        boolean moved = submissions.hasUnclaimed() && Seam.cross(Engine::takeSubmissions, this, nowNanos);
+        boolean moved = submissions.hasUnclaimed() && NoInline.call(Engine::takeSubmissions, this, nowNanos);
         moved |= peers.exchange(nowNanos);
         for (int i = 0; i < groups.size(); i++) {
             moved |= groups.get(i).advance(nowNanos);
         }
-        moved |= !services.isEmpty() && Seam.cross(Services::step, services, nowNanos);
+        moved |= !services.isEmpty() && NoInline.call(Services::step, services, nowNanos);
         boolean choresDue = nowNanos - nextTickNanos >= 0
                 || peers.departed().size() > departuresSeen
                 || whenFlushed != null
                 || !commands.isEmpty();
-        return (choresDue && Seam.cross(Engine::doChores, this, nowNanos)) || moved;
+        return (choresDue && NoInline.call(Engine::doChores, this, nowNanos)) || moved;
     }
 
     /** Does all that is rare: deadlines, departures and commands. */

@@ -4,7 +4,7 @@ import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.algorithm.Algorithms;
 import io.github.horovod4j.internal.controller.autotune.Autotuner;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Members;
 import io.github.horovod4j.internal.negotiation.Negotiator;
@@ -179,7 +179,7 @@ public final class Group {
 
     /** Returns whether any data moved. */
     boolean advance(long nowNanos) {
-        boolean started = negotiator.mayFlush() && Seam.cross(Group::flush, this, nowNanos);
+        boolean started = negotiator.mayFlush() && NoInline.call(Group::flush, this, nowNanos);
         return transfers.advance(nowNanos) || started;
     }
 

@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
@@ -260,7 +260,7 @@ final class Peers {
         boolean exchange(long nowNanos) {
             // Read before the packets, so that none can slip in between the last of them and the end.
             String endReason = mailbox.endReason();
-            boolean received = mailbox.hasPacket() && Seam.cross(Peer::receive, this, nowNanos);
+            boolean received = mailbox.hasPacket() && NoInline.call(Peer::receive, this, nowNanos);
             if (!received && endReason != null && !left) {
                 // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
                 if (watched && !exiting) {

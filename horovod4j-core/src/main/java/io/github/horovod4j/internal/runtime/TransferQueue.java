@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.runtime;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.algorithm.Transfer;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Tree;
 import io.github.horovod4j.internal.negotiation.Wait;
@@ -46,13 +46,13 @@ final class TransferQueue {
 
     /** Moves the first batch on, and returns whether anything moved. */
     boolean advance(long nowNanos) {
-        boolean moved = running == null && Seam.cross(TransferQueue::start, this, nowNanos);
+        boolean moved = running == null && NoInline.call(TransferQueue::start, this, nowNanos);
         Transfer transfer = requireNonNull(running);
         for (int turns = 0; turns < MAX_ADVANCES_PER_TURN && transfer.advance(); turns++) {
             moved = true;
         }
         if (transfer.isDone() && links.isFlushed()) {
-            moved = Seam.cross(TransferQueue::finish, this, context.clock().getAsLong());
+            moved = NoInline.call(TransferQueue::finish, this, context.clock().getAsLong());
         }
         if (moved) {
             lastMovedNanos = nowNanos;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.runtime;
 
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.negotiation.Batch;
 import io.github.horovod4j.internal.negotiation.Wait;
 import java.util.List;
@@ -34,7 +34,7 @@ final class TransferQueues {
     boolean advance(long nowNanos) {
         boolean moved = false;
         for (TransferQueue queue : queues) {
-            moved |= !queue.isEmpty() && Seam.cross(TransferQueue::advance, queue, nowNanos);
+            moved |= !queue.isEmpty() && NoInline.call(TransferQueue::advance, queue, nowNanos);
         }
         return moved;
     }

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.training;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -56,7 +56,7 @@ public final class Bucket {
         pending = null;
         if (!sent.isEmpty()) {
             // Or the JIT would compile the library into the caller's backward pass.
-            Seam.cross(() -> pending = call.apply(sent));
+            NoInline.call(() -> pending = call.apply(sent));
         }
     }
 

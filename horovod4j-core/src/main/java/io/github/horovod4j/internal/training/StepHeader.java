@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.HashMap;
@@ -82,7 +82,7 @@ public final class StepHeader {
         rule.writeDigest(sums, RULE);
         indexOf.forEach((parameter, index) -> sums[index] = passes.isUsed(parameter) ? 1 : 0);
         try {
-            Seam.cross(() -> communicator.allreduce(name, sumsTensor, ReduceOp.SUM));
+            NoInline.call(() -> communicator.allreduce(name, sumsTensor, ReduceOp.SUM));
         } catch (OperationFailedException mismatch) {
             throw model.findDifference().orElse(mismatch);
         }

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.transport.net;
 
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
@@ -169,7 +169,7 @@ public final class Network implements AutoCloseable {
 
     /** Handles what has happened, first waiting up to {@code maxWaitNanos} if nothing has. */
     public void run(long maxWaitNanos) {
-        Seam.cross(
+        NoInline.call(
                 (events, nanos) -> {
                     events.run(nanos);
                     return true;

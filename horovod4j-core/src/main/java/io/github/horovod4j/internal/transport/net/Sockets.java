@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.transport.net;
 
-import io.github.horovod4j.internal.jit.Seam;
+import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.text.Words;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -15,11 +15,11 @@ public final class Sockets {
 
     /** Queues bytes, to leave with the next {@link #send}. */
     public static void queue(Channel channel, ByteBuf bytes) {
-        Seam.cross(() -> channel.write(bytes, channel.voidPromise()));
+        NoInline.call(() -> channel.write(bytes, channel.voidPromise()));
     }
 
     public static void send(Channel channel, ByteBuf bytes) {
-        Seam.cross(() -> channel.writeAndFlush(bytes, channel.voidPromise()));
+        NoInline.call(() -> channel.writeAndFlush(bytes, channel.voidPromise()));
     }
 
     /** Sends what is queued, and then the end of the stream. */

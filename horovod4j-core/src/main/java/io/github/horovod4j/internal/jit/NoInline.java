@@ -11,7 +11,7 @@ import java.lang.invoke.MethodType;
  * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. With seams
  * each piece is compiled once and alone, for a few nanoseconds a call.
  */
-public final class Seam {
+public final class NoInline {
     /** Not final, since the JIT sees through a constant handle. */
     @SuppressWarnings("FieldCanBeFinal")
     private static MethodHandle run = findRun();
@@ -21,7 +21,7 @@ public final class Seam {
         boolean run(T owner, long nanos);
     }
 
-    private Seam() {}
+    private NoInline() {}
 
     private static MethodHandle findRun() {
         try {
@@ -32,8 +32,8 @@ public final class Seam {
         }
     }
 
-    public static void cross(Runnable work) {
-        cross(
+    public static void call(Runnable work) {
+        call(
                 (runnable, unused) -> {
                     runnable.run();
                     return true;
@@ -42,7 +42,7 @@ public final class Seam {
                 0);
     }
 
-    public static <T> boolean cross(Work<T> work, T owner, long nanos) {
+    public static <T> boolean call(Work<T> work, T owner, long nanos) {
         try {
             return (boolean) run.invokeExact(work, owner, nanos);
         } catch (RuntimeException | Error unchecked) {
