@@ -1,105 +1,95 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.runtime.Group;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Request;
-import io.github.horovod4j.internal.runtime.Scope;
+import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Pipeline;
+import io.github.horovod4j.internal.engine.ProcessSetState;
+import io.github.horovod4j.internal.op.RaggedRows;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.text.Words;
-import java.util.List;
-import java.util.Optional;
-import java.util.function.BiFunction;
 import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Checks one communicator's calls and hands them to the runtime. A call that is refused still takes its turn. */
+/** Makes one communicator's calls requests, and hands them to the job. A call that is refused still takes its turn. */
 final class Calls {
     private volatile Job job;
-    private volatile Scope scope;
+    private volatile ProcessSetState processSet;
 
-    Calls(Job job, Scope scope) {
+    Calls(Job job, ProcessSetState processSet) {
         this.job = job;
-        this.scope = scope;
+        this.processSet = processSet;
     }
 
     /** Goes on with all ranks of an elastic job's next generation. */
     void moveTo(Job next) {
         job = next;
-        scope = next.scopes().world();
+        processSet = next.processSets().world();
     }
 
     Job job() {
         return job;
     }
 
-    Scope scope() {
-        return scope;
+    ProcessSetState processSet() {
+        return processSet;
+    }
+
+    /** Returns the pipeline for a named call. No rank can be waiting under a bad name, so that call takes no turn. */
+    Pipeline pipelineFor(@Nullable String name) {
+        if (name == null || name.isEmpty()) {
+            throw badName("is " + (name == null ? "null" : "empty"));
+        } else if (name.length() > Job.MAX_NAME_CHARS) {
+            throw badName("is longer than " + Job.MAX_NAME_CHARS + " characters");
+        } else if (Words.isOwnName(name)) {
+            throw badName("starts with a NUL character");
+        }
+        return processSet.pipeline(name);
+    }
+
+    private OperationFailedException badName(String fault) {
+        return job.refuseAlone(Words.ownName("a call"), "its name " + fault, null);
     }
 
     /** Runs a named call to its end. */
-    <T> T run(String name, Ask ask, BiFunction<Draft, Request, T> result) {
-        return run(scope.group(checked(name)), name, () -> ask, result);
-    }
-
-    <T> Handle<T> start(String name, Ask ask, BiFunction<Draft, Request, T> result) {
-        return submit(scope.group(checked(name)), name, () -> ask, false, result);
+    Request run(String name, Call call) {
+        return run(pipelineFor(name), name, () -> call);
     }
 
     /** Runs a call on an array, which pairs up with other ranks' by order. */
-    <A> A runUnnamed(A array, Function<A, Ask> ask) {
-        run(scope.group(Job.UNNAMED), Job.UNNAMED, () -> ask.apply(Refusal.present(array, "array")), Draft::tensor);
+    <A> A runUnnamed(A array, Function<A, Call> call) {
+        run(processSet.pipeline(Job.UNNAMED), Job.UNNAMED, () -> call.apply(Refusal.present(array, "array")));
         return array;
     }
 
-    void barrier(CallOption[] options) {
-        run(
-                scope.group(Job.UNNAMED),
-                Job.UNNAMED,
-                () -> new Ask(Collective.BARRIER, List.of(), options),
-                Draft::tensors);
+    Request run(Pipeline pipeline, String name, Supplier<Call> call) {
+        Request request = submit(pipeline, name, call, true);
+        job.threads().await(request);
+        return request;
     }
 
-    private <T> T run(Group group, String name, Supplier<Ask> ask, BiFunction<Draft, Request, T> result) {
-        Draft draft = draft(group, name, ask);
-        Request request = job.submit(group, draft.topic(), draft, true);
-        job.waiter().await(request);
-        return result.apply(draft, request);
+    <T> Handle<T> start(String name, Call call, Function<Request, T> result) {
+        return new Handle<>(job, submit(pipelineFor(name), name, () -> call, false), result);
     }
 
-    /** Submits a call. {@code ask} may throw a {@link Refusal} of its own. */
-    <T> Handle<T> submit(
-            Group group, String name, Supplier<Ask> ask, boolean blocking, BiFunction<Draft, Request, T> result) {
-        Draft draft = draft(group, name, ask);
-        return new Handle<>(job, job.submit(group, draft.topic(), draft, blocking), draft, result);
-    }
-
-    private Draft draft(Group group, String name, Supplier<Ask> ask) {
+    /** Submits a call. Making it may throw a {@link Refusal} of its own. */
+    Request submit(Pipeline pipeline, String name, Supplier<Call> call, boolean blocking) {
+        Request request;
         try {
-            return new Draft(name, ask.get(), group);
+            request = call.get().toRequest(name, pipeline);
         } catch (Refusal refusal) {
-            throw job.refuse(group, name, Words.reason(refusal), refusal.getCause());
+            throw job.refuse(pipeline, name, Words.reason(refusal), refusal.getCause());
         } catch (RuntimeException unforeseen) {
-            throw job.refuse(group, name, "its arguments threw " + unforeseen, unforeseen);
+            throw job.refuse(pipeline, name, "its arguments threw " + unforeseen, unforeseen);
         }
+        request.isBlocking = blocking;
+        return job.submit(pipeline, request);
     }
 
-    /** Returns a name that may be used. No rank can be waiting under a bad one, so that call takes no turn. */
-    String checked(String name) {
-        Optional<String> fault = faultOf(name);
-        if (fault.isPresent()) {
-            throw job.refuseAlone(Words.ownName("a call"), fault.get(), null);
-        }
-        return name;
-    }
-
-    private static Optional<String> faultOf(@Nullable String name) {
-        if (name == null || name.isEmpty()) {
-            return Optional.of("its name is " + (name == null ? "null" : "empty"));
-        }
-        if (name.length() > Job.MAX_NAME_CHARS) {
-            return Optional.of("its name is longer than " + Job.MAX_NAME_CHARS + " characters");
-        }
-        return Words.isOwnName(name) ? Optional.of("its name starts with a NUL character") : Optional.empty();
+    /** Returns the result of a ragged collective with the rows that came from each rank. */
+    static AlltoallResult withSplits(Request ended) {
+        Pipeline pipeline = (Pipeline) ended.target;
+        RaggedRows rows = new RaggedRows(ended.signature(), ended.participants, pipeline.size());
+        return new AlltoallResult(ended.result(), rows.received(0, pipeline.rank()));
     }
 }

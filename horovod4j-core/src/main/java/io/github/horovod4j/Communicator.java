@@ -1,21 +1,23 @@
 package io.github.horovod4j;
 
-import static io.github.horovod4j.internal.negotiation.Collective.ALLGATHER;
-import static io.github.horovod4j.internal.negotiation.Collective.ALLREDUCE;
-import static io.github.horovod4j.internal.negotiation.Collective.ALLTOALL;
-import static io.github.horovod4j.internal.negotiation.Collective.BROADCAST;
-import static io.github.horovod4j.internal.negotiation.Collective.EXCLUSIVE_SCAN;
-import static io.github.horovod4j.internal.negotiation.Collective.GATHER;
-import static io.github.horovod4j.internal.negotiation.Collective.REDUCE;
-import static io.github.horovod4j.internal.negotiation.Collective.REDUCE_SCATTER;
-import static io.github.horovod4j.internal.negotiation.Collective.SCATTER;
+import static io.github.horovod4j.internal.op.Collective.ALLGATHER;
+import static io.github.horovod4j.internal.op.Collective.ALLREDUCE;
+import static io.github.horovod4j.internal.op.Collective.ALLTOALL;
+import static io.github.horovod4j.internal.op.Collective.BROADCAST;
+import static io.github.horovod4j.internal.op.Collective.EXCLUSIVE_SCAN;
+import static io.github.horovod4j.internal.op.Collective.GATHER;
+import static io.github.horovod4j.internal.op.Collective.REDUCE;
+import static io.github.horovod4j.internal.op.Collective.REDUCE_SCATTER;
+import static io.github.horovod4j.internal.op.Collective.SCATTER;
 
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.ProcessSetState;
 import io.github.horovod4j.internal.join.JoinHooks;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Scope;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Reduction;
 import io.github.horovod4j.tensor.SparseRows;
@@ -57,152 +59,154 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
     private final Messages messages;
     private final ObjectCalls objects;
 
-    Communicator(Job job, Scope scope) {
-        calls = new Calls(job, scope);
+    Communicator(Job job, ProcessSetState processSet) {
+        calls = new Calls(job, processSet);
         messages = new Messages(calls);
         objects = new ObjectCalls(calls);
     }
 
     /** Returns this rank's number, from 0. */
     public int rank() {
-        return calls.scope().rank();
+        return calls.processSet().rank();
     }
 
     /** Returns the number of ranks. */
     public int size() {
-        return calls.scope().members().size();
+        return calls.processSet().ranks().size();
     }
 
     /** Combines all ranks' tensors in place, and returns the tensor. */
     public Tensor allreduce(String name, Tensor tensor, Reduction op, CallOption... options) {
-        return calls.run(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
+        return calls.run(name, new Call(ALLREDUCE, tensor, options).by(op)).result();
     }
 
     /** Starts {@code allreduce}. */
     public Handle<Tensor> allreduceAsync(String name, Tensor tensor, Reduction op, CallOption... options) {
-        return calls.start(name, new Ask(ALLREDUCE, tensor, options).by(op), Draft::tensor);
+        return calls.start(name, new Call(ALLREDUCE, tensor, options).by(op), Request::result);
     }
 
     /** Overwrites the tensor with the root's, and returns it. */
     public Tensor broadcast(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.run(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
+        return calls.run(name, new Call(BROADCAST, tensor, options).at(root)).result();
     }
 
     /** Starts {@code broadcast}. */
     public Handle<Tensor> broadcastAsync(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.start(name, new Ask(BROADCAST, tensor, options).at(root), Draft::tensor);
+        return calls.start(name, new Call(BROADCAST, tensor, options).at(root), Request::result);
     }
 
     /** Returns all ranks' rows in rank order, as a new tensor. Ranks may differ in their number of rows. */
     public Tensor allgather(String name, Tensor tensor, CallOption... options) {
-        return calls.run(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
+        return calls.run(name, new Call(ALLGATHER, tensor, options)).result();
     }
 
     /** Starts {@code allgather}. */
     public Handle<Tensor> allgatherAsync(String name, Tensor tensor, CallOption... options) {
-        return calls.start(name, new Ask(ALLGATHER, tensor, options), Draft::tensor);
+        return calls.start(name, new Call(ALLGATHER, tensor, options), Request::result);
     }
 
     /** Reduces, and returns this rank's rows of the result: an even share, or as {@link CallOption#splits} says. */
     public Tensor reduceScatter(String name, Tensor tensor, Reduction op, CallOption... options) {
-        return calls.run(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
+        return calls.run(name, new Call(REDUCE_SCATTER, tensor, options).by(op)).result();
     }
 
     /** Starts {@code reduceScatter}. */
     public Handle<Tensor> reduceScatterAsync(String name, Tensor tensor, Reduction op, CallOption... options) {
-        return calls.start(name, new Ask(REDUCE_SCATTER, tensor, options).by(op), Draft::tensor);
+        return calls.start(name, new Call(REDUCE_SCATTER, tensor, options).by(op), Request::result);
     }
 
     /** Sends the first {@code splits[0]} rows to rank 0, the next {@code splits[1]} to rank 1, and so on. */
     public AlltoallResult alltoall(String name, Tensor tensor, long[] splits, CallOption... options) {
-        return calls.run(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
+        return Calls.withSplits(calls.run(name, new Call(ALLTOALL, tensor, options).split(splits)));
     }
 
     /** Starts {@code alltoall}. */
     public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, long[] splits, CallOption... options) {
-        return calls.start(name, new Ask(ALLTOALL, tensor, options).split(splits), Draft::withSplits);
+        return calls.start(name, new Call(ALLTOALL, tensor, options).split(splits), Calls::withSplits);
     }
 
     /** Runs {@code alltoall} with as many rows for each rank. The number of rows must divide by the size. */
     public AlltoallResult alltoall(String name, Tensor tensor, CallOption... options) {
-        return calls.run(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
+        return Calls.withSplits(calls.run(name, new Call(ALLTOALL, tensor, options)));
     }
 
     /** Starts {@code alltoall} with as many rows for each rank. */
     public Handle<AlltoallResult> alltoallAsync(String name, Tensor tensor, CallOption... options) {
-        return calls.start(name, new Ask(ALLTOALL, tensor, options), Draft::withSplits);
+        return calls.start(name, new Call(ALLTOALL, tensor, options), Calls::withSplits);
     }
 
     /** Combines all ranks' tensors into the root's. The others get theirs back unchanged. */
     public Tensor reduce(String name, Tensor tensor, Reduction op, int root, CallOption... options) {
-        return calls.run(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
+        return calls.run(name, new Call(REDUCE, tensor, options).by(op).at(root))
+                .result();
     }
 
     /** Starts {@code reduce}. */
     public Handle<Tensor> reduceAsync(String name, Tensor tensor, Reduction op, int root, CallOption... options) {
-        return calls.start(name, new Ask(REDUCE, tensor, options).by(op).at(root), Draft::tensor);
+        return calls.start(name, new Call(REDUCE, tensor, options).by(op).at(root), Request::result);
     }
 
     /** Returns all ranks' rows on the root, as {@link #allgather} would, and no rows elsewhere. */
     public Tensor gather(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.run(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
+        return calls.run(name, new Call(GATHER, tensor, options).at(root)).result();
     }
 
     /** Starts {@code gather}. */
     public Handle<Tensor> gatherAsync(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.start(name, new Ask(GATHER, tensor, options).at(root), Draft::tensor);
+        return calls.start(name, new Call(GATHER, tensor, options).at(root), Request::result);
     }
 
     /** Returns this rank's share of the root's rows. Other ranks' tensors give only the type and row shape. */
     public Tensor scatter(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.run(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
+        return calls.run(name, new Call(SCATTER, tensor, options).at(root)).result();
     }
 
     /** Starts {@code scatter}. */
     public Handle<Tensor> scatterAsync(String name, Tensor tensor, int root, CallOption... options) {
-        return calls.start(name, new Ask(SCATTER, tensor, options).at(root), Draft::tensor);
+        return calls.start(name, new Call(SCATTER, tensor, options).at(root), Request::result);
     }
 
     /** Replaces the tensor with the reduction of all lower ranks' tensors. Rank 0 gets the identity. */
     public Tensor exclusiveScan(String name, Tensor tensor, ReduceOp op, CallOption... options) {
-        return calls.run(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
+        return calls.run(name, new Call(EXCLUSIVE_SCAN, tensor, options).by(op)).result();
     }
 
     /** Starts {@code exclusiveScan}. */
     public Handle<Tensor> exclusiveScanAsync(String name, Tensor tensor, ReduceOp op, CallOption... options) {
-        return calls.start(name, new Ask(EXCLUSIVE_SCAN, tensor, options).by(op), Draft::tensor);
+        return calls.start(name, new Call(EXCLUSIVE_SCAN, tensor, options).by(op), Request::result);
     }
 
     /** Runs {@link #allreduce} on tensors of any types and shapes, under one name. */
     public List<Tensor> groupedAllreduce(String name, List<Tensor> tensors, Reduction op, CallOption... options) {
-        return calls.run(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
+        return calls.run(name, new Call(ALLREDUCE, tensors, options).by(op)).results();
     }
 
     /** Starts {@code groupedAllreduce}. */
     public Handle<List<Tensor>> groupedAllreduceAsync(
             String name, List<Tensor> tensors, Reduction op, CallOption... options) {
-        return calls.start(name, new Ask(ALLREDUCE, tensors, options).by(op), Draft::tensors);
+        return calls.start(name, new Call(ALLREDUCE, tensors, options).by(op), Request::results);
     }
 
     /** Runs {@link #allgather} on tensors of any types and shapes, under one name. */
     public List<Tensor> groupedAllgather(String name, List<Tensor> tensors, CallOption... options) {
-        return calls.run(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
+        return calls.run(name, new Call(ALLGATHER, tensors, options)).results();
     }
 
     /** Starts {@code groupedAllgather}. */
     public Handle<List<Tensor>> groupedAllgatherAsync(String name, List<Tensor> tensors, CallOption... options) {
-        return calls.start(name, new Ask(ALLGATHER, tensors, options), Draft::tensors);
+        return calls.start(name, new Call(ALLGATHER, tensors, options), Request::results);
     }
 
     /** Runs {@link #reduceScatter} on tensors of any types and shapes, under one name. */
     public List<Tensor> groupedReduceScatter(String name, List<Tensor> tensors, Reduction op, CallOption... options) {
-        return calls.run(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
+        return calls.run(name, new Call(REDUCE_SCATTER, tensors, options).by(op))
+                .results();
     }
 
     /** Starts {@code groupedReduceScatter}. */
     public Handle<List<Tensor>> groupedReduceScatterAsync(
             String name, List<Tensor> tensors, Reduction op, CallOption... options) {
-        return calls.start(name, new Ask(REDUCE_SCATTER, tensors, options).by(op), Draft::tensors);
+        return calls.start(name, new Call(REDUCE_SCATTER, tensors, options).by(op), Request::results);
     }
 
     /** Sums or averages sparse rows. The result has each index that any rank gave, once, in ascending order. */
@@ -217,7 +221,7 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
 
     /** Returns once every rank has called it. It does not wait for operations that are still pending. */
     public void barrier(CallOption... options) {
-        calls.barrier(options);
+        calls.runUnnamed(List.<Tensor>of(), none -> new Call(Collective.BARRIER, none, options));
     }
 
     /** Sends a tensor, and returns once its receive has been made. Messages match in order, by peer and name. */
@@ -278,22 +282,22 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
 
     /** Combines all ranks' arrays in place, and returns the array. */
     public float[] allreduce(float[] values, Reduction op) {
-        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
+        return calls.runUnnamed(values, array -> new Call(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
     public double[] allreduce(double[] values, Reduction op) {
-        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
+        return calls.runUnnamed(values, array -> new Call(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
     public int[] allreduce(int[] values, Reduction op) {
-        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
+        return calls.runUnnamed(values, array -> new Call(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Combines all ranks' arrays in place, and returns the array. */
     public long[] allreduce(long[] values, Reduction op) {
-        return calls.runUnnamed(values, array -> new Ask(ALLREDUCE, Tensor.wrap(array)).by(op));
+        return calls.runUnnamed(values, array -> new Call(ALLREDUCE, Tensor.wrap(array)).by(op));
     }
 
     /** Returns all ranks' values, combined. */
@@ -308,27 +312,27 @@ public abstract sealed class Communicator permits Horovod, ProcessSet {
 
     /** Overwrites the values with the root's, and returns the array. */
     public float[] broadcast(float[] values, int root) {
-        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
+        return calls.runUnnamed(values, array -> new Call(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Overwrites the values with the root's, and returns the array. */
     public double[] broadcast(double[] values, int root) {
-        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
+        return calls.runUnnamed(values, array -> new Call(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Overwrites the values with the root's, and returns the array. */
     public int[] broadcast(int[] values, int root) {
-        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
+        return calls.runUnnamed(values, array -> new Call(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Overwrites the values with the root's, and returns the array. */
     public long[] broadcast(long[] values, int root) {
-        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
+        return calls.runUnnamed(values, array -> new Call(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Overwrites the values with the root's, and returns the array. */
     public byte[] broadcast(byte[] values, int root) {
-        return calls.runUnnamed(values, array -> new Ask(BROADCAST, Tensor.wrap(array)).at(root));
+        return calls.runUnnamed(values, array -> new Call(BROADCAST, Tensor.wrap(array)).at(root));
     }
 
     /** Returns the root's value. */

@@ -2,14 +2,14 @@ package io.github.horovod4j;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.text.Words;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
-import java.util.function.BiFunction;
+import java.util.function.Function;
 
 /**
  * An operation that is under way. Leave its tensor alone until it is done; after that, in success or failure, the
@@ -20,13 +20,11 @@ import java.util.function.BiFunction;
 public final class Handle<T> {
     private final Job job;
     private final Request request;
-    private final Draft draft;
-    private final BiFunction<Draft, Request, T> maker;
+    private final Function<Request, T> maker;
 
-    Handle(Job job, Request request, Draft draft, BiFunction<Draft, Request, T> maker) {
+    Handle(Job job, Request request, Function<Request, T> maker) {
         this.job = job;
         this.request = request;
-        this.draft = draft;
         this.maker = maker;
     }
 
@@ -37,7 +35,7 @@ public final class Handle<T> {
      * @throws JobFailedException if the job did
      */
     public T await() {
-        job.waiter().await(request);
+        job.threads().await(request);
         return result();
     }
 
@@ -48,7 +46,7 @@ public final class Handle<T> {
      */
     public T await(Duration timeout) throws TimeoutException {
         long timeoutNanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
-        if (!job.waiter().await(request, timeoutNanos)) {
+        if (!job.threads().await(request, timeoutNanos)) {
             throw new TimeoutException(Words.operation(request.name()) + " is still pending on rank "
                     + job.placement().rank() + " after " + Words.seconds(timeoutNanos) + ".");
         }
@@ -57,7 +55,7 @@ public final class Handle<T> {
 
     /** Tells whether the operation has ended, in success or failure. */
     public boolean isDone() {
-        return job.waiter().poll(request);
+        return job.threads().poll(request);
     }
 
     /**
@@ -65,10 +63,10 @@ public final class Handle<T> {
      * completing the future does not affect the operation.
      */
     public CompletableFuture<T> toCompletableFuture() {
-        return job.waiter().future(request, this::result);
+        return job.threads().future(request, this::result);
     }
 
     private T result() {
-        return maker.apply(draft, request);
+        return maker.apply(request);
     }
 }

@@ -9,9 +9,9 @@ import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
-import io.github.horovod4j.internal.runtime.Access;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Succession;
+import io.github.horovod4j.internal.engine.Access;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Succession;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
     }
 
     private Horovod(JobStarter.Start start) {
-        super(start.job(), start.job().scopes().world());
+        super(start.job(), start.job().processSets().world());
         succession = start.succession();
         sets = new ProcessSets(start.job());
     }

@@ -3,7 +3,7 @@ package io.github.horovod4j;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
-import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.engine.Job;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

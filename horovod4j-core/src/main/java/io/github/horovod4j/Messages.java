@@ -1,16 +1,18 @@
 package io.github.horovod4j;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Pipeline;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.runtime.Group;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
+import java.util.Arrays;
 import java.util.function.Supplier;
 
 /**
- * Send and receive. A message is a broadcast in a group of just its two ranks, and so has all that collectives have:
- * the check of type and shape, the short cut for small tensors, fusion and deadlines.
+ * Send and receive. A message is a broadcast in a pipeline of just its two ranks, and so has all that collectives have:
+ * the check of type and shape, the eager path for small tensors, fusion and deadlines.
  */
 final class Messages {
     private final Calls calls;
@@ -29,7 +31,7 @@ final class Messages {
 
     Tensor sendReceive(String name, Tensor sent, int to, Tensor received, int from, CallOption[] options) {
         if (to == Communicator.NO_PEER || from == Communicator.NO_PEER) {
-            calls.scope().group(calls.checked(name));
+            calls.pipelineFor(name);
             if (to != from) {
                 (from == Communicator.NO_PEER
                                 ? send(name, sent, to, true, options)
@@ -44,7 +46,7 @@ final class Messages {
             }
             return received;
         };
-        if (to == from && to == calls.scope().group(calls.checked(name)).rank()) {
+        if (to == from && to == calls.pipelineFor(name).rank()) {
             return toSelf(name, sent, target);
         }
         // Whatever befalls one half, the other takes its turn and lets go of its tensor before anything is thrown.
@@ -77,7 +79,8 @@ final class Messages {
     private Tensor toSelf(String name, Tensor sent, Supplier<Tensor> target) {
         try {
             Tensor received = Refusal.present(target.get(), "tensor");
-            if (!Refusal.present(sent, "tensor").toString().equals(received.toString())
+            if (Refusal.present(sent, "tensor").dataType() != received.dataType()
+                    || !Arrays.equals(sent.shape(), received.shape())
                     || Storage.of(received).memory().isReadOnly()) {
                 throw new Refusal(
                         "it sends " + sent + " to itself, which needs a writable tensor like it, not " + received);
@@ -90,7 +93,7 @@ final class Messages {
 
     private Handle<Tensor> submit(
             String name, Supplier<Tensor> tensor, int peer, boolean sending, boolean blocking, CallOption[] options) {
-        Group all = calls.scope().group(calls.checked(name));
+        Pipeline all = calls.pipelineFor(name);
         if (peer < 0 || peer >= all.size() || peer == all.rank()) {
             throw calls.job()
                     .refuseAlone(
@@ -98,18 +101,20 @@ final class Messages {
                             "its peer is " + peer + ", and must be another rank from 0 to " + (all.size() - 1),
                             null);
         }
-        Group pair = calls.scope().pairWith(peer);
-        int from = calls.scope().members().jobRank(sending ? all.rank() : peer);
-        int to = calls.scope().members().jobRank(sending ? peer : all.rank());
+        Pipeline pair = calls.processSet().pairWith(peer);
+        int from = calls.processSet().ranks().jobRank(sending ? all.rank() : peer);
+        int to = calls.processSet().ranks().jobRank(sending ? peer : all.rank());
         String route = Words.ownName("the message \"" + name + "\" from rank " + from + " to rank " + to);
         int root = sending ? pair.rank() : 1 - pair.rank();
-        return calls.submit(
-                pair,
-                route,
-                () -> new Ask(Collective.BROADCAST, tensor.get(), options)
-                        .at(root)
-                        .as("send or receive"),
-                blocking,
-                Draft::tensor);
+        return new Handle<>(
+                calls.job(),
+                calls.submit(
+                        pair,
+                        route,
+                        () -> new Call(Collective.BROADCAST, tensor.get(), options)
+                                .at(root)
+                                .as("send or receive"),
+                        blocking),
+                Request::result);
     }
 }

@@ -2,8 +2,8 @@ package io.github.horovod4j;
 
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.runtime.Group;
+import io.github.horovod4j.internal.engine.Pipeline;
+import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
@@ -24,15 +24,15 @@ final class ObjectCalls {
     }
 
     <T> T broadcast(String name, @Nullable T value, Codec<T> codec, int root, CallOption[] options) {
-        Group group = calls.scope().group(calls.checked(name));
+        Pipeline pipeline = calls.pipelineFor(name);
         List<T> values = gather(name, "broadcastObject(root " + root + ")", codec, options, () -> {
-            if (root < 0 || root >= group.size()) {
-                throw new Refusal("the root is " + root + ", and must be from 0 to " + (group.size() - 1));
+            if (root < 0 || root >= pipeline.size()) {
+                throw new Refusal("the root is " + root + ", and must be from 0 to " + (pipeline.size() - 1));
             }
-            return group.rank() == root ? encode(value, codec) : new byte[0];
+            return pipeline.rank() == root ? encode(value, codec) : new byte[0];
         });
         if (values.isEmpty()) {
-            int jobRank = calls.scope().members().jobRank(root);
+            int jobRank = calls.processSet().ranks().jobRank(root);
             throw new OperationFailedException(
                     jobRank,
                     "Cannot run " + Words.operation(name) + ": rank " + jobRank + " is its root, and has joined.",
@@ -59,14 +59,12 @@ final class ObjectCalls {
 
     /** Returns the values of the ranks that gave one, in rank order. */
     private <T> List<T> gather(String name, String label, Codec<T> codec, CallOption[] options, Supplier<byte[]> own) {
-        Supplier<Ask> ask = () -> {
+        Supplier<Call> call = () -> {
             String codecName = Refusal.present(codec, "codec").name();
-            return new Ask(Collective.ALLGATHER, Tensor.wrap(own.get()), options)
+            return new Call(Collective.ALLGATHER, Tensor.wrap(own.get()), options)
                     .as(label + " with the codec \"" + codecName + "\"");
         };
-        AlltoallResult gathered = calls.submit(
-                        calls.scope().group(calls.checked(name)), name, ask, true, Draft::withSplits)
-                .await();
+        AlltoallResult gathered = Calls.withSplits(calls.run(calls.pipelineFor(name), name, call));
         List<T> values = new ArrayList<>();
         long start = 0;
         for (int rank = 0; rank < gathered.receivedSplits().length; rank++) {
@@ -98,7 +96,7 @@ final class ObjectCalls {
         } catch (IOException | RuntimeException e) {
             throw failure(
                     name,
-                    "decoding the value from rank " + calls.scope().members().jobRank(sender) + " threw " + e,
+                    "decoding the value from rank " + calls.processSet().ranks().jobRank(sender) + " threw " + e,
                     e);
         }
     }

@@ -1,7 +1,7 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Scope;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.ProcessSetState;
 import java.util.Optional;
 
 /**
@@ -11,12 +11,12 @@ import java.util.Optional;
  */
 public final class ProcessSet extends Communicator {
     private final Job job;
-    private final Scope scope;
+    private final ProcessSetState processSet;
 
-    ProcessSet(Job job, Scope scope) {
-        super(job, scope);
+    ProcessSet(Job job, ProcessSetState processSet) {
+        super(job, processSet);
         this.job = job;
-        this.scope = scope;
+        this.processSet = processSet;
     }
 
     /** Tells whether this rank belongs to the set. */
@@ -26,15 +26,15 @@ public final class ProcessSet extends Communicator {
 
     /** Returns the members' ranks in the whole job, in the order that the set numbers them. */
     public int[] ranks() {
-        return scope.members().jobRanks();
+        return processSet.ranks().jobRanks();
     }
 
-    Optional<Scope> scopeIn(Job owner) {
-        return owner.equals(job) ? Optional.of(scope) : Optional.empty();
+    Optional<ProcessSetState> stateIn(Job owner) {
+        return owner.equals(job) ? Optional.of(processSet) : Optional.empty();
     }
 
     @Override
     public String toString() {
-        return "ProcessSet" + scope.members();
+        return "ProcessSet" + processSet.ranks();
     }
 }

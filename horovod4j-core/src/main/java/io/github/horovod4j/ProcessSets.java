@@ -1,11 +1,11 @@
 package io.github.horovod4j;
 
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.negotiation.Members;
-import io.github.horovod4j.internal.runtime.Group;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Scope;
-import io.github.horovod4j.internal.runtime.Scopes;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Pipeline;
+import io.github.horovod4j.internal.engine.ProcessSetState;
+import io.github.horovod4j.internal.engine.ProcessSetTable;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
@@ -21,13 +21,13 @@ import java.util.stream.IntStream;
 final class ProcessSets {
     private final Job job;
     private final Calls calls;
-    private final Group world;
+    private final Pipeline world;
     private final List<ProcessSet> live = new CopyOnWriteArrayList<>();
 
     ProcessSets(Job job) {
         this.job = job;
-        calls = new Calls(job, job.scopes().world());
-        world = job.scopes().world().group(Job.UNNAMED);
+        calls = new Calls(job, job.processSets().world());
+        world = job.processSets().world().pipeline(Job.UNNAMED);
         try {
             for (List<Integer> ranks : job.settings().get(SettingTable.PROCESS_SETS)) {
                 checkRoom();
@@ -53,7 +53,7 @@ final class ProcessSets {
         } catch (Refusal refusal) {
             throw job.refuse(world, Job.UNNAMED, Words.reason(refusal), null);
         }
-        job.agree(world, Collective.REGROUP, "addProcessSet" + Arrays.toString(sorted));
+        job.agree("addProcessSet" + Arrays.toString(sorted));
         return create(sorted);
     }
 
@@ -73,13 +73,11 @@ final class ProcessSets {
     }
 
     ProcessSet split(int color, int key, String label) {
-        Supplier<Ask> ask = () -> {
+        Supplier<Call> call = () -> {
             checkRoom();
-            return new Ask(Collective.REGROUP, Tensor.wrap(new int[] {color, key})).as(label);
+            return new Call(Collective.REGROUP, Tensor.wrap(new int[] {color, key})).as(label);
         };
-        int[] pairs = calls.submit(world, Job.UNNAMED, ask, true, Draft::tensor)
-                .await()
-                .toIntArray();
+        int[] pairs = calls.run(world, Job.UNNAMED, call).result().toIntArray();
         return create(IntStream.range(0, world.size())
                 .filter(rank -> color >= 0 && pairs[2 * rank] == color)
                 .boxed()
@@ -89,22 +87,23 @@ final class ProcessSets {
     }
 
     boolean remove(ProcessSet set) {
-        Scope scope = Optional.ofNullable(set)
-                .flatMap(present -> present.scopeIn(job))
+        ProcessSetState processSet = Optional.ofNullable(set)
+                .flatMap(present -> present.stateIn(job))
                 .orElseThrow(() -> job.refuse(world, Job.UNNAMED, set + " is not a process set of this job", null));
-        boolean removed = job.scopes().remove(scope);
+        boolean removed = job.processSets().remove(processSet);
         live.remove(set);
         return removed;
     }
 
     private void checkRoom() {
-        if (job.scopes().isFull()) {
-            throw new Refusal("a job has at most " + Scopes.MAX_PROCESS_SETS + " process sets at once. Remove some");
+        if (job.processSets().isFull()) {
+            throw new Refusal(
+                    "a job has at most " + ProcessSetTable.MAX_PROCESS_SETS + " process sets at once. Remove some");
         }
     }
 
     private ProcessSet create(int[] ranks) {
-        ProcessSet set = new ProcessSet(job, job.scopes().add(new Members(ranks)));
+        ProcessSet set = new ProcessSet(job, job.processSets().add(new Ranks(ranks)));
         live.add(set);
         return set;
     }

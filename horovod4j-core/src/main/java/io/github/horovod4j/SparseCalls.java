@@ -2,6 +2,7 @@ package io.github.horovod4j;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.engine.Pipeline;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.kernel.Reducer;
 import io.github.horovod4j.internal.kernel.Reducers;
@@ -9,9 +10,8 @@ import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.runtime.Group;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.SparseRows;
@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
@@ -33,40 +34,39 @@ final class SparseCalls {
 
     static Handle<SparseRows> allreduce(
             Calls calls, String name, SparseRows sparse, ReduceOp op, CallOption[] options, boolean blocking) {
-        Group group = calls.scope().group(calls.checked(name));
+        Pipeline pipeline = calls.pipelineFor(name);
         AtomicReference<Formula> formula = new AtomicReference<>();
-        Supplier<Ask> ask = () -> {
+        Supplier<Call> call = () -> {
             formula.set(formulaOf(op, options));
-            return ask(sparse, requireNonNull(formula.get()), options);
+            return call(sparse, requireNonNull(formula.get()), options);
         };
         // The merge is made once, however often the handle is awaited.
         Map<Request, SparseRows> merged = new ConcurrentHashMap<>(1);
-        return calls.submit(
-                group,
-                name,
-                ask,
-                blocking,
-                (draft, ended) -> merged.computeIfAbsent(ended, request -> {
-                    List<Tensor> gathered = draft.tensors(request);
-                    Formula agreed = requireNonNull(formula.get());
-                    int divisor = request.turnout().divisor(agreed, group.size());
-                    return merge(
-                            gathered.get(0),
-                            gathered.get(1),
-                            new Reducers().get(gathered.get(1).dataType(), agreed, divisor));
-                }));
+        Function<Request, SparseRows> merge = request -> {
+            List<Tensor> gathered = request.results();
+            Formula agreed = requireNonNull(formula.get());
+            int divisor = request.participants.divisor(agreed, pipeline.size());
+            return merge(
+                    gathered.get(0),
+                    gathered.get(1),
+                    new Reducers().get(gathered.get(1).dataType(), agreed, divisor));
+        };
+        return new Handle<>(
+                calls.job(),
+                calls.submit(pipeline, name, call, blocking),
+                ended -> merged.computeIfAbsent(ended, merge));
     }
 
     private static Formula formulaOf(ReduceOp op, CallOption[] options) {
-        Choices choices =
-                Choices.of(new Ask(Collective.ALLREDUCE, List.of(), options).by(Refusal.present(op, "reduction")));
-        if (choices.outputs() != null) {
+        Call call = new Call(Collective.ALLREDUCE, List.of(), options).by(Refusal.present(op, "reduction"));
+        Formula formula = call.checkedFormula();
+        if (call.option(CallOption.Kind.INTO) != null) {
             throw new Refusal("CallOption.into does not apply to sparseAllreduce");
         }
-        return choices.formula(op);
+        return formula;
     }
 
-    private static Ask ask(SparseRows sparse, Formula formula, CallOption[] options) {
+    private static Call call(SparseRows sparse, Formula formula, CallOption[] options) {
         ReduceOp op = formula.op();
         Tensor indices = Refusal.present(Refusal.present(sparse, "tensor").indices(), "tensor of indices");
         Tensor rows = Refusal.present(sparse.rows(), "tensor of rows");
@@ -87,7 +87,7 @@ final class SparseCalls {
         CallOption[] waits = Stream.of(options)
                 .filter(option -> option.kind == CallOption.Kind.EXPECT_WAIT)
                 .toArray(CallOption[]::new);
-        return new Ask(Collective.ALLGATHER, List.of(indices, rows), waits).as("sparseAllreduce(" + formula + ")");
+        return new Call(Collective.ALLGATHER, List.of(indices, rows), waits).as("sparseAllreduce(" + formula + ")");
     }
 
     private static SparseRows merge(Tensor indices, Tensor rows, Reducer reducer) {

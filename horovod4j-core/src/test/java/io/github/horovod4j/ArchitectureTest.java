@@ -1,5 +1,8 @@
 package io.github.horovod4j;
 
+import static com.tngtech.archunit.base.DescribedPredicate.not;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.belongToAnyOf;
+import static com.tngtech.archunit.core.domain.JavaClass.Predicates.resideInAnyPackage;
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -11,6 +14,9 @@ import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
 import java.util.Comparator;
 import java.util.List;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
@@ -32,11 +38,14 @@ class ArchitectureTest {
             "",
             "internal.bootstrap",
             "internal.bootstrap.spi",
-            "internal.runtime",
-            "internal.trace",
+            "internal.engine",
+            "internal.health",
+            "internal.controller",
             "internal.controller.autotune",
-            "internal.negotiation",
-            "internal.algorithm",
+            "internal.plan",
+            "internal.exec",
+            "internal.trace",
+            "internal.op",
             "internal.transport",
             "internal.elastic",
             "internal.bootstrap.rendezvous",
@@ -89,13 +98,15 @@ class ArchitectureTest {
     }
 
     @Test
-    void negotiationAndAlgorithmsHoldNoThreadSocketOrClock() {
+    void theStagesHoldNoThreadSocketOrClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..negotiation..", "..algorithm..")
+                .resideInAnyPackage("..controller..", "..plan..", "..exec..")
                 .should()
-                .dependOnClassesThat()
-                .resideInAnyPackage("java.net..", "java.time..", "java.util.concurrent..", "io.netty..")
+                .dependOnClassesThat(resideInAnyPackage(
+                                "java.net..", "java.time..", "java.util.concurrent..", "io.netty..")
+                        // Callers share the response cache, and users' functions are handed to the engine's workers.
+                        .and(not(belongToAnyOf(ConcurrentHashMap.class, AtomicInteger.class, Executor.class))))
                 .orShould()
                 .dependOnClassesThat()
                 .belongToAnyOf(Thread.class, System.class)
@@ -120,7 +131,7 @@ class ArchitectureTest {
                 .resideInAnyPackage("..training..")
                 .should()
                 .dependOnClassesThat()
-                .resideInAnyPackage("..bootstrap..", "..runtime..", "..negotiation..", "..transport..")
+                .resideInAnyPackage("..bootstrap..", "..engine..", "..controller..", "..transport..")
                 .check(CORE);
     }
 

@@ -5,12 +5,12 @@ import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.engine.Access;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Succession;
+import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.runtime.Access;
-import io.github.horovod4j.internal.runtime.Failures;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Succession;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -107,15 +107,15 @@ final class Run implements AutoCloseable {
     }
 
     /** A failure with a cause in this JVM is an abort, an interrupt or an internal fault, which no reset would mend. */
-    private Optional<JobFailedException> failureFromOutside() {
-        return inside.job().failure().filter(failure -> failure.getCause() == null);
+    private Optional<JobFailure> failureFromOutside() {
+        return inside.job().failure().filter(failure -> failure.exception().getCause() == null);
     }
 
     private void recover(Throwable thrown) {
-        Optional<JobFailedException> failure = failureFromOutside();
+        Optional<JobFailure> failure = failureFromOutside();
         // Rank 0 may be the one that was lost.
         boolean saves = hvd.rank()
-                == (failure.filter(cause -> cause.rank() == 0 && Failures.isLoss(cause))
+                == (failure.filter(cause -> cause.exception().rank() == 0 && cause.kind() == JobFailure.Kind.LOST)
                                 .isPresent()
                         ? 1
                         : 0);
@@ -137,14 +137,15 @@ final class Run implements AutoCloseable {
     }
 
     /** Returns false if this worker has been told to stop. */
-    private boolean reset(Succession source, Optional<JobFailedException> failure) {
+    private boolean reset(Succession source, Optional<JobFailure> failure) {
         inside.job().close();
         if (stop.isMade()) {
             return false;
         }
         // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
         failure.ifPresentOrElse(
-                cause -> source.launcher().reportReady(cause, Failures.isLoss(cause)), source.launcher()::reportReady);
+                cause -> source.launcher().reportReady(cause.exception(), cause.kind() == JobFailure.Kind.LOST),
+                source.launcher()::reportReady);
         return enterNextGeneration(source, stop::isMade);
     }
 
@@ -175,9 +176,10 @@ final class Run implements AutoCloseable {
                 + " was told to stop, and training has ended here at commit " + ledger.heldCommit() + ".");
     }
 
-    private JobFailedException withAdvice(JobFailedException failure, Throwable thrown) {
+    private JobFailedException withAdvice(JobFailure cause, Throwable thrown) {
+        JobFailedException failure = cause.exception();
         String message = Words.sentence(Words.reason(failure));
-        if (Failures.isLoss(failure) || Failures.isDeparture(failure)) {
+        if (cause.kind() == JobFailure.Kind.LOST || cause.kind() == JobFailure.Kind.LEFT) {
             message += (hvd.backend() == Backend.MPI ? " A job on MPI cannot change size" : " This job is not elastic")
                     + ": start it again, and it resumes from its last checkpoint if it keeps any.";
         }

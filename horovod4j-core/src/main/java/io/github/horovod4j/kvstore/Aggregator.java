@@ -2,7 +2,7 @@ package io.github.horovod4j.kvstore;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.store.Change;
 import io.github.horovod4j.training.UpdateRule;
 import java.util.Objects;

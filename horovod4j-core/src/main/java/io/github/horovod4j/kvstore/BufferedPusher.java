@@ -1,7 +1,7 @@
 package io.github.horovod4j.kvstore;
 
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.store.CellSelection;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.text.Words;
@@ -29,7 +29,7 @@ public final class BufferedPusher implements AutoCloseable {
     private final long[] columns;
     private Tensor values;
     private Tensor sentValues;
-    private @Nullable Request sent;
+    private @Nullable Completion sent;
     private int count;
     private boolean closed;
 
@@ -94,7 +94,7 @@ public final class BufferedPusher implements AutoCloseable {
         Cells cells = new Cells(CellSelection.listed(Arrays.copyOf(rows, count), Arrays.copyOf(columns, count)));
         Tensor batch = values.slice(0, count);
         count = 0;
-        Request before = sent;
+        Completion before = sent;
         sent = table.startPush(cells, batch, aggregator);
         Tensor filled = values;
         values = sentValues;
@@ -111,7 +111,7 @@ public final class BufferedPusher implements AutoCloseable {
                 send();
             }
         } finally {
-            Request last = sent;
+            Completion last = sent;
             sent = null;
             if (last != null) {
                 store.await(last);

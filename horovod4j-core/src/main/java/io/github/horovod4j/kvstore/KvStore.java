@@ -6,9 +6,9 @@ import io.github.horovod4j.Horovod;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Access;
+import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.runtime.Access;
-import io.github.horovod4j.internal.runtime.Job;
 import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.store.StoreCheckpoints;
@@ -67,7 +67,7 @@ public final class KvStore implements AutoCloseable {
         StoreTerms terms = requireNonNull(options, "options").terms(size);
         if (Collections.max(terms.servers()) >= size) {
             String why = "the store's servers are " + terms.servers() + ", and the job's ranks end at " + (size - 1);
-            throw job.refuse(job.scopes().world().group(Job.UNNAMED), Job.UNNAMED, why, null);
+            throw job.refuse(job.processSets().world().pipeline(Job.UNNAMED), Job.UNNAMED, why, null);
         }
         Store store = new Store(job, terms, options.toString(), options.functions());
         return new KvStore(store, options.mode(), terms.servers().size());

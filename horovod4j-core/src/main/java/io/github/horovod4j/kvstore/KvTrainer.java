@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.training.RuleState;
@@ -105,7 +105,7 @@ public final class KvTrainer implements Stateful {
     public synchronized void step(Map<String, Tensor> gradients) {
         store.checking("a trainer's step", () -> checked(gradients));
         Aggregator aggregator = onStore ? Aggregator.optimizer(requireNonNull(optimizer)) : Aggregator.MEAN;
-        List<Request> exchanges = new ArrayList<>();
+        List<Completion> exchanges = new ArrayList<>();
         parameters.forEach((name, parameter) -> {
             Tensor gradient = requireNonNull(gradients.get(name));
             exchanges.add(parameter.table.startPushPull(

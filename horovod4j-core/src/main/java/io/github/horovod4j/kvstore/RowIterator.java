@@ -1,6 +1,6 @@
 package io.github.horovod4j.kvstore;
 
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Iterator;
@@ -9,7 +9,7 @@ import java.util.stream.LongStream;
 
 /** Walks a table's rows, and pulls the next batch while this one is read. */
 final class RowIterator implements Iterator<Tensor> {
-    private record Batch(long from, Tensor rows, Request pull) {}
+    private record Batch(long from, Tensor rows, Completion pull) {}
 
     private final Store store;
     private final Table table;

@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.tensor.DataType;
@@ -137,15 +137,15 @@ public final class Table {
         return table.blank(Cells.selectionOf(cells));
     }
 
-    Request startPush(Cells cells, Tensor values, Aggregator aggregator) {
+    Completion startPush(Cells cells, Tensor values, Aggregator aggregator) {
         return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), false, null);
     }
 
-    Request startPull(Cells cells, Tensor into) {
+    Completion startPull(Cells cells, Tensor into) {
         return table.pull(Cells.selectionOf(cells), into);
     }
 
-    Request startPushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
+    Completion startPushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
         return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), true, into);
     }
 

@@ -50,8 +50,8 @@ final class AllreduceContract {
         for (Tuning tuning : List.of(Tuning.MEMORY, Tuning.LOOPBACK, Tuning.NETWORK)) {
             int packet = tuning.data().slotBytes() / Float.BYTES;
             int block = packet * tuning.packetsPerChunk() * hvd.size();
-            int inline = tuning.inlineBytes() / Float.BYTES / Math.max(1, hvd.size() - 1);
-            for (int edge : new int[] {inline, packet, block}) {
+            int eager = tuning.eagerBytes() / Float.BYTES / Math.max(1, hvd.size() - 1);
+            for (int edge : new int[] {eager, packet, block}) {
                 for (int length = edge - 1; length <= edge + 1; length++) {
                     assertSumsExactly(hvd, length, ++seed % 2 == 0);
                 }

@@ -1,6 +1,6 @@
 package io.github.horovod4j.contract;
 
-import io.github.horovod4j.internal.negotiation.Tree;
+import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.testing.Fabric;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -32,7 +32,7 @@ class ContractTest {
 
     @Test
     void holdsWhenTheJobIsTooLargeToBeAllCrown() {
-        Fabric.MIXED.run(Tree.DEFAULT_WIDTH + 2, ContractSuite::runAll);
+        Fabric.MIXED.run(Tree.WIDTH + 2, ContractSuite::runAll);
     }
 
     static Stream<Map<String, String>> otherSettings() {

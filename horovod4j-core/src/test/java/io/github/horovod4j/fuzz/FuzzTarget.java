@@ -2,7 +2,7 @@ package io.github.horovod4j.fuzz;
 
 import com.sun.management.ThreadMXBean;
 import io.github.horovod4j.internal.bootstrap.rendezvous.SetupFuzzer;
-import io.github.horovod4j.internal.runtime.ControlFuzzer;
+import io.github.horovod4j.internal.engine.ControlFuzzer;
 import io.github.horovod4j.internal.transport.net.ConnectionFuzzer;
 import java.lang.management.ManagementFactory;
 import java.util.List;

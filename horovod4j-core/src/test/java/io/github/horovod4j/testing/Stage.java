@@ -6,7 +6,7 @@ import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.elastic.ElasticEvents;
 import io.github.horovod4j.internal.elastic.ElasticLimits;
 import io.github.horovod4j.internal.elastic.ElasticServer;
-import io.github.horovod4j.internal.runtime.Access;
+import io.github.horovod4j.internal.engine.Access;
 import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
 import java.util.ArrayList;

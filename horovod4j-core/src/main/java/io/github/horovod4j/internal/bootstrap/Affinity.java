@@ -5,8 +5,8 @@ import static io.github.horovod4j.internal.settings.SettingTable.THREAD_AFFINITY
 
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.bootstrap.spi.AffinityProvider;
+import io.github.horovod4j.internal.engine.Pinning;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.runtime.Pinning;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.Settings;
 import java.util.BitSet;

@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Pinning;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Pinning;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
 import java.util.List;

@@ -6,8 +6,8 @@ import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
 import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousClient;
-import io.github.horovod4j.internal.negotiation.Tree;
-import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.controller.Tree;
+import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
@@ -39,8 +39,7 @@ final class TcpJobs {
             roster = rendezvous.register(
                     route -> new Member(host, PeerListener.open(switchboard, route, settings), sharedMemoryBytes));
             transport = new TcpTransport(network, switchboard, roster, rank);
-            for (int neighbour :
-                    Tree.of(rank, invitation.size(), Tree.DEFAULT_WIDTH).watched()) {
+            for (int neighbour : Tree.of(rank, invitation.size()).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
             rendezvous.awaitStart(transport::isConnected, transport::firstUnreachable);

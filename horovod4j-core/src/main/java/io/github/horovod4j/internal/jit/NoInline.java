@@ -8,7 +8,7 @@ import java.lang.invoke.MethodType;
  * A call that the JIT does not inline, which sets a hot path apart from work that is large or seldom needed.
  *
  * <p>The engine's loop gets hot first, and the JIT would compile all that it can reach into it: half a second's work,
- * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. With seams
+ * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. With such calls
  * each piece is compiled once and alone, for a few nanoseconds a call.
  */
 public final class NoInline {

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.store;
 
 import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
-import io.github.horovod4j.internal.negotiation.Tree;
-import io.github.horovod4j.internal.negotiation.Wait;
+import io.github.horovod4j.internal.controller.Tree;
+import io.github.horovod4j.internal.controller.Wait;
 import io.github.horovod4j.internal.text.Words;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -76,6 +76,6 @@ final class Clocks {
                 Words.ownName(name),
                 false,
                 sinceNanos,
-                ranks.mapToObj(rank -> new Tree.Run(rank, rank + 1)).toList());
+                ranks.mapToObj(rank -> new Tree.Subtree(rank, rank + 1)).toList());
     }
 }

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.store;
 
 import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 
-import io.github.horovod4j.internal.negotiation.Wait;
+import io.github.horovod4j.internal.controller.Wait;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.util.BitSet;
 import java.util.Optional;

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -46,7 +46,7 @@ public final class RemoteTable {
                         Store.pullFrom(name), () -> present(cells, "cells").shapeIn(layout.shape())));
     }
 
-    public Request pull(@Nullable CellSelection cells, @Nullable Tensor into) {
+    public Completion pull(@Nullable CellSelection cells, @Nullable Tensor into) {
         String description = Store.pullFrom(name);
         List<Leg> legs = store.checking(description, () -> {
             CellSelection checked = present(cells, "cells");
@@ -57,7 +57,7 @@ public final class RemoteTable {
     }
 
     /** Starts a push, which is followed by a pull of the same cells if it is to {@code fetch}. */
-    public Request push(
+    public Completion push(
             @Nullable CellSelection cells,
             @Nullable Tensor values,
             @Nullable Change change,
@@ -133,7 +133,7 @@ public final class RemoteTable {
                 .toList();
     }
 
-    private Request submit(String description, Consumer<StoreCall> arrangement) {
+    private Completion submit(String description, Consumer<StoreCall> arrangement) {
         store.awaitRoom();
         synchronized (this) {
             if (destroyed) {

@@ -2,10 +2,10 @@ package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Port;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
@@ -45,7 +45,7 @@ public final class Store {
     private final Map<String, RemoteTable> tables = new ConcurrentHashMap<>();
 
     /** The calls that may not have ended, the oldest first. It guards itself and {@link #closed}. */
-    private final Deque<Request> pending = new ArrayDeque<>();
+    private final Deque<Completion> pending = new ArrayDeque<>();
 
     private boolean closed;
     private int lastNumber = NO_TABLE;
@@ -54,7 +54,7 @@ public final class Store {
     public Store(Job job, StoreTerms terms, String description, Functions functions) {
         this.job = job;
         this.terms = terms;
-        port = job.scopes().openPort(NAME, description);
+        port = job.processSets().openPort(NAME, description);
         client = new StoreClient(port, terms.servers());
         boolean serves = terms.servers().contains(job.placement().rank());
         service = new StoreService(client, serves ? new StoreServer(job, port, terms, functions) : null);
@@ -215,10 +215,10 @@ public final class Store {
     }
 
     void awaitRoom() {
-        Request oldest;
+        Completion oldest;
         synchronized (pending) {
             if (pending.size() >= MAX_PENDING_CALLS) {
-                pending.removeIf(Request::isDone);
+                pending.removeIf(Completion::isDone);
             }
             oldest = pending.size() < MAX_PENDING_CALLS ? null : pending.element();
         }
@@ -227,7 +227,7 @@ public final class Store {
         }
     }
 
-    Request submit(StoreCall call) {
+    Completion submit(StoreCall call) {
         synchronized (pending) {
             if (closed) {
                 throw new IllegalStateException("rank " + job.placement().rank() + " has closed this store.");
@@ -241,14 +241,14 @@ public final class Store {
     }
 
     private void awaitPending() {
-        List<Request> earlier;
+        List<Completion> earlier;
         synchronized (pending) {
             earlier = List.copyOf(pending);
         }
         earlier.forEach(this::awaitQuietly);
     }
 
-    private void awaitQuietly(Request request) {
+    private void awaitQuietly(Completion request) {
         try {
             await(request);
         } catch (OperationFailedException failure) {
@@ -256,12 +256,12 @@ public final class Store {
         }
     }
 
-    public void await(Request request) {
-        job.waiter().await(request);
+    public void await(Completion request) {
+        job.threads().await(request);
     }
 
-    public <T extends @Nullable Object> CompletableFuture<T> future(Request request, Supplier<T> result) {
-        return job.waiter().future(request, result);
+    public <T extends @Nullable Object> CompletableFuture<T> future(Completion request, Supplier<T> result) {
+        return job.threads().future(request, result);
     }
 
     /** Serves on until every rank has closed. Throws nothing if the job had ended before. */

@@ -4,9 +4,9 @@ import static io.github.horovod4j.internal.transport.wire.MalformedMessageExcept
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.runtime.Port;
-import io.github.horovod4j.internal.runtime.Request;
+import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
@@ -32,11 +32,11 @@ final class StoreClient {
 
     private static final class Running {
         final StoreCall call;
-        final Request request;
+        final Completion request;
         int openLegs;
         boolean holdsTable = true;
 
-        Running(StoreCall call, Request request) {
+        Running(StoreCall call, Completion request) {
             this.call = call;
             this.request = request;
         }
@@ -68,8 +68,8 @@ final class StoreClient {
     }
 
     /** Any thread may call this. */
-    Request submit(StoreCall call) {
-        Request request = port.begin(call.description);
+    Completion submit(StoreCall call) {
+        Completion request = port.begin(call.description);
         submitted.add(new Running(call, request));
         port.wake();
         return request;

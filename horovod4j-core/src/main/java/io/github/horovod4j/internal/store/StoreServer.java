@@ -1,10 +1,10 @@
 package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.controller.Wait;
+import io.github.horovod4j.internal.engine.Job;
+import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.negotiation.Wait;
-import io.github.horovod4j.internal.runtime.Job;
-import io.github.horovod4j.internal.runtime.Port;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;

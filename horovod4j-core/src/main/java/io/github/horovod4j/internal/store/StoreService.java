@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.store;
 
-import io.github.horovod4j.internal.runtime.Service;
+import io.github.horovod4j.internal.engine.Service;
 import org.jspecify.annotations.Nullable;
 
 /** One rank's part of a store, as the engine sees it. */

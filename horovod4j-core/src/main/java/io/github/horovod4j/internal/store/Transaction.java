@@ -1,10 +1,10 @@
 package io.github.horovod4j.internal.store;
 
+import io.github.horovod4j.internal.controller.Wait;
+import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.negotiation.Wait;
-import io.github.horovod4j.internal.runtime.Port;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;

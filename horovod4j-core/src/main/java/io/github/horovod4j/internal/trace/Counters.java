@@ -2,12 +2,13 @@ package io.github.horovod4j.internal.trace;
 
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.diagnostics.Straggler;
+import io.github.horovod4j.internal.op.Span;
 import java.time.Duration;
 import java.util.Comparator;
 import java.util.Optional;
 import java.util.stream.IntStream;
 
-/** A rank's running totals. The thread at the wheel writes them. Others see what was true a moment ago. */
+/** A rank's running totals. The engine writes them. Others see what was true a moment ago. */
 final class Counters {
     private record Snapshot(
             long completedOperations,

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.trace;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.text.Words;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -43,8 +44,9 @@ final class FlightRecorder {
     }
 
     private static String what(Span span) {
-        return Words.operation(span.topic.name()) + " " + span.topic.signature().describe(0)
-                + (span.scope == 0 ? "" : " in process set " + span.scope);
+        return Words.operation(span.operation.name()) + " "
+                + span.operation.signature().describe(0)
+                + (span.processSetId == 0 ? "" : " in process set " + span.processSetId);
     }
 
     private static String stage(Span span) {

@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.trace;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.diagnostics.Straggler;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.text.Words;
 import jdk.jfr.Category;
 import jdk.jfr.DataAmount;
@@ -26,7 +27,7 @@ final class JfrEvents {
         OperationEvent event = new OperationEvent();
         event.rank = rank;
         event.name = span.name();
-        event.collective = span.topic.signature().collective().toString();
+        event.collective = span.operation.signature().collective().toString();
         event.negotiationTime = span.agreedNanos - span.calledNanos;
         event.queueTime = span.startedNanos - span.agreedNanos;
         event.transferTime = span.endedNanos - span.startedNanos;

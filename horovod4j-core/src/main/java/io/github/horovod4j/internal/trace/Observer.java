@@ -1,9 +1,10 @@
 package io.github.horovod4j.internal.trace;
 
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.op.Span;
 import java.util.List;
 
-/** Hears what a {@link Recorder} learns. It is called by the thread at the wheel, so it must not block. */
+/** Hears what a {@link Recorder} learns. It is called by the engine, so it must not block. */
 public interface Observer {
     Observer NONE = new Observer() {};
 

@@ -4,6 +4,7 @@ import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;

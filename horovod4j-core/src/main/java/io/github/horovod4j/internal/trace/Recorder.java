@@ -3,13 +3,14 @@ package io.github.horovod4j.internal.trace;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.negotiation.Members;
-import io.github.horovod4j.internal.negotiation.Poll;
+import io.github.horovod4j.internal.op.Arrivals;
+import io.github.horovod4j.internal.op.Ranks;
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.text.Words;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Keeps the record of a rank's calls. The thread at the wheel feeds it, and any thread may ask for statistics. */
+/** Keeps the record of a rank's calls. The engine feeds it, and any thread may ask for statistics. */
 public final class Recorder {
     private final Counters counters;
     private final FlightRecorder flight = new FlightRecorder();
@@ -24,13 +25,13 @@ public final class Recorder {
         observer = newObserver;
     }
 
-    public void decided(Span span, Poll poll, Members members, long nowNanos) {
+    public void decided(Span span, Arrivals arrivals, Ranks ranks, long nowNanos) {
         span.agreed(nowNanos);
-        span.lastRank = members.jobRank(poll.lastRank());
-        counters.late(span.lastRank, nowNanos - poll.openedNanos());
+        span.lastRank = ranks.jobRank(arrivals.lastRank());
+        counters.late(span.lastRank, nowNanos - arrivals.firstNanos());
         if (observer.wantsArrivals()) {
-            span.arrivals = poll.arrivals().stream()
-                    .map(arrival -> new Poll.Arrival(members.jobRank(arrival.rank()), arrival.nanos()))
+            span.arrivals = arrivals.arrivals().stream()
+                    .map(arrival -> new Arrivals.Arrival(ranks.jobRank(arrival.rank()), arrival.nanos()))
                     .toList();
         }
     }

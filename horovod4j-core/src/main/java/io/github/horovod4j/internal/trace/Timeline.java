@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.trace;
 
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.nio.file.Path;

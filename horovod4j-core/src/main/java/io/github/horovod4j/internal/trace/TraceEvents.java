@@ -1,8 +1,9 @@
 package io.github.horovod4j.internal.trace;
 
 import io.github.horovod4j.config.Backend;
-import io.github.horovod4j.internal.negotiation.Poll;
-import io.github.horovod4j.internal.negotiation.Signature;
+import io.github.horovod4j.internal.op.Arrivals;
+import io.github.horovod4j.internal.op.Signature;
+import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.tensor.ReduceOp;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
@@ -58,12 +59,12 @@ final class TraceEvents {
     }
 
     void add(Span span) {
-        Signature signature = span.topic.signature();
+        Signature signature = span.operation.signature();
         String kind = signature.formula().op() == ReduceOp.ADASUM
                 ? "ADASUM"
                 : signature.collective().name().replace("_", "");
         Track track = trackOf(span);
-        List<Poll.Arrival> arrivals = new ArrayList<>(Objects.requireNonNullElse(span.arrivals, List.of()));
+        List<Arrivals.Arrival> arrivals = new ArrayList<>(Objects.requireNonNullElse(span.arrivals, List.of()));
         arrivals.sort(Comparator.comparingLong(arrival -> arrival.nanos() - originNanos));
         event(
                 track,
@@ -84,7 +85,7 @@ final class TraceEvents {
         event(track, "B", "QUEUE", span.agreedNanos, "");
         event(track, "E", "QUEUE", span.startedNanos, "");
         event(track, "B", activity, span.startedNanos, "");
-        event(track, "E", activity, span.endedNanos, ",\"args\":{\"fused_calls\":" + span.batchSize + "}");
+        event(track, "E", activity, span.endedNanos, ",\"args\":{\"fused_calls\":" + span.fusedCount + "}");
         if (markCycles && span.startedNanos != markedNanos) {
             markedNanos = span.startedNanos;
             instant("CYCLE_START", span.startedNanos, "");
@@ -101,7 +102,7 @@ final class TraceEvents {
     }
 
     private static String outcome(Span span) {
-        Signature signature = span.topic.signature();
+        Signature signature = span.operation.signature();
         StringJoiner args = new StringJoiner(",", ",\"args\":{", "}");
         if (signature.parts().size() == 1) {
             Signature.Part part = signature.parts().get(0);
@@ -120,7 +121,7 @@ final class TraceEvents {
         if (tracks.size() == MAX_TRACKS) {
             tracks.clear();
         }
-        return tracks.computeIfAbsent(new TrackName(span.name(), span.scope), key -> {
+        return tracks.computeIfAbsent(new TrackName(span.name(), span.processSetId), key -> {
             long id = ++trackCount;
             String title = key.scope == 0 ? key.name : key.name + " (process set " + key.scope + ")";
             out.accept(metadata(id, "process_name", "\"name\":" + quote(title)));

@@ -4,8 +4,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.engine.Access;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.runtime.Access;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Sgd;

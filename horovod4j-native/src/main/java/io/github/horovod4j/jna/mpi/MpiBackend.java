@@ -4,7 +4,7 @@ import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.bootstrap.spi.MpiProvider;
 import io.github.horovod4j.internal.bootstrap.spi.MpiUnavailableException;
-import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
 import java.util.function.BiFunction;

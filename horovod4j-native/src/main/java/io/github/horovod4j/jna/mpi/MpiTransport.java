@@ -46,7 +46,7 @@ final class MpiTransport implements Transport {
 
     /** Each packet costs a handshake and a system call, so they are large, and two are under way at once. */
     private static final Tuning TUNING =
-            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(3, 512 * KIB), 2, 8 * KIB);
+            new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(3, 512 * KIB), 2, 8 * KIB, false);
 
     /** Longer than the kernel's shortest nap, or two ranks would take turns to sleep through each other's answers. */
     private static final long NO_NAP_NANOS = 200_000;

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.bootstrap.spi;
 
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
-import io.github.horovod4j.internal.runtime.Job;
+import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
 import java.util.function.BiFunction;

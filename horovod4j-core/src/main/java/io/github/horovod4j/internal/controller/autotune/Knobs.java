@@ -1,7 +1,6 @@
 package io.github.horovod4j.internal.controller.autotune;
 
-import io.github.horovod4j.internal.algorithm.Tactic;
-import io.github.horovod4j.internal.negotiation.Policy;
+import io.github.horovod4j.internal.op.AlgorithmOptions;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -18,24 +17,24 @@ final class Knobs {
 
     private Knobs() {}
 
-    static List<UnaryOperator<Policy>> changes(Settings settings, List<AlgorithmChoice> algorithms, int slotBytes) {
-        List<UnaryOperator<Policy>> changes = new ArrayList<>();
+    static List<UnaryOperator<Parameters>> changes(Settings settings, List<AlgorithmChoice> algorithms, int slotBytes) {
+        List<UnaryOperator<Parameters>> changes = new ArrayList<>();
         if (isOpen(settings, SettingTable.ALLREDUCE_ALGORITHM)) {
             boolean mayBeHierarchical = isOpen(settings, SettingTable.HIERARCHICAL_ALLREDUCE);
             boolean mustBeHierarchical = settings.get(SettingTable.HIERARCHICAL_ALLREDUCE);
             algorithms.stream()
                     .filter(choice -> choice != AlgorithmChoice.AUTO && !mustBeHierarchical)
                     .filter(choice -> choice != AlgorithmChoice.HIERARCHICAL || mayBeHierarchical)
-                    .forEach(choice -> changes.add(policy ->
-                            policy.with(new Tactic(choice, policy.tactic().packetBytes()))));
+                    .forEach(choice -> changes.add(parameters -> parameters.with(
+                            new AlgorithmOptions(choice, parameters.options().packetBytes()))));
         }
         if (isOpen(settings, SettingTable.BLOCK_BYTES)) {
             IntStream.iterate(slotBytes, bytes -> bytes >= MIN_PACKET_BYTES, bytes -> bytes / 2)
-                    .forEach(bytes -> changes.add(
-                            policy -> policy.with(new Tactic(policy.tactic().algorithm(), bytes))));
+                    .forEach(bytes -> changes.add(parameters -> parameters.with(
+                            new AlgorithmOptions(parameters.options().algorithm(), bytes))));
         }
         if (isOpen(settings, SettingTable.FUSION_THRESHOLD)) {
-            FUSION_BYTES.forEach(bytes -> changes.add(policy -> new Policy(bytes, policy.tactic())));
+            FUSION_BYTES.forEach(bytes -> changes.add(parameters -> new Parameters(bytes, parameters.options())));
         }
         return changes;
     }

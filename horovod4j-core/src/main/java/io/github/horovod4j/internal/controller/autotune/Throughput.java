@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.controller.autotune;
 
-import io.github.horovod4j.internal.negotiation.Topic;
+import io.github.horovod4j.internal.op.Operation;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.OptionalDouble;
@@ -14,7 +14,7 @@ final class Throughput {
     private static final int MAX_CALLS_PER_STEP = 1 << 14;
 
     private final int stepsPerWindow;
-    private final Set<Topic> seenThisStep = new HashSet<>();
+    private final Set<Operation> seenThisStep = new HashSet<>();
     private final double[] windowScores = new double[WINDOWS_PER_SAMPLE];
     private int windows;
     private int steps;
@@ -26,17 +26,17 @@ final class Throughput {
     }
 
     /** Counts an allreduce that is about to start, and returns the median of a sample's windows if it ends one. */
-    OptionalDouble add(Topic topic, long nowNanos) {
+    OptionalDouble add(Operation operation, long nowNanos) {
         if (seenThisStep.isEmpty()) {
             windowStartNanos = nowNanos;
         }
         OptionalDouble score = OptionalDouble.empty();
-        if (!seenThisStep.add(topic) || seenThisStep.size() > MAX_CALLS_PER_STEP) {
+        if (!seenThisStep.add(operation) || seenThisStep.size() > MAX_CALLS_PER_STEP) {
             seenThisStep.clear();
-            seenThisStep.add(topic);
+            seenThisStep.add(operation);
             score = ++steps == stepsPerWindow ? endWindow(nowNanos) : score;
         }
-        bytes += topic.bytes();
+        bytes += operation.bytes();
         return score;
     }
 

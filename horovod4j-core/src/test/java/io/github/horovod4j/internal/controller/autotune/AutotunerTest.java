@@ -4,13 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.Horovod;
-import io.github.horovod4j.internal.algorithm.Tactic;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.negotiation.Collective;
-import io.github.horovod4j.internal.negotiation.Policy;
-import io.github.horovod4j.internal.negotiation.Signature;
-import io.github.horovod4j.internal.negotiation.Topic;
+import io.github.horovod4j.internal.op.AlgorithmOptions;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Operation;
+import io.github.horovod4j.internal.op.Signature;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.tensor.DataType;
@@ -29,7 +28,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 class AutotunerTest {
-    private static final Topic GRADIENT = new Topic(
+    private static final Operation GRADIENT = new Operation(
             "gradient",
             new Signature(
                     Collective.ALLREDUCE,
@@ -37,31 +36,33 @@ class AutotunerTest {
                     Formula.NONE,
                     0,
                     List.of(),
-                    ""));
+                    ""),
+            Operation.UNCACHED);
 
     private final List<String> log = new ArrayList<>();
 
     /** Trains on a made-up machine where halving, 32 KiB blocks and a 4 MiB threshold each save a microsecond. */
-    private Policy tune(Map<String, String> given) {
+    private Parameters tune(Map<String, String> given) {
         Settings settings = new Settings(given, new Properties(), Map.of());
-        Autotuner tuner =
-                new Autotuner(settings, Policy.of(settings), List.of(AlgorithmChoice.values()), 128 << 10, log::add);
+        Autotuner tuner = new Autotuner(
+                settings, Parameters.of(settings), List.of(AlgorithmChoice.values()), 128 << 10, log::add);
         long nowNanos = 0;
         for (int step = 0; step < 2000; step++) {
             tuner.observe(GRADIENT, nowNanos);
-            Policy policy = tuner.policy();
+            Parameters parameters = tuner.parameters();
             nowNanos += 5000
-                    - (policy.tactic().algorithm() == AlgorithmChoice.HALVING ? 1000 : 0)
-                    - (policy.tactic().packetBytes() == 32 << 10 ? 1000 : 0)
-                    - (policy.fusionThresholdBytes() == 4 << 20 ? 1000 : 0)
+                    - (parameters.options().algorithm() == AlgorithmChoice.HALVING ? 1000 : 0)
+                    - (parameters.options().packetBytes() == 32 << 10 ? 1000 : 0)
+                    - (parameters.fusionThresholdBytes() == 4 << 20 ? 1000 : 0)
                     + (step % 50 == 7 ? 1_000_000 : 0);
         }
-        return tuner.policy();
+        return tuner.parameters();
     }
 
     @Test
     void itFindsTheBestDespitePausesAndLogsItLast() {
-        assertThat(tune(Map.of())).isEqualTo(new Policy(4 << 20, new Tactic(AlgorithmChoice.HALVING, 32 << 10)));
+        assertThat(tune(Map.of()))
+                .isEqualTo(new Parameters(4 << 20, new AlgorithmOptions(AlgorithmChoice.HALVING, 32 << 10)));
         assertThat(log).first().isEqualTo("0,0,0,1,0.0,128.0,200.000,auto,0");
         assertThat(log).last().isEqualTo("0,0,0,1,0.0,4.0,500.000,halving,32768");
     }

@@ -1,0 +1,38 @@
+package io.github.horovod4j.internal.engine;
+
+import java.util.Optional;
+import java.util.function.Function;
+
+/** The way from a public {@code Horovod} to its runtime, for the packages that are built on top of both. */
+public final class Access {
+    private static Function<Object, Inside> accessor = horovod -> {
+        throw new IllegalStateException("The Horovod class has not been loaded.");
+    };
+
+    /** What a {@code Horovod} holds. */
+    public interface Inside {
+        /** Returns the job as it is now. In elastic training each generation has a new one. */
+        Job job();
+
+        /** Returns nothing unless an elastic launcher started this process. */
+        Optional<Succession> succession();
+
+        /** Goes on in the next generation's job. No call may be under way. */
+        void moveTo(Job next);
+    }
+
+    private Access() {}
+
+    /** Called once by the public class, which so needs no public accessor. */
+    public static void grant(Function<Object, Inside> horovodsAccessor) {
+        accessor = horovodsAccessor;
+    }
+
+    public static Inside to(Object horovod) {
+        return accessor.apply(horovod);
+    }
+
+    public static Job jobOf(Object horovod) {
+        return to(horovod).job();
+    }
+}

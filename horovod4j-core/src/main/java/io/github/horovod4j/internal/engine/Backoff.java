@@ -1,0 +1,57 @@
+package io.github.horovod4j.internal.engine;
+
+/**
+ * How the engine's runner waits for a peer, before it gives up and sleeps. Sleeping and being woken costs tens of
+ * microseconds, so a short wait is spent awake.
+ *
+ * <p>It is spent yielding, since ranks often outnumber cores and the peer may need this very one. But a yield to a
+ * thread that computes, such as a framework's or the JIT's, loses a whole time slice, where a sleeper would have been
+ * let back in at once. So after a few such yields running, waits for a while are a short spin and then sleep. That does
+ * not hold on a crowded host, where it is other ranks that take the time, and spinning would only keep them from it.
+ */
+final class Backoff {
+    private static final long SPIN_BEFORE_YIELD_NANOS = 2_000;
+    private static final long YIELD_BEFORE_SLEEP_NANOS = 300_000;
+
+    /** Covers a large packet, and the usual difference between two ranks' training steps. */
+    private static final long PATIENT_YIELD_NANOS = 5_000_000;
+
+    private static final long SPIN_BEFORE_SLEEP_NANOS = 40_000;
+    private static final long LOST_SLICE_NANOS = 1_000_000;
+    private static final int LOST_SLICES_TO_STOP = 4;
+    private static final long NO_YIELD_NANOS = 50_000_000;
+
+    private final boolean crowded;
+    private int lostSlices;
+    private long yieldAgainNanos = System.nanoTime();
+
+    /** A host is {@code crowded} if it has more ranks than cores. */
+    Backoff(boolean crowded) {
+        this.crowded = crowded;
+    }
+
+    /**
+     * Pauses for a moment, or returns false if nothing has moved for so long that it is time to sleep.
+     *
+     * @param patient whether an answer is expected soon, or the core has no other use
+     */
+    @SuppressWarnings("ThreadPriorityCheck")
+    boolean pause(long nowNanos, long idleNanos, boolean patient) {
+        long yieldNanos = patient || crowded ? PATIENT_YIELD_NANOS : YIELD_BEFORE_SLEEP_NANOS;
+        boolean mayYield = crowded || nowNanos - yieldAgainNanos >= 0;
+        if (idleNanos >= (mayYield ? yieldNanos : SPIN_BEFORE_SLEEP_NANOS)) {
+            return false;
+        }
+        if (!mayYield || (!crowded && idleNanos < SPIN_BEFORE_YIELD_NANOS)) {
+            Thread.onSpinWait();
+            return true;
+        }
+        Thread.yield();
+        long backNanos = System.nanoTime();
+        lostSlices = backNanos - nowNanos > LOST_SLICE_NANOS ? Math.min(lostSlices + 1, LOST_SLICES_TO_STOP) : 0;
+        if (lostSlices == LOST_SLICES_TO_STOP) {
+            yieldAgainNanos = backNanos + NO_YIELD_NANOS;
+        }
+        return true;
+    }
+}

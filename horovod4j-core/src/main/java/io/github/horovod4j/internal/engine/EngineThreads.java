@@ -1,0 +1,309 @@
+package io.github.horovod4j.internal.engine;
+
+import io.github.horovod4j.internal.health.JobFailure;
+import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.Transport;
+import java.time.Duration;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Executor;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
+
+/** The threads that run the engine as the {@link Driver} allows: callers while they wait, and the coordinator. */
+public final class EngineThreads {
+    private static final long FAILURE_LINGER_NANOS = Duration.ofSeconds(1).toNanos();
+    private static final long DRAIN_STEP_NANOS = Duration.ofMillis(10).toNanos();
+    private static final long FOR_EVER = Long.MAX_VALUE;
+
+    final Driver driver;
+
+    private final Engine engine;
+    private final Transport transport;
+    private final Pinning pinning;
+    private final Backoff backoff;
+    private final Executor callbacks;
+    private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
+    private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
+
+    /** While it {@code mustWatch}, the coordinator keeps the engine, and so sees each request as it comes. */
+    EngineThreads(Engine engine, Pinning pinning, Backoff backoff, BooleanSupplier mustWatch) {
+        this.engine = engine;
+        this.pinning = pinning;
+        this.backoff = backoff;
+        transport = engine.context.transport();
+        callbacks = WorkerPools.forCallbacks(pinning);
+        boolean anyThread = transport.allowsAnyThread() && pinning.equals(Pinning.NONE);
+        driver =
+                new Driver(engine, () -> LockSupport.unpark(coordinator), () -> anyThread && !mustWatch.getAsBoolean());
+        coordinator.setDaemon(true);
+    }
+
+    /** Tells whether a call has ended. One that has not is hurried, since somebody is looking. */
+    public boolean poll(Completion call) {
+        if (!call.isDone()) {
+            driver.runNow();
+        }
+        return call.isDone();
+    }
+
+    public void await(Completion call) {
+        await(call, FOR_EVER);
+    }
+
+    /** Returns whether the call ended in time, and throws if it failed. */
+    public boolean await(Completion call, long timeoutNanos) {
+        engine.callers.arrive();
+        if (!call.isDone()) {
+            Waiter waiter = new Waiter(call, timeoutNanos);
+            if (driver.tryAcquire(waiter)) {
+                run(waiter, false);
+            }
+            if (!waiter.isReleasable()) {
+                waiter.waitLong();
+            }
+        }
+        if (!call.isDone() && Thread.interrupted()) {
+            // An operation cannot be taken back, so the only way to let go of its tensor is to end the job.
+            abort(new InterruptedException(Thread.currentThread().getName() + " was interrupted while it waited for "
+                    + Words.operation(call.name())));
+            Thread.currentThread().interrupt();
+        }
+        if (!call.isDone()) {
+            // With no time at all, a waiter may not have had the engine.
+            driver.runNow();
+            return false;
+        }
+        call.throwIfFailed();
+        return true;
+    }
+
+    /** Returns a new future that a worker completes with {@code result}, or with the call's failure. */
+    public <T> CompletableFuture<T> future(Completion call, Supplier<T> result) {
+        CompletableFuture<T> future = new CompletableFuture<>();
+        Runnable complete = () -> {
+            try {
+                call.throwIfFailed();
+                future.complete(result.get());
+            } catch (RuntimeException e) {
+                future.completeExceptionally(e);
+            }
+        };
+        if (call.isDone()) {
+            complete.run();
+        } else {
+            call.whenDone(() -> {
+                // A callback may make calls, on a thread that has made none yet.
+                Runnable release = engine.callers.hold();
+                callbacks.execute(() -> {
+                    complete.run();
+                    release.run();
+                });
+            });
+            driver.runNow();
+        }
+        return future;
+    }
+
+    /** One thread's wait for one call. */
+    private final class Waiter implements Driver.Runner, ForkJoinPool.ManagedBlocker {
+        final Completion call;
+        final Thread thread = Thread.currentThread();
+        final long startNanos = System.nanoTime();
+        final long timeoutNanos;
+        boolean hasSpun;
+
+        Waiter(Completion call, long timeoutNanos) {
+            this.call = call;
+            this.timeoutNanos = timeoutNanos;
+        }
+
+        long nanosLeft(long nowNanos) {
+            return timeoutNanos - (nowNanos - startNanos);
+        }
+
+        @Override
+        public boolean isReleasable() {
+            return call.isDone()
+                    || thread.isInterrupted()
+                    || (timeoutNanos != FOR_EVER && nanosLeft(System.nanoTime()) <= 0);
+        }
+
+        @Override
+        public void unpark() {
+            LockSupport.unpark(thread);
+        }
+
+        /** On a pool's thread, such as one that runs a future's callback, this lets another take its place. */
+        void waitLong() {
+            if (timeoutNanos == FOR_EVER) {
+                engine.callers.waitFor(call);
+            }
+            call.unparkWhenDone(thread);
+            driver.enqueue(this);
+            try {
+                ForkJoinPool.managedBlock(this);
+            } catch (InterruptedException e) {
+                thread.interrupt();
+            } finally {
+                driver.dequeue(this);
+                engine.callers.stopWaiting();
+            }
+        }
+
+        @Override
+        public boolean block() {
+            if (driver.tryAcquire(this)) {
+                run(this, true);
+            } else {
+                LockSupport.parkNanos(call, nanosLeft(System.nanoTime()));
+            }
+            return false;
+        }
+    }
+
+    /** Runs the engine until the wait is over or, unless it {@code maySleep}, until it is time to sleep. */
+    private void run(Waiter waiter, boolean maySleep) {
+        long nowNanos = maySleep ? System.nanoTime() : waiter.startNanos;
+        try {
+            // A waiter that has come back to sleep has spun already.
+            long lastMovedNanos = nowNanos - (maySleep && waiter.hasSpun ? driver.idleNanos : 0);
+            waiter.hasSpun = true;
+            for (boolean moved = engine.step(nowNanos); !waiter.isReleasable(); moved = engine.step(nowNanos)) {
+                nowNanos = System.nanoTime();
+                if (moved) {
+                    lastMovedNanos = nowNanos;
+                } else if (!backoff.pause(nowNanos, nowNanos - lastMovedNanos, true)) {
+                    if (!maySleep) {
+                        return;
+                    }
+                    // An interrupt does not wake a transport, so the sleep is short.
+                    boolean found = sleep(
+                            nowNanos, Math.min(driver.idleNanos, waiter.nanosLeft(nowNanos)), waiter::isReleasable);
+                    nowNanos = System.nanoTime();
+                    lastMovedNanos = found ? nowNanos : lastMovedNanos;
+                }
+            }
+        } finally {
+            driver.release(nowNanos);
+        }
+    }
+
+    /** Sleeps in the transport, unless a last look finds work or a reason to stop. Returns whether it did. */
+    private boolean sleep(long nowNanos, long maxNanos, BooleanSupplier isOver) {
+        boolean[] found = {false};
+        driver.setAsleep(true);
+        try {
+            long limitNanos = Math.min(maxNanos, engine.isBusy() ? transport.maxBusySleepNanos() : FOR_EVER);
+            transport.sleep(
+                    Math.max(0, Math.min(limitNanos, engine.nanosUntilDue(nowNanos))),
+                    () -> found[0] = engine.step(nowNanos) || isOver.getAsBoolean());
+        } catch (RuntimeException | Error fault) {
+            engine.crash(fault);
+        }
+        driver.setAsleep(false);
+        return found[0];
+    }
+
+    void start() {
+        transport
+                .ownThread()
+                .ifPresentOrElse(
+                        thread -> borrowedThread = CompletableFuture.runAsync(this::coordinateOnBorrowedThread, thread),
+                        coordinator::start);
+    }
+
+    private void coordinateOnBorrowedThread() {
+        Thread.currentThread().setName(coordinator.getName());
+        try {
+            coordinate();
+        } finally {
+            pinning.freeThisThread();
+        }
+    }
+
+    private void coordinate() {
+        try {
+            pinning.pinThisThread();
+        } catch (RuntimeException | Error fault) {
+            engine.crash(fault);
+        }
+        while (true) {
+            // A stray interrupt must not turn a wait into a spin.
+            Thread.interrupted();
+            long parkNanos = driver.tryAcquireForCoordinator(System.nanoTime());
+            if (parkNanos > 0) {
+                LockSupport.parkNanos(this, parkNanos);
+                continue;
+            }
+            runAsCoordinator();
+            JobFailure end = engine.end();
+            if (end != null) {
+                shutDown(end);
+                return;
+            }
+            driver.release(System.nanoTime());
+        }
+    }
+
+    private void runAsCoordinator() {
+        long lastMovedNanos = System.nanoTime();
+        for (long nowNanos = lastMovedNanos; ; nowNanos = System.nanoTime()) {
+            boolean moved = engine.step(nowNanos);
+            if (engine.end() != null || driver.isCoordinatorDone(moved)) {
+                return;
+            }
+            if (moved) {
+                lastMovedNanos = System.nanoTime();
+            } else if (!backoff.pause(nowNanos, nowNanos - lastMovedNanos, engine.hasDataToMove())) {
+                Thread.interrupted();
+                lastMovedNanos = sleep(nowNanos, FOR_EVER, () -> driver.isCoordinatorDone(false))
+                        ? System.nanoTime()
+                        : lastMovedNanos;
+            }
+        }
+    }
+
+    private void shutDown(JobFailure end) {
+        long deadlineNanos = System.nanoTime()
+                + (end.kind() == JobFailure.Kind.CLOSED
+                        ? engine.context
+                                .settings()
+                                .get(SettingTable.HEARTBEAT_TIMEOUT)
+                                .toNanos()
+                        : FAILURE_LINGER_NANOS);
+        try {
+            while ((engine.drain() || !engine.isDrained()) && System.nanoTime() - deadlineNanos < 0) {
+                transport.sleep(DRAIN_STEP_NANOS, () -> engine.drain() || engine.isDrained());
+            }
+        } finally {
+            transport.close(Math.max(0, deadlineNanos - System.nanoTime()));
+        }
+    }
+
+    /** Fails the job everywhere, and returns once this rank has told its peers and let go of its tensors. */
+    void abort(Throwable cause) {
+        engine.abort(cause);
+        join();
+    }
+
+    /** Waits for the coordinator to finish with a job that has been told to end. That takes a bounded time. */
+    void join() {
+        driver.runNow();
+        borrowedThread.exceptionally(reportedByTheEngine -> null).join();
+        boolean interrupted = false;
+        while (coordinator.isAlive()) {
+            try {
+                coordinator.join();
+            } catch (InterruptedException e) {
+                interrupted = true;
+            }
+        }
+        if (interrupted) {
+            Thread.currentThread().interrupt();
+        }
+    }
+}

@@ -1,0 +1,19 @@
+package io.github.horovod4j.internal.engine;
+
+/**
+ * Work that the engine steps beside the collectives, and that peers may ask for with no matching call here. Only the
+ * thread at the wheel calls these methods. They never block and never run users' code. What they throw fails the job.
+ */
+public interface Service {
+    /** Does what can be done now, and returns whether that was anything. */
+    boolean step(long nowNanos);
+
+    /** Checks deadlines, a few times a second. */
+    void tick(long nowNanos);
+
+    /** Tells whether something is under way that will end with no further call from any rank. */
+    boolean hasDataToMove();
+
+    /** Tells whether it is too early for another rank to leave the job. */
+    boolean needsPeers();
+}

@@ -1,0 +1,103 @@
+package io.github.horovod4j.internal.exec;
+
+import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Response;
+import io.github.horovod4j.internal.trace.Recorder;
+import java.util.ArrayDeque;
+import java.util.BitSet;
+import java.util.Deque;
+import java.util.List;
+import java.util.function.LongSupplier;
+
+/** Runs responses one after another, in the order that all ranks were given, and completes their requests. */
+public final class PlanExecutor {
+    /** Keeps a turn short, so that heartbeats and negotiation flow while a large tensor moves. */
+    private static final int MAX_ADVANCES_PER_TURN = 32;
+
+    private record Queued(Response response, List<Task> tasks) {}
+
+    private final DataPipes pipes;
+    private final PlanRunner runner;
+    private final Request.Completer completer;
+    private final Recorder recorder;
+    private final LongSupplier clock;
+    private final Deque<Queued> queue = new ArrayDeque<>();
+
+    /** How many tasks of the first response have been started. */
+    private int startedTasks;
+
+    private long startedNanos;
+    private long lastMovedNanos;
+
+    /** The {@code clock} times a response, which can take much of a turn. */
+    public PlanExecutor(
+            DataPipes pipes,
+            boolean deterministic,
+            Request.Completer completer,
+            Recorder recorder,
+            LongSupplier clock) {
+        this.pipes = pipes;
+        this.completer = completer;
+        this.recorder = recorder;
+        this.clock = clock;
+        runner = new PlanRunner(pipes, deterministic);
+    }
+
+    public void add(Response response, List<Task> tasks) {
+        queue.add(new Queued(response, tasks));
+    }
+
+    public boolean isIdle() {
+        return queue.isEmpty();
+    }
+
+    /** Moves the first response on, and returns whether anything moved. */
+    public boolean advance(long nowNanos) {
+        Queued first = queue.element();
+        if (startedTasks == 0) {
+            startedNanos = nowNanos;
+            for (Request request : first.response.requests()) {
+                request.span.started(first.response.requests().size(), nowNanos);
+            }
+        }
+        boolean moved = false;
+        for (int turns = 0; turns < MAX_ADVANCES_PER_TURN; turns++) {
+            if (runner.isDone() && startedTasks < first.tasks.size()) {
+                runner.start(first.tasks.get(startedTasks++));
+            } else if (!runner.advance()) {
+                break;
+            }
+            moved = true;
+        }
+        if (runner.isDone() && startedTasks == first.tasks.size() && pipes.areFlushed()) {
+            moved = NoInline.call(PlanExecutor::finish, this, clock.getAsLong());
+        }
+        if (moved) {
+            lastMovedNanos = nowNanos;
+        }
+        return moved;
+    }
+
+    private boolean finish(long nowNanos) {
+        startedTasks = 0;
+        recorder.transferred(nowNanos - startedNanos);
+        for (Request request : queue.remove().response.requests()) {
+            completer.complete(request, request.lateFailure, nowNanos);
+        }
+        return true;
+    }
+
+    /** Returns the name of a request that is running. */
+    public String runningName() {
+        return queue.element().response.first().name();
+    }
+
+    public BitSet awaitedPeers() {
+        return runner.awaitedPeers();
+    }
+
+    public long lastMovedNanos() {
+        return lastMovedNanos;
+    }
+}
