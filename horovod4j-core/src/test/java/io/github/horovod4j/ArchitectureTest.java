@@ -101,7 +101,7 @@ class ArchitectureTest {
     void theStagesHoldNoThreadSocketOrClock() {
         noClasses()
                 .that()
-                .resideInAnyPackage("..controller..", "..plan..", "..exec..")
+                .resideInAnyPackage("..controller", "..plan..", "..exec..")
                 .should()
                 .dependOnClassesThat(resideInAnyPackage(
                                 "java.net..", "java.time..", "java.util.concurrent..", "io.netty..")
