@@ -252,13 +252,14 @@ public final class DistributedMinimizer {
         if (isWeighted()) {
             reducer.beginPass(pass.size.count());
         }
+        Map<String, Tensor> given = pass.size.count() > 0 ? own : Map.of();
         if (adjust.isEmpty()) {
-            own.forEach(reducer::submit);
+            given.forEach(reducer::submit);
             Runners.dropLast(pass.result, own.size());
             return;
         }
         header.clear();
-        Map<String, Tensor> combined = reducer.reduceUsed(own);
+        Map<String, Tensor> combined = reducer.reduceUsed(given);
         if (!combined.isEmpty()) {
             adjust.get().accept(combined);
             update.apply(combined, own, fetched);

@@ -24,6 +24,8 @@ import java.util.function.Function;
 import java.util.function.IntFunction;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.tensorflow.Graph;
 import org.tensorflow.Operand;
 import org.tensorflow.Result;
@@ -81,11 +83,14 @@ class SharesTest {
         });
     }
 
-    @Test
-    void aStepInWhichNoRankHasSamplesChangesNothing() {
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void aStepInWhichNoRankHasSamplesChangesNothing(boolean isSum) {
         Model.onRanks(2, (hvd, model) -> {
             Operand<TFloat32> loss = model.linearLoss(model.variable("weight", 0));
-            var minimizer = new DistributedMinimizer(hvd, model.session, new Adam(model.graph), loss);
+            Optimizer adam = new Adam(model.graph);
+            GradientOptions options = GradientOptions.defaults().withOp(isSum ? ReduceOp.SUM : ReduceOp.AVERAGE);
+            var minimizer = new DistributedMinimizer(hvd, model.session, adam, adam.computeGradients(loss), options);
             minimizer.step(model.feed(1)).close();
             Map<String, Tensor> before = Model.stateOf(minimizer);
             before.remove("random");
