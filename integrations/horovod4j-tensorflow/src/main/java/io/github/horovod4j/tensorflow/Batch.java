@@ -46,6 +46,9 @@ final class Batch {
     /** The shape of what the loss is the mean of, if that is plain to see. */
     private final Optional<Output<TInt64>> averaged;
 
+    /** That shape as the graph declares it, if it varies. Then it alone tells how much a pass counts. */
+    private final Optional<Shape> openTerms;
+
     Batch(Graph graph, List<GraphOperation> gradients, Optional<Operand<?>> loss) {
         beforeGradients = Operations.neededFor(graph, gradients);
         Ops tf = Operations.scopeIn(graph);
@@ -59,21 +62,34 @@ final class Batch {
                                 output, tf.shape(output, TInt64.class).asOutput()));
             }
         }
-        averaged = loss.flatMap(Batch::soleMeanIn)
-                .map(mean -> tf.shape(mean.input(0), TInt64.class).asOutput());
+        Optional<GraphOperation> soleMean = loss.flatMap(Batch::soleMeanIn);
+        averaged = soleMean.map(mean -> tf.shape(mean.input(0), TInt64.class).asOutput());
+        openTerms = soleMean.map(mean -> mean.input(0)).filter(Batch::isOpen).map(Operand::shape);
     }
 
-    /** A mean of means may be over anything, so it tells nothing. */
+    /**
+     * A mean of means may be over anything, so it tells nothing. Nor does one beside something else that varies in
+     * size: it may be a penalty, and the other the samples.
+     */
     private static Optional<GraphOperation> soleMeanIn(Operand<?> loss) {
         Set<String> ends = Set.of("Mean", "Sum", "Merge"); // a branch that is not taken has no value to fetch
+        Set<GraphOperation> tail = Operations.readBy(Operations.of(loss), each -> !ends.contains(each.type()));
         List<GraphOperation> means =
-                Operations.readBy(Operations.of(loss), each -> !ends.contains(each.type())).stream()
-                        .filter(each -> each.type().equals("Mean"))
-                        .toList();
+                tail.stream().filter(each -> each.type().equals("Mean")).toList();
         boolean isPlain = means.size() == 1
                 && Operations.readBy(Operations.of(means.get(0).input(0)), Batch::isScaling).stream()
-                        .noneMatch(each -> each.type().equals("Mean"));
+                        .noneMatch(each -> each.type().equals("Mean"))
+                && !isOpen(loss)
+                && tail.stream()
+                        .filter(each -> !means.contains(each))
+                        .flatMap(each -> each.inputs().stream())
+                        .noneMatch(Batch::isOpen);
         return isPlain ? Optional.of(means.get(0)) : Optional.empty();
+    }
+
+    /** A shape of unknown rank is not taken for open, since a fed scalar often has one. */
+    private static boolean isOpen(Operand<?> value) {
+        return !value.shape().isUnknown() && value.shape().hasUnknownDimension();
     }
 
     private static boolean isScaling(GraphOperation operation) {
@@ -90,7 +106,10 @@ final class Batch {
     /** Returns the size, unless it takes a run to tell. */
     Optional<Size> sizeBeforeRun(Map<Output<?>, Shape> fed) {
         Size size = sizeOf(fed, -1);
-        boolean runMayTell = !iterated.isEmpty() || !size.isClear || (size.sizes.isEmpty() && averaged.isPresent());
+        boolean runMayTell = !iterated.isEmpty()
+                || !size.isClear
+                || (size.sizes.isEmpty() && averaged.isPresent())
+                || (openTerms.isPresent() && size.count > 0);
         return runMayTell ? Optional.empty() : Optional.of(size);
     }
 
@@ -110,7 +129,18 @@ final class Batch {
         }
         Shape terms = averaged.isPresent() ? shapeIn(result.get(next)) : Shape.scalar();
         Runners.dropLast(result, fetchCount);
+        if (openTerms.isPresent()) {
+            return Size.of((double) countAlongOpenAxes(terms, openTerms.get()));
+        }
         return sizeOf(shapes, terms.isScalar() ? -1 : terms.get(0));
+    }
+
+    /** The fixed axes are alike on all ranks. Leaving them out keeps the count in samples, as a program gives it. */
+    private static long countAlongOpenAxes(Shape shape, Shape declared) {
+        return IntStream.range(0, shape.numDimensions())
+                .filter(axis -> declared.get(axis) == Shape.UNKNOWN_SIZE)
+                .mapToLong(shape::get)
+                .reduce(1, Math::multiplyExact);
     }
 
     private static Shape shapeIn(org.tensorflow.Tensor fetched) {
@@ -128,7 +158,7 @@ final class Batch {
         shapes.forEach((input, shape) -> {
             if (!shape.isScalar()) {
                 OptionalInt axis = openAxisOf(input.shape());
-                (axis.isPresent() ? open : fixed).put(input.name(), shape.get(axis.orElse(0)));
+                (axis.isPresent() ? open : fixed).put(input.name(), shape.size() == 0 ? 0 : shape.get(axis.orElse(0)));
             }
         });
         Map<String, Long> sizes = open.isEmpty() ? fixed : open;

@@ -208,6 +208,61 @@ class SharesTest {
     }
 
     @Test
+    void theBatchMayFollowAnotherOpenAxis() {
+        Model.onRanks(3, (hvd, model) -> {
+            Ops tf = model.tf;
+            Variable<TFloat32> weight = model.variable("weight", 0);
+            Variable<TFloat32> lastMean = model.variable("lastMean", 0);
+            Operand<TFloat32> timeMajor = tf.placeholder(TFloat32.class, Placeholder.shape(Shape.of(-1, -1)));
+            float[] share = UNEVEN[hvd.rank()];
+            Session.Runner runner = model.session
+                    .runner()
+                    .feed(timeMajor, model.tensor(Shape.of(1, share.length), share))
+                    .addTarget(tf.assign(lastMean, tf.reshape(model.mean(timeMajor), tf.array(1))));
+
+            model.descend(hvd, model.mean(tf.math.mul(timeMajor, weight)))
+                    .step(runner)
+                    .close();
+
+            assertThat(model.read(weight)).containsExactly(new float[] {-4}, within(1e-6f));
+            assertThat(model.read(lastMean)).containsExactly(4);
+        });
+    }
+
+    @Test
+    void samplesThatTheMeanLeavesOutDoNotCount() {
+        Model.onRanks(3, (hvd, model) -> {
+            Ops tf = model.tf;
+            Variable<TFloat32> weight = model.variable("weight", 0);
+            Operand<TFloat32> labelled = tf.gatherNd(model.x, tf.where(tf.math.greater(model.x, tf.constant(0f))));
+            Operand<TFloat32> loss = tf.math.mean(tf.math.mul(labelled, weight), tf.constant(0));
+            float[][] shares = {{1, 2, 3}, {-1, 10, -1}, {-1, -1, -1}};
+
+            model.descend(hvd, loss).step(model.feed(shares[hvd.rank()])).close();
+
+            assertThat(model.read(weight)).containsExactly(new float[] {-4}, within(1e-6f));
+        });
+    }
+
+    @Test
+    void aMeanThatIsOnlyAPenaltyDoesNotTellTheBatch() {
+        Model.onRanks(2, (hvd, model) -> {
+            Ops tf = model.tf;
+            Variable<TFloat32> weight = model.variable("weight", 0);
+            Operand<TFloat32> sum = tf.reduceSum(tf.math.mul(model.x, weight), tf.array(0, 1));
+            Operand<TFloat32> table = tf.placeholder(TFloat32.class, Placeholder.shape(Shape.of(-1, 1)));
+            Operand<TFloat32> penalty = model.mean(tf.math.mul(table, weight));
+            Operand<TFloat32> loss = tf.math.add(tf.math.div(sum, model.wide(tf.size(model.x))), penalty);
+            Session.Runner runner =
+                    model.feed(UNEVEN[hvd.rank()]).feed(table, model.tensor(Shape.of(5, 1), new float[5]));
+
+            assertThatThrownBy(() -> model.descend(hvd, loss).step(runner))
+                    .isInstanceOf(OperationFailedException.class)
+                    .hasMessageContaining("step(runner, sampleCount)");
+        });
+    }
+
+    @Test
     void ofFeedsThatDifferTheBatchIsWhatTheLossIsAMeanOver() {
         Model.onRanks(3, (hvd, model) -> {
             Ops tf = model.tf;
