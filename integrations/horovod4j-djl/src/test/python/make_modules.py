@@ -30,7 +30,7 @@ class Buffered(nn.Module):
         self.register_buffer("positions", torch.arange(4).expand(2, 4))
         self.register_buffer("phases", torch.polar(torch.ones(2), torch.arange(2.0)))
         self.register_buffer("offsets", torch.tensor([-1, -100], dtype=torch.int16))
-        self.mask = torch.tensor([0.0, float("-inf")])
+        self.register_buffer("mask", torch.tensor([0.0, float("-inf")]))
 
     def forward(self, x):
         if self.training:
@@ -49,8 +49,24 @@ class Narrow(nn.Module):
         return x * self.weight.float()
 
 
+class Recurrent(nn.Module):
+    """Carries a state for each sample from batch to batch, and has a sparse buffer and one with a German name."""
+
+    def __init__(self):
+        super().__init__()
+        self.layer = nn.Linear(3, 3)
+        self.hidden = torch.zeros(1, 3)
+        self.register_buffer("edges", torch.eye(3).to_sparse())
+        self.register_buffer("größe", torch.ones(1))
+
+    def forward(self, x):
+        y = torch.tanh(self.layer(torch.sparse.mm(self.edges, x.t()).t()) + self.hidden)
+        self.hidden = y.detach()
+        return y
+
+
 torch.manual_seed(1)
-for module in Tied(), Buffered(), Narrow():
+for module in Tied(), Buffered(), Narrow(), Recurrent():
     saved = io.BytesIO()
     torch.jit.save(torch.jit.script(module), saved)
     with zipfile.ZipFile(saved) as source, zipfile.ZipFile(type(module).__name__.lower() + ".pt", "w") as target:

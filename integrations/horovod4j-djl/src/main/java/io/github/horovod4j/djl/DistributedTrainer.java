@@ -136,7 +136,7 @@ public final class DistributedTrainer extends Trainer {
     }
 
     private void takeRootsModel() {
-        edit(weight -> true, false, tensors -> Replicas.broadcast(communicator, tensors, 0));
+        edit(weight -> true, tensors -> Replicas.broadcast(communicator, tensors, 0));
         hasRootsModel = true;
     }
 
@@ -231,7 +231,7 @@ public final class DistributedTrainer extends Trainer {
         Replica model = replica();
         try {
             double sampleCount = passWeights.finishStep(model);
-            edit(Weight::isBuffer, false, tensors -> buffers.average(tensors, sampleCount));
+            edit(Weight::isBuffer, tensors -> buffers.average(tensors, sampleCount));
             updater.setStepCount(model.trainable(), updater.stepCount(model.trainable()));
             gradients.reduce(adjust, updater::update);
         } finally {
@@ -275,7 +275,7 @@ public final class DistributedTrainer extends Trainer {
         double[] sums = metrics.state(elastic);
         try (HostViews views = newViews()) {
             model.weights().forEach(weight -> views.add("model/" + weight.name(), weight.array()));
-            model.scriptBuffers(views.scope(), false).forEach((name, buffer) -> views.add("buffers/" + name, buffer));
+            model.scriptBuffers(views.scope()).forEach((name, buffer) -> views.add("buffers/" + name, buffer));
             updater.show(model.trainable(), views);
             views.add("optimizer/updateCounts", Tensor.wrap(stepCount));
             gradients.reducer().sharedState().forEach((name, tensor) -> views.add("compression/" + name, tensor));
@@ -300,12 +300,12 @@ public final class DistributedTrainer extends Trainer {
      * }</pre>
      */
     public void withWeights(Consumer<Map<String, Tensor>> action) {
-        edit(weight -> true, true, action);
+        edit(weight -> true, action);
     }
 
-    private void edit(Predicate<Weight> wanted, boolean onlyRegisteredBuffers, Consumer<Map<String, Tensor>> action) {
+    private void edit(Predicate<Weight> wanted, Consumer<Map<String, Tensor>> action) {
         try (HostViews views = newViews()) {
-            replica().show(views, wanted, onlyRegisteredBuffers);
+            replica().show(views, wanted);
             action.accept(views.tensors());
             views.writeBack();
         }

@@ -79,17 +79,17 @@ final class Replica {
         return trainable;
     }
 
-    /** Returns the buffers of TorchScript modules: all, or those that PyTorch's {@code state_dict} has. */
-    Map<String, NDArray> scriptBuffers(NDManager scope, boolean onlyRegistered) {
+    /** Returns the buffers of TorchScript modules. */
+    Map<String, NDArray> scriptBuffers(NDManager scope) {
         Map<String, NDArray> buffers = new LinkedHashMap<>();
-        modules.forEach(module -> buffers.putAll(module.buffers(scope, onlyRegistered)));
+        modules.forEach(module -> buffers.putAll(module.buffers(scope)));
         return buffers;
     }
 
     /** Shows the weights that are wanted, and the buffers of TorchScript modules. */
-    void show(HostViews views, Predicate<Weight> wanted, boolean onlyRegistered) {
+    void show(HostViews views, Predicate<Weight> wanted) {
         weights.stream().filter(wanted).forEach(weight -> views.add(weight.name(), weight.array()));
-        scriptBuffers(views.scope(), onlyRegistered).forEach(views::add);
+        scriptBuffers(views.scope()).forEach(views::add);
     }
 
     /** Tells whether a layer normalises by its batch, and cannot be made to do so across ranks. */

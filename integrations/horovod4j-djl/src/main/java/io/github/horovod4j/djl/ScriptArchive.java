@@ -1,6 +1,7 @@
 package io.github.horovod4j.djl;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.BufferedOutputStream;
 import java.io.IOException;
@@ -27,12 +28,11 @@ final class ScriptArchive implements AutoCloseable {
             Pattern.compile("^  (?:(\\w+) : |__annotations__\\[\"(.+)\"] = )(\\S+)$", Pattern.MULTILINE);
 
     /**
-     * A tensor that is no parameter.
+     * A tensor that the module has registered as a buffer. Any other may differ by rank, as a batch's outputs do.
      *
      * @param expression TorchScript that gives it in a method of the root module
-     * @param isRegistered whether PyTorch lists it in a {@code state_dict}
      */
-    record Buffer(String name, String expression, boolean isRegistered) {}
+    record Buffer(String name, String expression) {}
 
     private final ZipFile zip;
     private final String folder;
@@ -67,16 +67,16 @@ final class ScriptArchive implements AutoCloseable {
             String name = Objects.requireNonNullElse(attribute.group(1), attribute.group(2));
             String type = attribute.group(3);
             String expression = "getattr(" + owner + ", \"" + name + "\")";
-            if (type.equals("Tensor") && !lists(body, "__parameters__", name)) {
-                buffers.add(new Buffer(prefix + name, expression, lists(body, "__buffers__", name)));
+            if (type.equals("Tensor") && isBuffer(body, name)) {
+                buffers.add(new Buffer(new String((prefix + name).getBytes(ISO_8859_1), UTF_8), expression));
             } else if (type.startsWith("__torch__.") && zip.getEntry(entryOf(type)) != null) {
                 collect(type, prefix + name + ".", expression, buffers);
             }
         }
     }
 
-    private static boolean lists(String body, String list, String name) {
-        return body.lines().anyMatch(line -> line.startsWith("  " + list + " = ") && line.contains('"' + name + '"'));
+    private static boolean isBuffer(String body, String name) {
+        return body.lines().anyMatch(line -> line.startsWith("  __buffers__ = ") && line.contains('"' + name + '"'));
     }
 
     /** Writes a copy whose root module has one more method, which returns the buffers as a list. */

@@ -90,7 +90,7 @@ final class ScriptModule {
     }
 
     /** Returns the arrays that the module holds now, since a forward pass may replace one. */
-    Map<String, NDArray> buffers(NDManager scope, boolean onlyRegistered) {
+    Map<String, NDArray> buffers(NDManager scope) {
         Map<String, NDArray> named = new LinkedHashMap<>();
         if (buffers.isEmpty()) {
             return named;
@@ -100,7 +100,8 @@ final class ScriptModule {
         NDList arrays = IValueUtils.forward(block, new NDList(call), true);
         for (int index = 0; index < buffers.size(); index++) {
             NDArray array = arrays.get(index);
-            if (buffers.get(index).isRegistered() || !onlyRegistered) {
+            // DJL cannot show a sparse one, such as a graph's edges. It is a constant that all ranks have loaded.
+            if (!array.isSparse()) {
                 named.put(
                         prefix + buffers.get(index).name(),
                         array.getDataType() == DataType.COMPLEX64 ? array.real() : array);

@@ -137,6 +137,31 @@ class TorchScriptTest {
         });
     }
 
+    @ParameterizedTest
+    @ValueSource(ints = {6, 9})
+    void aTensorThatIsNoBufferStaysEachRanksOwn(int firstShare) throws Exception {
+        List<double[]> ranks = InProcessJob.call(2, hvd -> {
+            try (Model model = Rig.script("recurrent");
+                    DistributedTrainer trainer = start(hvd, model, sgd(0), false)) {
+                int[] bounds = {0, firstShare, 12};
+                for (int step = 0; step < 3; step++) {
+                    Rig.backward(trainer, Rig.rows(trainer, step, bounds[hvd.rank()], bounds[hvd.rank() + 1]));
+                    trainer.step();
+                }
+                trainer.withState(state -> Replicas.check(hvd, state));
+                trainer.withWeights(
+                        weights -> assertThat(weights).containsOnlyKeys("layer.weight", "layer.bias", "größe"));
+                return Rig.weights(model);
+            }
+        });
+
+        try (Model model = Rig.script("recurrent");
+                Trainer trainer = model.newTrainer(Rig.config(sgd(0), 0))) {
+            Rig.train(trainer, 0, 3, 0, 1);
+            assertAlikeAndNear(ranks, Rig.weights(model), 1e-6);
+        }
+    }
+
     @Test
     void aResumedModulePredictsAsTheSavedOne(@TempDir Path directory) {
         InProcessJob.run(2, hvd -> {
@@ -194,7 +219,8 @@ class TorchScriptTest {
                                 "level",
                                 "positions",
                                 "phases",
-                                "offsets"));
+                                "offsets",
+                                "mask"));
             }
         });
     }
