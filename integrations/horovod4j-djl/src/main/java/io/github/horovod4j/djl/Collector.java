@@ -83,6 +83,14 @@ final class Collector implements GradientCollector {
         }
     }
 
+    /**
+     * Returns a copy that may be changed in place, as a leaf may not. Not {@code mul(1)}: its backward pass reads the 1
+     * from Java's memory, which DJL lets the garbage collector free before then.
+     */
+    static NDArray changeable(NDArray leaf) {
+        return leaf.add(0);
+    }
+
     /** Returns the manager of arrays that must last until the backward pass has run. */
     NDManager scope() {
         return scope;

@@ -93,6 +93,6 @@ final class ForwardPass {
         }
         NDArray leaf = output.stopGradient();
         leaf.setRequiresGradient(true);
-        return leaf.mul(1);
+        return Collector.changeable(leaf);
     }
 }

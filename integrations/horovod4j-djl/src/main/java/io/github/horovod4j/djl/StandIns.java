@@ -142,8 +142,7 @@ final class StandIns {
                 cut.backward(gradient);
                 return gradient != null;
             });
-            // A leaf may not be changed in place, as the block may do with its input.
-            NDArray output = cut.leaf().mul(1);
+            NDArray output = Collector.changeable(cut.leaf());
             output.setName(input.getName());
             output.attach(input.getManager());
             return output;

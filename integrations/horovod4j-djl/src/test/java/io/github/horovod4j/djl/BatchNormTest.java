@@ -26,6 +26,7 @@ import ai.djl.training.Trainer;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.util.PairList;
 import io.github.horovod4j.InProcessJob;
+import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.BiConsumer;
 import java.util.function.BiFunction;
@@ -263,5 +264,34 @@ class BatchNormTest {
         });
 
         assertAlikeAndNear(ranks, alone(dense()), 1e-9);
+    }
+
+    @Test
+    void aGarbageCollectionBeforeTheBackwardPassChangesNothing() {
+        Function<Runnable, List<double[]>> trainWith = interruption -> InProcessJob.call(2, hvd -> {
+            try (Model model = model(new SequentialBlock().addAll(Rig.linear(3), preActivated(), preActivated()));
+                    Trainer trainer = new DistributedTrainer(hvd, model, Rig.config(sgd(0), 0))) {
+                trainer.initialize(Rig.INPUT);
+                try (GradientCollector collector = trainer.newGradientCollector()) {
+                    NDList outputs = trainer.forward(new NDList(Rig.rows(trainer, hvd.rank(), 0, 6)));
+                    interruption.run();
+                    collector.backward(outputs.head().tanh().mean());
+                }
+                trainer.step();
+                return Rig.weights(model);
+            }
+        });
+
+        assertAlikeAndNear(
+                trainWith.apply(BatchNormTest::reuseFreedBuffers),
+                trainWith.apply(() -> {}).get(0),
+                0);
+    }
+
+    private static void reuseFreedBuffers() {
+        for (int round = 0; round < 3; round++) {
+            System.gc();
+            IntStream.range(0, 10_000).forEach(each -> ByteBuffer.allocateDirect(Integer.BYTES));
+        }
     }
 }
