@@ -77,8 +77,8 @@ final class PassWeights {
         unusedBatches = 0;
         if (pass == null || !passGoesOn) {
             double samples = announced.orElse((double) rowCount);
-            double[] sums =
-                    exchange(replica, 1, samples, Math.min(samples, rowCount) < Rows.LEAST_TO_NORMALISE ? 1 : 0);
+            double[] sums = exchange(
+                    replica, 1, samples, Math.min(samples, (double) rowCount) < Rows.LEAST_TO_NORMALISE ? 1 : 0);
             // The gradients are then averaged over the ranks, which the factors undo.
             double sumFactor = samples == 0 ? 0 : averages ? sums[RANKS] : 1;
             double meanFactor = samples > 0 && averages ? sumFactor * samples / sums[SAMPLES] : sumFactor;

@@ -31,7 +31,7 @@ import org.jspecify.annotations.Nullable;
 final class StandIns {
     private record Swap(Object owner, Field field, Object original, Object replacement) {}
 
-    private final Map<Block, Block> layers = new IdentityHashMap<>();
+    private final IdentityHashMap<Block, Block> layers = new IdentityHashMap<>();
     private final List<Swap> swaps = new ArrayList<>();
     private final Block root;
 
