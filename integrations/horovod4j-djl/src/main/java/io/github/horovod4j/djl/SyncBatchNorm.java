@@ -36,7 +36,17 @@ final class SyncBatchNorm extends GhostBatchNorm {
     private final float epsilon;
 
     /** For each channel, over so many values. The variance is the biased one. */
-    private record Statistics(double count, double[] mean, double[] variance) {}
+    private static final class Statistics {
+        final double count;
+        final double[] mean;
+        final double[] variance;
+
+        Statistics(double count, double[] mean, double[] variance) {
+            this.count = count;
+            this.mean = mean;
+            this.variance = variance;
+        }
+    }
 
     /** @param hasSamples tells whether this rank's input is real, and does not stand in for an empty share */
     SyncBatchNorm(Communicator communicator, String prefix, BatchNorm layer, BooleanSupplier hasSamples) {
