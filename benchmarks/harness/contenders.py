@@ -33,13 +33,13 @@ def mpirun(entrant, flags):
 
 
 def ours(place, settings, entrant):
-    command = [tools.LAUNCHER, "run", "-np", entrant.ranks, *java(entrant, place)]
+    command = [entrant.build.launcher, "run", "-np", entrant.ranks, *java(entrant, place)]
     return Drivers(entrant.ranks, (command, {"HOROVOD4J_NO_BUILD": 1} | settings | settings_of(entrant)))
 
 
-def ours_on_mpi(entrant):
-    command = [*mpirun(entrant, [*SHARED_MEMORY, "--bind-to", "none"]), *java(entrant, "off-heap")]
-    return Drivers(entrant.ranks, (command, {"HOROVOD_CPU_OPERATIONS": "mpi"} | settings_of(entrant)))
+def ours_under_mpirun(place, settings, entrant):
+    command = [*mpirun(entrant, [*SHARED_MEMORY, "--bind-to", "none"]), *java(entrant, place)]
+    return Drivers(entrant.ranks, (command, settings | settings_of(entrant)))
 
 
 @contextmanager
@@ -103,7 +103,8 @@ CONTENDERS = {
     "ours": partial(ours, "heap", {}),
     "ours-deterministic": partial(ours, "heap", {"HOROVOD_DETERMINISTIC": 1}),
     "ours-tcp": partial(ours, "off-heap", {"HOROVOD_SHARED_MEMORY": 0}),
-    "ours-mpi": ours_on_mpi,
+    "ours-mpirun": partial(ours_under_mpirun, "heap", {}),
+    "ours-mpi": partial(ours_under_mpirun, "off-heap", {"HOROVOD_CPU_OPERATIONS": "mpi"}),
     "ours-shaped": partial(ours_on_hosts, 0),
     "ours-delayed": partial(ours_on_hosts, 1),
     "bound-shaped": partial(ring_bound, 0),

@@ -45,7 +45,8 @@ class Row:
     ranks: int
     against_baseline: bool
     conditions: dict
-    rounds: list  # For each round its turns, and for each turn our figure, then theirs if there is one.
+    rounds: tuple  # For each round its turns, and for each turn our figure, then theirs if there is one.
+    other_threads: tuple  # For each round of real steps, their percentage of a core: ours, then theirs.
 
     @property
     def title(self):
@@ -97,14 +98,16 @@ def read(paths):
         try:
             for record in map(json.loads, path.read_text().splitlines()):
                 key = (COMPARISONS[record["comparison"]].name, record["ranks"], record["baseline"], record["workload"])
-                by_row.setdefault(key, []).append((record["conditions"], record["turns"]))
+                by_row.setdefault(key, []).append(
+                    (record["conditions"], record["turns"], record.get("other_threads_percent", ()))
+                )
         except (OSError, ValueError, KeyError, TypeError) as error:
             raise Failure(f"{path} is not a file of samples from this script: {error!r}") from error
     rows = []
     for (name, ranks, baseline, workload), records in by_row.items():
         latest = records[-1][0]
-        rounds = [turns for conditions, turns in records if conditions == latest]
-        rows.append(Row(COMPARISONS[name], workload, ranks, baseline, latest, rounds))
+        _, rounds, other_threads = zip(*(record for record in records if record[0] == latest))
+        rows.append(Row(COMPARISONS[name], workload, ranks, baseline, latest, rounds, other_threads))
     return sorted(rows, key=position)
 
 

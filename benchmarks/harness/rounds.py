@@ -39,6 +39,10 @@ class Pairing:
     def entrants(self):
         return [entrant for entrant, _ in self.sides]
 
+    @property
+    def is_real_steps(self):
+        return self.sides[0][1].operation == "steps"
+
 
 def plan(comparisons, workload_names, ranks, build, baseline):
     """Returns the pairings, with those of each of our entrants together, so that few jobs are alive at once."""
@@ -55,6 +59,8 @@ def plan(comparisons, workload_names, ranks, build, baseline):
             if baseline:
                 name = their_name = our_name
             sides = ((ours, workload_called(our_name)), (theirs, workload_called(their_name or our_name)))
+            if our_name.startswith("steps-") != (their_name or our_name).startswith("steps-"):
+                raise Failure(f"{name}: real steps compare only with real steps")
             sides = sides if theirs else sides[:1]
             by_entrant.setdefault(ours, {}).setdefault(sides, Pairing(comparison.name, name, sides))
     return [pairing for pairings in by_entrant.values() for pairing in pairings.values()]
@@ -79,7 +85,7 @@ class Round(ExitStack):
                     "workload": pairing.workload,
                     "ranks": pairing.entrants[0].ranks,
                     "baseline": pairing.entrants[-1].role == "baseline",
-                    "turns": self.take_turns(pairing),
+                    **(self.run_steps(pairing) if pairing.is_real_steps else {"turns": self.take_turns(pairing)}),
                 }
                 outcome = f"took {time.monotonic() - start:.0f} s"
             except Failure as failure:
@@ -105,6 +111,17 @@ class Round(ExitStack):
         for runner in runners:
             runner.check()
         return turns
+
+    def run_steps(self, pairing):
+        """Gives each side a single turn, in a job of its own."""
+
+        def in_fresh_job(entrant, workload):
+            with CONTENDERS[entrant.contender](entrant) as runner:
+                return runner.run_steps(workload)
+
+        order = 1 if self.number % 2 else -1
+        micros, percents = zip(*[in_fresh_job(*side) for side in pairing.sides[::order]][::order])
+        return {"turns": [micros], "other_threads_percent": percents}
 
     def runner(self, entrant):
         if entrant not in self.running:

@@ -8,9 +8,10 @@ import struct
 import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from statistics import median
 
-from . import Failure
+from . import Failure, tools
 from .processes import POLL_SECONDS, Process
 
 ANSWER_SECONDS = 300
@@ -22,6 +23,12 @@ class Build:
 
     class_path: str
     settings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def launcher(self):
+        """That of the same distribution if there is one, since a launcher is part of what is compared."""
+        own = Path(self.class_path.split(":")[0]).absolute().parent.parent / "bin" / "horovod4j"
+        return own if own.exists() else tools.LAUNCHER
 
 
 class Drivers:
@@ -62,6 +69,13 @@ class Drivers:
 
     def check(self):
         self.ask("check")
+
+    def run_steps(self, workload):
+        """Returns the mean microseconds of communication, and the other threads' percentage of a core."""
+        self.load(workload, 0)
+        figures = [round(float(word), 4) for word in self.ask("measure 0").split()]
+        self.check()
+        return figures
 
     def ask(self, order):
         """Returns a rank's answer. All give the same."""
@@ -109,6 +123,9 @@ class Whole:
 
     def check(self):
         pass
+
+    def run_steps(self, _):
+        raise Failure("this comparison has no real steps")
 
 
 @contextmanager

@@ -26,15 +26,18 @@ def line(cells):
 
 def table(title, rows):
     columns = ["Ours", "Theirs", "Ratio"] if rows[0].is_ratio else ["Ours"]
+    shares = [" / ".join(f"{median(side):.1f}%" for side in zip(*row.other_threads)) for row in rows]
+    last_columns = ["Rounds", "Other threads"] if any(shares) else ["Rounds"]
     lines = [
-        line([title, *columns, "Least to most", "Rounds", "Target"]),
-        "|---|" + "--:|" * (len(columns) + 2) + "---|",
+        line([title, *columns, "Least to most", *last_columns, "Target"]),
+        "|---|" + "--:|" * (len(columns) + 1 + len(last_columns)) + "---|",
     ]
-    for row in rows:
+    for row, share in zip(rows, shares):
         values = [f"{number(value)} {row.unit}" for value in row.medians]
         ratio = [number(median(row.figures))] if row.is_ratio else []
+        threads = [share] if any(shares) else []
         spread = f"{number(min(row.figures))} to {number(max(row.figures))}"
-        lines.append(line([row.workload, *values, *ratio, spread, str(len(row.rounds)), target(row)]))
+        lines.append(line([row.workload, *values, *ratio, spread, str(len(row.rounds)), *threads, target(row)]))
     return "\n".join(lines)
 
 

@@ -14,7 +14,7 @@ def seconds(build, jobs, ranks, workload):
     if workload.operation != "train":
         raise Failure(f"the classifier takes a workload such as batch-128, not {workload.name}")
     data = tools.from_debian("/usr/share/datasets/fashion-mnist", "dataset-fashion-mnist")
-    launcher = [tools.LAUNCHER, "run", "-np", ranks, "-cp", build.class_path]
+    launcher = [build.launcher, "run", "-np", ranks, "-cp", build.class_path]
     command = [*launcher, "--example", "classifier", "--data", data, "--batch", workload.batch * ranks]
     environment = {"HOROVOD4J_NO_BUILD": 1} | dict(build.settings)
     outputs = run_together([(command, environment)] * jobs, TIMEOUT_SECONDS)

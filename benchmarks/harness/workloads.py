@@ -2,6 +2,7 @@
 
 4B, 64KiB, 16MiB      An allreduce of one float32 tensor of any size.
 1000x1KiB, resnet50   An allreduce of many.
+steps-resnet50        Any of those in real steps: a fresh job, which computes for 20 ms before each of 200 calls.
 allgather-16MiB       Another of OPERATIONS. The size is that of a rank's input or output, whichever is larger.
 garbage-4B            The bytes that one such allreduce allocates.
 idle                  The processor time of a rank with nothing to do.
@@ -9,7 +10,7 @@ batch-128             Training the classifier with this many images for each ran
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from . import BENCHMARKS, Failure
 
@@ -37,6 +38,11 @@ class Workload:
 
 
 def workload_called(name):
+    if name.startswith("steps-"):
+        step = workload_called(name.removeprefix("steps-"))
+        if step.operation != "allreduce":
+            raise Failure(f"{name}: real steps take an allreduce, as in steps-4KiB")
+        return replace(step, name=name, operation="steps")
     if name == "resnet50":
         items = (BENCHMARKS / "resnet50.txt").read_text().split()
         return Workload(name, "allreduce", tuple(tuple(map(int, item.split("*"))) for item in items))

@@ -9,15 +9,18 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
-enum operation { ALLREDUCE, BROADCAST, ALLGATHER, REDUCESCATTER, ALLTOALL, SENDRECEIVE, OPERATION_COUNT };
+enum operation { ALLREDUCE, BROADCAST, ALLGATHER, REDUCESCATTER, ALLTOALL, SENDRECEIVE, STEPS, OPERATION_COUNT };
 static const char *const OPERATIONS[] = {
-    "allreduce", "broadcast", "allgather", "reducescatter", "alltoall", "sendreceive",
+    "allreduce", "broadcast", "allgather", "reducescatter", "alltoall", "sendreceive", "steps",
 };
 
 static const int PERIOD = 1021;
 static const double BATCH_SECONDS = 0.02;
+static const int STEP_COUNT = 200;
+static const double COMPUTE_SECONDS = 0.02;
 
 struct tensor {
     float *input, *output;
@@ -49,7 +52,7 @@ static void add_tensor(int length) {
         t.input_length = operation == ALLGATHER ? share : share * size;
         t.output_length = operation == REDUCESCATTER ? share : share * size;
     }
-    bool in_place = operation == ALLREDUCE || operation == BROADCAST;
+    bool in_place = operation == ALLREDUCE || operation == BROADCAST || operation == STEPS;
     t.input = allocated(malloc(t.input_length * sizeof(float)));
     t.output = in_place ? t.input : allocated(malloc(t.output_length * sizeof(float)));
     tensors[tensor_count++] = t;
@@ -97,11 +100,15 @@ static int expected(int i) {
     }
 }
 
-static void check(void) {
+static void reset(void) {
     for (int t = 0; t < tensor_count; t++) {
         memset(tensors[t].output, 0, tensors[t].output_length * sizeof(float));
         for (int i = 0; i < tensors[t].input_length; i++) tensors[t].input[i] = (float) value(rank, t + i);
     }
+}
+
+static void check(void) {
+    reset();
     run();
     for (int t = 0; t < tensor_count; t++)
         for (int i = 0; i < tensors[t].output_length; i++)
@@ -127,6 +134,29 @@ static void run_for(double seconds, FILE *samples) {
     }
 }
 
+static double other_threads_cpu_seconds(void) {
+    struct timespec own, all;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &own);
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &all);
+    return (all.tv_sec - own.tv_sec) + (all.tv_nsec - own.tv_nsec) / 1e9;
+}
+
+/* As RealSteps.java. */
+static void run_steps(FILE *answers) {
+    MPI_Barrier(MPI_COMM_WORLD);
+    double others_before = other_threads_cpu_seconds(), start = MPI_Wtime(), communication = 0;
+    for (int step = 0; step < STEP_COUNT; step++) {
+        for (double end = MPI_Wtime() + COMPUTE_SECONDS; MPI_Wtime() < end;) continue;
+        double called = MPI_Wtime();
+        run();
+        communication += MPI_Wtime() - called;
+    }
+    double elapsed = MPI_Wtime() - start, others = other_threads_cpu_seconds() - others_before;
+    double worst[] = {communication / STEP_COUNT * 1e6, others > 0 ? 100 * others / elapsed : 0};
+    MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    fprintf(answers, "%.4f %.2f", worst[0], worst[1]);
+}
+
 static enum operation operation_called(const char *name) {
     enum operation found = 0;
     while (found < OPERATION_COUNT && strcmp(OPERATIONS[found], name) != 0) found++;
@@ -143,6 +173,10 @@ static void load(void) {
     for (char *item; (item = strtok(NULL, " ")) && sscanf(item, "%d*%d", &copies, &length) == 2;) {
         tensors = allocated(realloc(tensors, (tensor_count + copies) * sizeof *tensors));
         while (copies-- > 0) add_tensor(length);
+    }
+    if (operation == STEPS) {
+        reset(); /* Even a check would warm up. */
+        return;
     }
     check();
     repetitions = 1;
@@ -170,8 +204,9 @@ int main(int argc, char **argv) {
     for (size_t capacity = 0; getline(&order, &capacity, orders) > 0;) {
         const char *verb = strtok(order, " \n");
         if (strcmp(verb, "load") == 0) load();
-        else if (strcmp(verb, "measure") == 0) run_for(atof(strtok(NULL, " ")), answers);
-        else check();
+        else if (strcmp(verb, "check") == 0) check();
+        else if (operation == STEPS) run_steps(answers);
+        else run_for(atof(strtok(NULL, " ")), answers);
         fputc('\n', answers);
         fflush(answers);
     }

@@ -21,6 +21,8 @@ import java.util.stream.Collectors;
  * measure SECONDS
  * check
  * </pre>
+ *
+ * <p>The operation "steps" ignores both durations, and its answer is the two figures of {@link RealSteps}.
  */
 public final class Driver {
     private record Loaded(Order.Operation operation, Workload workload, Stopwatch stopwatch) {}
@@ -61,14 +63,19 @@ public final class Driver {
     private void load(Order order) {
         loaded = Optional.empty();
         Workload workload = new Workload(hvd, order, onHeap);
-        workload.check();
         Stopwatch stopwatch = new Stopwatch(hvd, workload);
-        stopwatch.warmUp(order.warmUpSeconds());
+        if (order.operation() == Order.Operation.STEPS) {
+            workload.reset(); // Even a check would warm up.
+        } else {
+            workload.check();
+            stopwatch.warmUp(order.warmUpSeconds());
+        }
         loaded = Optional.of(new Loaded(order.operation(), workload, stopwatch));
     }
 
     private List<Double> measure(Loaded subject, double seconds) throws IOException, InterruptedException {
         return switch (subject.operation) {
+            case STEPS -> RealSteps.run(hvd, subject.workload);
             case IDLE -> List.of(Footprint.idlePercentOfCore(hvd));
             case GARBAGE -> List.of(Footprint.bytesPerRun(hvd, subject.workload));
             default -> subject.stopwatch.run(seconds);

@@ -7,7 +7,7 @@ import java.util.Locale;
 
 /** What to load. */
 record Order(Operation operation, double warmUpSeconds, List<Integer> lengths) {
-    /** The last two run an allreduce, and measure something other than its time. */
+    /** The last three run an allreduce, and measure something other than its time in a warm loop. */
     enum Operation {
         ALLREDUCE,
         BROADCAST,
@@ -15,6 +15,7 @@ record Order(Operation operation, double warmUpSeconds, List<Integer> lengths) {
         REDUCESCATTER,
         ALLTOALL,
         SENDRECEIVE,
+        STEPS,
         IDLE,
         GARBAGE
     }

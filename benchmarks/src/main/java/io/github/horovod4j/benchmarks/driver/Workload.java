@@ -88,12 +88,17 @@ final class Workload {
         }
     }
 
-    /** Runs once on known values, and compares every element of the result. */
-    void check() {
+    /** Writes known values, which also makes the kernel supply every page. */
+    void reset() {
         for (int t = 0; t < inputs.size(); t++) {
             fill(outputs.get(t), t, i -> 0);
             fill(inputs.get(t), t, i -> value(hvd.rank(), i));
         }
+    }
+
+    /** Runs once on known values, and compares every element of the result. */
+    void check() {
+        reset();
         run();
         for (int t = 0; t < outputs.size(); t++) {
             verify(outputs.get(t), t);
