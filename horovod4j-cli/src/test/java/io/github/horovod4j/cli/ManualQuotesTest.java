@@ -41,7 +41,7 @@ class ManualQuotesTest {
     /** What else starts with a dash. */
     private static final Pattern NOT_OURS = Pattern.compile(String.join(
             "|",
-            "-[DX].+|--add-modules|--enable-native-access", // java and mvn
+            "-[DX].+|--add-modules|--add-opens|--enable-native-access", // java and mvn
             "--allow-run-as-root|--bind-to|--map-by|--oversubscribe|--tune|-x", // Open MPI
             "-hosts|-l|-launcher", // MPICH
             "--cpus-per-task", // Slurm

@@ -18,7 +18,7 @@ enum Obstacle {
     OTHER_HOSTS(" (-H|--?host[\\w-]*|--?machinefile)\\b|\\bnode\\d|_ADDR|HOROVOD_SECRET_KEY"),
 
     /** Runs Maven, or needs the jars that it gathers. {@code .ci/check-packages} trains with those. */
-    MAVEN("^mvn |^scripts/(integration|simulate|fuzz) | target/train\\.jar|^mpirun .*target/"),
+    MAVEN("^mvn |^scripts/(integration |simulate |check-pytorch)|^mpirun .*target/"),
 
     /** Takes minutes, or more cores than a test may count on. */
     BENCHMARK("^scripts/benchmark|/BesideCompute\\.java "),
