@@ -34,7 +34,6 @@ class ArchitectureTest {
             "checkpoint",
             "internal.checkpoint",
             "internal.training",
-            "internal.arithmetic",
             "",
             "internal.bootstrap",
             "internal.bootstrap.spi",

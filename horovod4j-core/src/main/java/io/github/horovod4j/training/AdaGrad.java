@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.arithmetic.Chunk;
-import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.kernel.RealTile;
+import io.github.horovod4j.internal.kernel.TensorIterator;
 import java.util.List;
 
 /** AdaGrad (Duchi, Hazan and Singer, 2011): divides a gradient by the root of the sum of its squares. Immutable. */
@@ -42,15 +42,15 @@ public final class AdaGrad extends UpdateRule {
     }
 
     @Override
-    void update(Sweep sweep, long step) {
-        while (sweep.next()) {
-            Chunk squares = sweep.load(GRADIENT);
+    void update(TensorIterator tiles, long step) {
+        while (tiles.next()) {
+            RealTile squares = tiles.load(GRADIENT);
             squares.square();
-            Chunk sum = sweep.load(FIRST_SLOT);
+            RealTile sum = tiles.load(FIRST_SLOT);
             sum.add(1, squares);
-            sweep.store(FIRST_SLOT);
-            sweep.load(WEIGHTS).addOverRoot(-learningRate(), sweep.load(GRADIENT), sum, epsilon);
-            sweep.store(WEIGHTS);
+            tiles.store(FIRST_SLOT);
+            tiles.load(WEIGHTS).addOverRoot(-learningRate(), tiles.load(GRADIENT), sum, epsilon);
+            tiles.store(WEIGHTS);
         }
     }
 

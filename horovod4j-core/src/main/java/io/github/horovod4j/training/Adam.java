@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.arithmetic.Chunk;
-import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.kernel.RealTile;
+import io.github.horovod4j.internal.kernel.TensorIterator;
 import java.util.List;
 
 /** Adam (Kingma and Ba, 2015), with the decoupled weight decay of AdamW. Immutable. */
@@ -73,25 +73,25 @@ public final class Adam extends UpdateRule {
     }
 
     @Override
-    void update(Sweep sweep, long step) {
+    void update(TensorIterator tiles, long step) {
         // Math.pow may differ in its last bit from one machine to another, and replicas would drift.
         double meanBias = 1 - StrictMath.pow(beta1, (double) step);
         double rootBias = Math.sqrt(1 - StrictMath.pow(beta2, (double) step));
-        while (sweep.next()) {
-            Chunk gradient = sweep.load(GRADIENT);
-            Chunk mean = sweep.load(FIRST_SLOT);
-            mean.blend(beta1, 1 - beta1, gradient);
-            sweep.store(FIRST_SLOT);
+        while (tiles.next()) {
+            RealTile gradient = tiles.load(GRADIENT);
+            RealTile mean = tiles.load(FIRST_SLOT);
+            mean.decayAndAdd(beta1, 1 - beta1, gradient);
+            tiles.store(FIRST_SLOT);
             gradient.square();
-            Chunk meanSquare = sweep.load(SECOND_SLOT);
-            meanSquare.blend(beta2, 1 - beta2, gradient);
-            sweep.store(SECOND_SLOT);
-            Chunk weights = sweep.load(WEIGHTS);
+            RealTile meanSquare = tiles.load(SECOND_SLOT);
+            meanSquare.decayAndAdd(beta2, 1 - beta2, gradient);
+            tiles.store(SECOND_SLOT);
+            RealTile weights = tiles.load(WEIGHTS);
             if (weightDecay != 0) {
                 weights.add(-learningRate() * weightDecay, weights);
             }
             weights.addOverRoot(-learningRate() * rootBias / meanBias, mean, meanSquare, epsilon * rootBias);
-            sweep.store(WEIGHTS);
+            tiles.store(WEIGHTS);
         }
     }
 

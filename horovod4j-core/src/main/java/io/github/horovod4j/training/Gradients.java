@@ -1,6 +1,6 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.kernel.Vectors;
 import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collection;

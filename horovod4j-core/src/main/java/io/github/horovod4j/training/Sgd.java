@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.arithmetic.Chunk;
-import io.github.horovod4j.internal.arithmetic.Sweep;
+import io.github.horovod4j.internal.kernel.RealTile;
+import io.github.horovod4j.internal.kernel.TensorIterator;
 import java.util.List;
 
 /**
@@ -69,17 +69,17 @@ public final class Sgd extends UpdateRule {
     }
 
     @Override
-    void update(Sweep sweep, long step) {
-        while (sweep.next()) {
-            Chunk weights = sweep.load(WEIGHTS);
-            Chunk direction = sweep.load(GRADIENT);
+    void update(TensorIterator tiles, long step) {
+        while (tiles.next()) {
+            RealTile weights = tiles.load(WEIGHTS);
+            RealTile direction = tiles.load(GRADIENT);
             if (weightDecay != 0) {
                 direction.add(weightDecay, weights);
             }
             if (momentum != 0) {
-                Chunk velocity = sweep.load(FIRST_SLOT);
-                velocity.blend(momentum, 1, direction);
-                sweep.store(FIRST_SLOT);
+                RealTile velocity = tiles.load(FIRST_SLOT);
+                velocity.decayAndAdd(momentum, 1, direction);
+                tiles.store(FIRST_SLOT);
                 if (nesterov) {
                     direction.add(momentum, velocity);
                 } else {
@@ -87,7 +87,7 @@ public final class Sgd extends UpdateRule {
                 }
             }
             weights.add(-learningRate(), direction);
-            sweep.store(WEIGHTS);
+            tiles.store(WEIGHTS);
         }
     }
 

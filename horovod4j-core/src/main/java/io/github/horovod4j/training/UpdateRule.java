@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.arithmetic.Sweep;
 import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.kernel.TensorIterator;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.List;
 
@@ -12,7 +12,7 @@ import java.util.List;
  * <p>Immutable: each {@code with} method returns a changed copy, or throws {@link IllegalArgumentException}.
  */
 public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
-    // The tensors of a sweep, in order.
+    // The tensors of an update, in order.
     static final int WEIGHTS = 0;
     static final int GRADIENT = 1;
     static final int FIRST_SLOT = 2;
@@ -57,11 +57,11 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
         for (int slot = 0; slot < slots.size(); slot++) {
             tensors[FIRST_SLOT + slot] = slots.get(slot);
         }
-        Sweep sweep = new Sweep(tensors);
-        NoInline.call(() -> update(sweep, step));
+        TensorIterator tiles = new TensorIterator(tensors);
+        NoInline.call(() -> update(tiles, step));
     }
 
-    abstract void update(Sweep sweep, long step);
+    abstract void update(TensorIterator tiles, long step);
 
     /** Returns the values of the hyperparameters. Checkpoints store them in this order. */
     abstract double[] hyperparameters();

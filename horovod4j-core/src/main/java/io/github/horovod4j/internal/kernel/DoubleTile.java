@@ -8,6 +8,9 @@ import java.util.Arrays;
 
 /** Computes in {@code double}, for {@code FLOAT64}. */
 final class DoubleTile extends RealTile {
+    /** As in {@link FloatTile}. */
+    private static final double FLOOR = 0x1p-900;
+
     private static final double[] INFINITIES = new double[CAPACITY];
 
     static {
@@ -19,64 +22,87 @@ final class DoubleTile extends RealTile {
     private final BufferMemory valuesView = BufferMemory.of(values);
 
     @Override
-    void load(DataType type, Memory source, long index, int count) {
-        source.read(index, valuesView, 0, count);
+    void load(DataType type, Memory source, long index) {
+        source.read(index, valuesView, 0, length);
     }
 
     @Override
-    void store(DataType type, Memory target, long index, int count) {
-        target.write(index, valuesView, 0, count);
+    void store(DataType type, Memory target, long index) {
+        target.write(index, valuesView, 0, length);
     }
 
     @Override
-    void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((DoubleTile) right).values, padded(count));
+    void combine(ReduceOp op, Tile other) {
+        double[] x = ((DoubleTile) other).values;
+        int end = paddedLength();
+        switch (op) {
+            case SUM, AVERAGE, ADASUM -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] += x[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] *= x[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.min(values[i], x[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.max(values[i], x[i]);
+                }
+            }
+        }
     }
 
     @Override
-    void divide(int divisor, int count) {
-        int end = padded(count);
+    void divide(int divisor) {
+        int end = paddedLength();
         for (int i = 0; i < end; i++) {
             values[i] /= divisor;
         }
     }
 
     @Override
-    void canonicalize(int count) {
-        for (int i = count < SHORTEST_LOOP ? 0 : firstNan(count); i < count; i++) {
+    void canonicalize() {
+        for (int i = length < SHORTEST_LOOP ? 0 : firstNan(); i < length; i++) {
             if (Double.isNaN(values[i])) {
                 values[i] = Double.NaN;
             }
         }
     }
 
-    /** Returns {@code count} if there is none. */
-    private int firstNan(int count) {
+    /** Returns {@code length} if there is none. */
+    private int firstNan() {
         // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length; i++) {
             probes[i] = Math.abs(values[i]) + Double.POSITIVE_INFINITY;
         }
-        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
-        return first < 0 ? count : first;
+        int first = Arrays.mismatch(probes, 0, length, INFINITIES, 0, length);
+        return first < 0 ? length : first;
     }
 
     @Override
-    void scale(double factor, int count) {
-        int end = padded(count);
+    void scale(double factor) {
+        int end = paddedLength();
         for (int i = 0; i < end; i++) {
             values[i] = values[i] * factor;
         }
     }
 
     @Override
-    void measure(RealTile right, int count, Geometry geometry) {
-        double[] others = ((DoubleTile) right).values;
+    void addDotProducts(RealTile other, Geometry geometry) {
+        double[] x = ((DoubleTile) other).values;
         double aa = 0;
         double ab = 0;
         double bb = 0;
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length; i++) {
             double a = values[i];
-            double b = others[i];
+            double b = x[i];
             aa += a * a;
             ab += a * b;
             bb += b * b;
@@ -85,10 +111,64 @@ final class DoubleTile extends RealTile {
     }
 
     @Override
-    void blend(double ownWeight, RealTile right, double rightWeight, int count) {
-        double[] others = ((DoubleTile) right).values;
-        for (int i = 0; i < count; i++) {
-            values[i] = ownWeight * values[i] + rightWeight * others[i];
+    void weightedSum(double ownWeight, double otherWeight, RealTile other) {
+        double[] x = ((DoubleTile) other).values;
+        for (int i = 0; i < length; i++) {
+            values[i] = ownWeight * values[i] + otherWeight * x[i];
+        }
+    }
+
+    @Override
+    double sumOfSquares() {
+        double sum = 0;
+        for (int i = 0; i < length; i++) {
+            sum += values[i] * values[i];
+        }
+        return sum;
+    }
+
+    @Override
+    void clear() {
+        Arrays.fill(values, 0, length, 0);
+    }
+
+    @Override
+    void set(double factor, RealTile other) {
+        double[] x = ((DoubleTile) other).values;
+        for (int i = 0; i < length; i++) {
+            values[i] = factor * x[i];
+        }
+    }
+
+    @Override
+    public void add(double factor, RealTile other) {
+        double[] x = ((DoubleTile) other).values;
+        for (int i = 0; i < length; i++) {
+            values[i] += factor * x[i];
+        }
+    }
+
+    @Override
+    public void decayAndAdd(double decay, double factor, RealTile other) {
+        double[] x = ((DoubleTile) other).values;
+        for (int i = 0; i < length; i++) {
+            values[i] = decay * values[i] + factor * x[i] + FLOOR - FLOOR;
+        }
+    }
+
+    @Override
+    public void square() {
+        for (int i = 0; i < length; i++) {
+            values[i] *= values[i];
+        }
+    }
+
+    @Override
+    public void addOverRoot(double factor, RealTile dividend, RealTile squares, double epsilon) {
+        double[] x = ((DoubleTile) dividend).values;
+        double[] s = ((DoubleTile) squares).values;
+        for (int i = 0; i < length; i++) {
+            values[i] += factor * x[i] / (Math.sqrt(s[i]) + epsilon);
         }
     }
 }

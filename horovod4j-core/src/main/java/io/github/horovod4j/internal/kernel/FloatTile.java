@@ -7,8 +7,11 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import java.util.Arrays;
 
-/** Computes in {@code float}, for {@code FLOAT32} and the two 16-bit formats. */
+/** Computes in {@code float}, for {@code FLOAT32}, the two 16-bit formats, and {@code FLOAT64} beside those. */
 final class FloatTile extends RealTile {
+    /** Adding and subtracting this rounds away what would become subnormal, which processors handle very slowly. */
+    private static final float FLOOR = 0x1p-80f;
+
     private static final float[] INFINITIES = new float[CAPACITY];
 
     static {
@@ -22,38 +25,70 @@ final class FloatTile extends RealTile {
     private final BufferMemory halvesView = BufferMemory.of(halves);
 
     @Override
-    void load(DataType type, Memory source, long index, int count) {
+    void load(DataType type, Memory source, long index) {
         if (type == DataType.FLOAT32) {
-            source.read(index, valuesView, 0, count);
-            return;
-        }
-        source.read(index, halvesView, 0, count);
-        for (int i = 0; i < count; i++) {
-            values[i] =
-                    type == DataType.FLOAT16 ? HalfFloats.fromFloat16(halves[i]) : HalfFloats.fromBfloat16(halves[i]);
+            source.read(index, valuesView, 0, length);
+        } else if (type == DataType.FLOAT64) {
+            for (int i = 0; i < length; i++) {
+                values[i] = (float) Double.longBitsToDouble(source.bits(index + i));
+            }
+        } else {
+            source.read(index, halvesView, 0, length);
+            boolean bfloat16 = type == DataType.BFLOAT16;
+            for (int i = 0; i < length; i++) {
+                values[i] = bfloat16 ? HalfFloats.fromBfloat16(halves[i]) : HalfFloats.fromFloat16(halves[i]);
+            }
         }
     }
 
     @Override
-    void store(DataType type, Memory target, long index, int count) {
+    void store(DataType type, Memory target, long index) {
         if (type == DataType.FLOAT32) {
-            target.write(index, valuesView, 0, count);
-            return;
+            target.write(index, valuesView, 0, length);
+        } else if (type == DataType.FLOAT64) {
+            for (int i = 0; i < length; i++) {
+                target.setBits(index + i, Double.doubleToRawLongBits(values[i]));
+            }
+        } else {
+            boolean bfloat16 = type == DataType.BFLOAT16;
+            for (int i = 0; i < length; i++) {
+                halves[i] = bfloat16 ? HalfFloats.toBfloat16(values[i]) : HalfFloats.toFloat16(values[i]);
+            }
+            target.write(index, halvesView, 0, length);
         }
-        for (int i = 0; i < count; i++) {
-            halves[i] = type == DataType.FLOAT16 ? HalfFloats.toFloat16(values[i]) : HalfFloats.toBfloat16(values[i]);
-        }
-        target.write(index, halvesView, 0, count);
     }
 
     @Override
-    void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((FloatTile) right).values, padded(count));
+    void combine(ReduceOp op, Tile other) {
+        float[] x = ((FloatTile) other).values;
+        int end = paddedLength();
+        switch (op) {
+            case SUM, AVERAGE, ADASUM -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] += x[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] *= x[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.min(values[i], x[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.max(values[i], x[i]);
+                }
+            }
+        }
     }
 
     @Override
-    void divide(int divisor, int count) {
-        int end = padded(count);
+    void divide(int divisor) {
+        int end = paddedLength();
         if (Integer.bitCount(divisor) == 1) {
             // The same bits as dividing, several times faster.
             float reciprocal = 1f / divisor;
@@ -68,40 +103,40 @@ final class FloatTile extends RealTile {
     }
 
     @Override
-    void canonicalize(int count) {
-        for (int i = count < SHORTEST_LOOP ? 0 : firstNan(count); i < count; i++) {
+    void canonicalize() {
+        for (int i = length < SHORTEST_LOOP ? 0 : firstNan(); i < length; i++) {
             if (Float.isNaN(values[i])) {
                 values[i] = Float.NaN;
             }
         }
     }
 
-    /** Returns {@code count} if there is none. */
-    private int firstNan(int count) {
+    /** Returns {@code length} if there is none. */
+    private int firstNan() {
         // A test of each element does not vectorise, but these two do, and only a NaN makes this sum not infinite.
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length; i++) {
             probes[i] = Math.abs(values[i]) + Float.POSITIVE_INFINITY;
         }
-        int first = Arrays.mismatch(probes, 0, count, INFINITIES, 0, count);
-        return first < 0 ? count : first;
+        int first = Arrays.mismatch(probes, 0, length, INFINITIES, 0, length);
+        return first < 0 ? length : first;
     }
 
     @Override
-    void scale(double factor, int count) {
-        for (int i = 0; i < count; i++) {
+    void scale(double factor) {
+        for (int i = 0; i < length; i++) {
             values[i] = (float) (values[i] * factor);
         }
     }
 
     @Override
-    void measure(RealTile right, int count, Geometry geometry) {
-        float[] others = ((FloatTile) right).values;
+    void addDotProducts(RealTile other, Geometry geometry) {
+        float[] x = ((FloatTile) other).values;
         double aa = 0;
         double ab = 0;
         double bb = 0;
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length; i++) {
             double a = values[i];
-            double b = others[i];
+            double b = x[i];
             aa += a * a;
             ab += a * b;
             bb += b * b;
@@ -110,10 +145,82 @@ final class FloatTile extends RealTile {
     }
 
     @Override
-    void blend(double ownWeight, RealTile right, double rightWeight, int count) {
-        float[] others = ((FloatTile) right).values;
-        for (int i = 0; i < count; i++) {
-            values[i] = (float) (ownWeight * values[i] + rightWeight * others[i]);
+    void weightedSum(double ownWeight, double otherWeight, RealTile other) {
+        float[] x = ((FloatTile) other).values;
+        for (int i = 0; i < length; i++) {
+            values[i] = (float) (ownWeight * values[i] + otherWeight * x[i]);
+        }
+    }
+
+    @Override
+    double sumOfSquares() {
+        double sum = 0;
+        for (int i = 0; i < length; i++) {
+            sum += (double) values[i] * values[i];
+        }
+        return sum;
+    }
+
+    @Override
+    void clear() {
+        Arrays.fill(values, 0, length, 0);
+    }
+
+    @Override
+    void set(double factor, RealTile other) {
+        float[] x = ((FloatTile) other).values;
+        float a = (float) factor;
+        for (int i = 0; i < length; i++) {
+            values[i] = a * x[i];
+        }
+    }
+
+    @Override
+    public void add(double factor, RealTile other) {
+        float[] x = ((FloatTile) other).values;
+        float a = (float) factor;
+        for (int i = 0; i < length; i++) {
+            values[i] += a * x[i];
+        }
+    }
+
+    @Override
+    public void decayAndAdd(double decay, double factor, RealTile other) {
+        float[] x = ((FloatTile) other).values;
+        float d = (float) decay;
+        float a = (float) factor;
+        for (int i = 0; i < length; i++) {
+            values[i] = d * values[i] + a * x[i] + FLOOR - FLOOR;
+        }
+    }
+
+    @Override
+    public void square() {
+        for (int i = 0; i < length; i++) {
+            values[i] *= values[i];
+        }
+    }
+
+    @Override
+    public void addOverRoot(double factor, RealTile dividend, RealTile squares, double epsilon) {
+        float[] x = ((FloatTile) dividend).values;
+        float[] s = ((FloatTile) squares).values;
+        float a = (float) factor;
+        float e = (float) epsilon;
+        for (int i = 0; i < length; i++) {
+            values[i] += a * x[i] / ((float) Math.sqrt(s[i]) + e);
+        }
+    }
+
+    @Override
+    public void copyChanged(RealTile rounded, DataType type) {
+        float[] x = ((FloatTile) rounded).values;
+        boolean bfloat16 = type == DataType.BFLOAT16;
+        for (int i = 0; i < length; i++) {
+            float own = bfloat16
+                    ? HalfFloats.fromBfloat16(HalfFloats.toBfloat16(values[i]))
+                    : HalfFloats.fromFloat16(HalfFloats.toFloat16(values[i]));
+            values[i] = own == x[i] ? values[i] : x[i];
         }
     }
 }

@@ -15,20 +15,20 @@ final class IntTile extends Tile {
     private final BufferMemory bytesView = BufferMemory.of(bytes);
 
     @Override
-    void load(DataType type, Memory source, long index, int count) {
+    void load(DataType type, Memory source, long index) {
         switch (type) {
-            case INT32 -> source.read(index, valuesView, 0, count);
+            case INT32 -> source.read(index, valuesView, 0, length);
             case INT16 -> {
-                source.read(index, shortsView, 0, count);
-                for (int i = 0; i < count; i++) {
+                source.read(index, shortsView, 0, length);
+                for (int i = 0; i < length; i++) {
                     values[i] = shorts[i];
                 }
             }
             default -> {
-                source.read(index, bytesView, 0, count);
+                source.read(index, bytesView, 0, length);
                 int mask = type == DataType.INT8 ? -1 : 0xff;
                 int ceiling = type == DataType.BOOL ? 1 : 0xff;
-                for (int i = 0; i < count; i++) {
+                for (int i = 0; i < length; i++) {
                     values[i] = Math.min(bytes[i] & mask, ceiling);
                 }
             }
@@ -36,38 +36,61 @@ final class IntTile extends Tile {
     }
 
     @Override
-    void store(DataType type, Memory target, long index, int count) {
+    void store(DataType type, Memory target, long index) {
         switch (type) {
-            case INT32 -> target.write(index, valuesView, 0, count);
+            case INT32 -> target.write(index, valuesView, 0, length);
             case INT16 -> {
-                for (int i = 0; i < count; i++) {
+                for (int i = 0; i < length; i++) {
                     shorts[i] = (short) values[i];
                 }
-                target.write(index, shortsView, 0, count);
+                target.write(index, shortsView, 0, length);
             }
             default -> {
-                for (int i = 0; i < count; i++) {
+                for (int i = 0; i < length; i++) {
                     bytes[i] = (byte) values[i];
                 }
-                target.write(index, bytesView, 0, count);
+                target.write(index, bytesView, 0, length);
             }
         }
     }
 
     @Override
-    void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((IntTile) right).values, padded(count));
+    void combine(ReduceOp op, Tile other) {
+        int[] x = ((IntTile) other).values;
+        int end = paddedLength();
+        switch (op) {
+            case SUM, AVERAGE, ADASUM -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] += x[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] *= x[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.min(values[i], x[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.max(values[i], x[i]);
+                }
+            }
+        }
     }
 
     @Override
-    void divide(int divisor, int count) {
-        for (int i = 0; i < count; i++) {
+    void divide(int divisor) {
+        for (int i = 0; i < length; i++) {
             values[i] /= divisor;
         }
     }
 
     @Override
-    void scale(double factor, int count) {
+    void scale(double factor) {
         throw new IllegalStateException("Integers are scaled in 64 bits.");
     }
 }

@@ -12,44 +12,69 @@ final class LongTile extends Tile {
     private final IntTile narrow = new IntTile();
 
     @Override
-    void load(DataType type, Memory source, long index, int count) {
+    void load(DataType type, Memory source, long index) {
         if (type == DataType.INT64) {
-            source.read(index, valuesView, 0, count);
+            source.read(index, valuesView, 0, length);
             return;
         }
-        narrow.load(type, source, index, count);
-        for (int i = 0; i < count; i++) {
+        narrow.length = length;
+        narrow.load(type, source, index);
+        for (int i = 0; i < length; i++) {
             values[i] = narrow.values[i];
         }
     }
 
     @Override
-    void store(DataType type, Memory target, long index, int count) {
+    void store(DataType type, Memory target, long index) {
         if (type == DataType.INT64) {
-            target.write(index, valuesView, 0, count);
+            target.write(index, valuesView, 0, length);
             return;
         }
-        for (int i = 0; i < count; i++) {
+        for (int i = 0; i < length; i++) {
             narrow.values[i] = (int) values[i];
         }
-        narrow.store(type, target, index, count);
+        narrow.length = length;
+        narrow.store(type, target, index);
     }
 
     @Override
-    void combine(ReduceOp op, Tile right, int count) {
-        Loops.combine(op, values, ((LongTile) right).values, padded(count));
+    void combine(ReduceOp op, Tile other) {
+        long[] x = ((LongTile) other).values;
+        int end = paddedLength();
+        switch (op) {
+            case SUM, AVERAGE, ADASUM -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] += x[i];
+                }
+            }
+            case PRODUCT -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] *= x[i];
+                }
+            }
+            case MIN -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.min(values[i], x[i]);
+                }
+            }
+            case MAX -> {
+                for (int i = 0; i < end; i++) {
+                    values[i] = Math.max(values[i], x[i]);
+                }
+            }
+        }
     }
 
     @Override
-    void divide(int divisor, int count) {
-        for (int i = 0; i < count; i++) {
+    void divide(int divisor) {
+        for (int i = 0; i < length; i++) {
             values[i] /= divisor;
         }
     }
 
     @Override
-    void scale(double factor, int count) {
-        for (int i = 0; i < count; i++) {
+    void scale(double factor) {
+        for (int i = 0; i < length; i++) {
             values[i] = Types.scale(values[i], factor);
         }
     }

@@ -1,10 +1,40 @@
 package io.github.horovod4j.internal.kernel;
 
-/** A tile of floating-point values, which can do the sums that Adasum needs. */
-abstract class RealTile extends Tile {
-    /** Adds {@code this . this}, {@code this . right} and {@code right . right}, in double precision. */
-    abstract void measure(RealTile right, int count, Geometry geometry);
+import io.github.horovod4j.tensor.DataType;
 
-    /** Sets each element to {@code ownWeight * this + rightWeight * right}. */
-    abstract void blend(double ownWeight, RealTile right, double rightWeight, int count);
+/**
+ * A tile of floating-point values, with the arithmetic of Adasum and of optimizers. The latter is public, and rounds
+ * its factors to the tile's own precision.
+ */
+public abstract sealed class RealTile extends Tile permits FloatTile, DoubleTile {
+    /** Adds {@code this . this}, {@code this . other} and {@code other . other}, in double precision. */
+    abstract void addDotProducts(RealTile other, Geometry geometry);
+
+    /** Sets {@code this = ownWeight * this + otherWeight * other}, in double precision. */
+    abstract void weightedSum(double ownWeight, double otherWeight, RealTile other);
+
+    abstract double sumOfSquares();
+
+    /** Sets {@code this = 0}. */
+    abstract void clear();
+
+    /** Sets {@code this = factor * other}. */
+    abstract void set(double factor, RealTile other);
+
+    /** Sets {@code this += factor * other}. */
+    public abstract void add(double factor, RealTile other);
+
+    /** Sets {@code this = decay * this + factor * other}, and flushes to zero what decays toward the subnormals. */
+    public abstract void decayAndAdd(double decay, double factor, RealTile other);
+
+    /** Sets {@code this *= this}. */
+    public abstract void square();
+
+    /** Sets {@code this += factor * dividend / (sqrt(squares) + epsilon)}. */
+    public abstract void addOverRoot(double factor, RealTile dividend, RealTile squares, double epsilon);
+
+    /** Copies each element of {@code rounded} that differs from this one's, rounded to a 16-bit type. */
+    public void copyChanged(RealTile rounded, DataType type) {
+        throw new IllegalArgumentException(type + " is not a 16-bit type.");
+    }
 }

@@ -34,9 +34,9 @@ public final class Reducer {
         op = type == DataType.BOOL ? logical(formula.op()) : formula.op();
         partialType = Types.partialType(type, formula);
         partialCarrier = Types.carrier(partialType);
-        boolean wideSum = type == DataType.INT64 && op == ReduceOp.AVERAGE;
-        carriersPerPartial = wideSum ? WideSumTile.LONGS_PER_PARTIAL : 1;
-        Reducers.Tiles tiles = wideSum ? shared.wideSums() : shared.tiles(partialType);
+        boolean longAverage = type == DataType.INT64 && op == ReduceOp.AVERAGE;
+        carriersPerPartial = longAverage ? LongAverageTile.LONGS_PER_PARTIAL : 1;
+        Reducers.Tiles tiles = longAverage ? shared.longAverages() : shared.tiles(partialType);
         left = tiles.left();
         right = tiles.right();
     }
@@ -60,10 +60,9 @@ public final class Reducer {
             out.lendOrFill(own, index, count);
             return;
         }
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = Math.min(Tile.CAPACITY, count - done);
-            loadOwn(left, own, index + done, run);
-            storePartials(out, done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            loadOwn(left, own, index + done);
+            storePartials(out, done);
         }
     }
 
@@ -74,10 +73,9 @@ public final class Reducer {
 
     /** Carries several on as one: {@code out = in[0] op in[1] ... op own}. */
     public void extend(Packet[] in, Memory own, long index, Packet out, int count) {
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = Math.min(Tile.CAPACITY, count - done);
-            accumulate(in, done, own, index + done, run);
-            storePartials(out, done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            accumulate(in, done, own, index + done);
+            storePartials(out, done);
         }
     }
 
@@ -94,108 +92,112 @@ public final class Reducer {
     public void conclude(
             Packet[] in, Memory own, Memory result, long index, @Nullable Packet out, int count, boolean canonical) {
         Packet copy = out == null || out.lend(result, index, count) ? null : out;
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = Math.min(Tile.CAPACITY, count - done);
-            accumulate(in, done, own, index + done, run);
-            complete(run, canonical);
-            left.store(type, result, index + done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            accumulate(in, done, own, index + done);
+            complete(canonical);
+            left.store(type, result, index + done);
             if (copy != null) {
-                left.store(type, copy.view(result.carrier()), (long) copy.firstIndex(result.carrier()) + done, run);
+                left.store(type, copy.view(result.carrier()), (long) copy.firstIndex(result.carrier()) + done);
             }
         }
     }
 
     /** Joins two reductions: {@code first = first op second}. */
     public void merge(Packet first, Packet second, int count) {
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = loadBoth(first, second, done, count);
-            left.combine(op, right, run);
-            storePartials(first, done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            loadBoth(first, second, done);
+            left.combine(op, right);
+            storePartials(first, done);
         }
     }
 
     /** Turns partials into elements, with the same bits on every rank that does so. */
     public void finish(Packet partials, int count, Memory result, long index) {
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = Math.min(Tile.CAPACITY, count - done);
-            loadPartials(left, partials, done, run);
-            complete(run, true);
-            left.store(type, result, index + done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            loadPartials(left, partials, done);
+            complete(true);
+            left.store(type, result, index + done);
         }
     }
 
     /** Writes the reduction of no ranks at all. */
     public void fillWithIdentity(Memory result, long index, int count) {
-        left.load(type, shared.identities(type, op, 0.0), 0, Tile.CAPACITY);
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            left.store(type, result, index + done, Math.min(Tile.CAPACITY, count - done));
+        left.length = Tile.CAPACITY;
+        left.load(type, shared.identities(type, op, 0.0), 0);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            left.store(type, result, index + done);
         }
     }
 
-    /** For Adasum: adds the dot products of two runs of partials to {@code geometry}. */
+    /** For Adasum: adds the dot products of two packets' partials to {@code geometry}. */
     public void measure(Packet first, Packet second, int count, Geometry geometry) {
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            ((RealTile) left).measure((RealTile) right, loadBoth(first, second, done, count), geometry);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            loadBoth(first, second, done);
+            ((RealTile) left).addDotProducts((RealTile) right, geometry);
         }
     }
 
     /** For Adasum: sets {@code first} to the adaptive sum of the two, given the geometry of the whole tensors. */
     public void blend(Packet first, Packet second, int count, Geometry geometry) {
-        for (int done = 0; done < count; done += Tile.CAPACITY) {
-            int run = loadBoth(first, second, done, count);
-            ((RealTile) left).blend(geometry.firstWeight(), (RealTile) right, geometry.secondWeight(), run);
-            storePartials(first, done, run);
+        for (int done = 0; nextTile(done, count); done += Tile.CAPACITY) {
+            loadBoth(first, second, done);
+            ((RealTile) left).weightedSum(geometry.firstWeight(), geometry.secondWeight(), (RealTile) right);
+            storePartials(first, done);
         }
     }
 
-    private void accumulate(Packet[] in, int inIndex, Memory own, long ownIndex, int count) {
-        loadPartials(left, in[0], inIndex, count);
+    /** Sizes both tiles for the elements from {@code done} on, and tells whether there are any. */
+    private boolean nextTile(int done, int count) {
+        left.length = Math.min(Tile.CAPACITY, count - done);
+        right.length = left.length;
+        return done < count;
+    }
+
+    private void accumulate(Packet[] in, int inIndex, Memory own, long ownIndex) {
+        loadPartials(left, in[0], inIndex);
         for (int i = 1; i < in.length; i++) {
-            loadPartials(right, in[i], inIndex, count);
-            left.combine(op, right, count);
+            loadPartials(right, in[i], inIndex);
+            left.combine(op, right);
         }
-        loadOwn(right, own, ownIndex, count);
-        left.combine(op, right, count);
+        loadOwn(right, own, ownIndex);
+        left.combine(op, right);
     }
 
-    private void complete(int count, boolean canonical) {
+    private void complete(boolean canonical) {
         if (op == ReduceOp.AVERAGE) {
-            left.divide(ranks, count);
+            left.divide(ranks);
         }
         if (formula.postscale() != 1) {
-            left.scale(formula.postscale(), count);
+            left.scale(formula.postscale());
         }
         if (canonical) {
-            left.canonicalize(count);
+            left.canonicalize();
         }
     }
 
-    private void loadOwn(Tile tile, Memory own, long index, int count) {
+    private void loadOwn(Tile tile, Memory own, long index) {
         if (own.isVoid()) {
             // Only negative zero leaves every sum as it is.
-            tile.load(partialType, shared.identities(partialType, op, -0.0), 0, count);
+            tile.load(partialType, shared.identities(partialType, op, -0.0), 0);
             return;
         }
-        tile.load(type, own, index, count);
+        tile.load(type, own, index);
         if (formula.prescale() != 1) {
-            tile.scale(formula.prescale(), count);
+            tile.scale(formula.prescale());
         }
     }
 
-    /** Loads the next tile of each, and returns its length. */
-    private int loadBoth(Packet first, Packet second, int index, int count) {
-        int run = Math.min(Tile.CAPACITY, count - index);
-        loadPartials(left, first, index, run);
-        loadPartials(right, second, index, run);
-        return run;
+    private void loadBoth(Packet first, Packet second, int index) {
+        loadPartials(left, first, index);
+        loadPartials(right, second, index);
     }
 
-    private void loadPartials(Tile tile, Packet packet, int index, int count) {
-        tile.loadPartials(partialType, packet.view(partialCarrier), partialIndex(packet, index), count);
+    private void loadPartials(Tile tile, Packet packet, int index) {
+        tile.loadPartials(partialType, packet.view(partialCarrier), partialIndex(packet, index));
     }
 
-    private void storePartials(Packet packet, int index, int count) {
-        left.storePartials(partialType, packet.view(partialCarrier), partialIndex(packet, index), count);
+    private void storePartials(Packet packet, int index) {
+        left.storePartials(partialType, packet.view(partialCarrier), partialIndex(packet, index));
     }
 
     private int partialIndex(Packet packet, int index) {

@@ -16,7 +16,7 @@ public final class Reducers {
 
     private final Map<DataType, Tiles> byPartialType = new EnumMap<>(DataType.class);
     private final Map<List<Object>, Memory> identities = new HashMap<>();
-    private @Nullable Tiles wideSums;
+    private @Nullable Tiles longAverages;
     private @Nullable Reducer latest;
 
     /** Returns a reducer whose average divides by {@code ranks}. */
@@ -31,11 +31,11 @@ public final class Reducers {
         return byPartialType.computeIfAbsent(partialType, type -> new Tiles(newTile(type), newTile(type)));
     }
 
-    Tiles wideSums() {
-        if (wideSums == null) {
-            wideSums = new Tiles(new WideSumTile(), new WideSumTile());
+    Tiles longAverages() {
+        if (longAverages == null) {
+            longAverages = new Tiles(new LongAverageTile(), new LongAverageTile());
         }
-        return wideSums;
+        return longAverages;
     }
 
     Memory identities(DataType type, ReduceOp op, double zero) {

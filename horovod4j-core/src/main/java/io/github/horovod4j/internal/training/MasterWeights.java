@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.training;
 
-import io.github.horovod4j.internal.arithmetic.Sweep;
-import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.kernel.TensorIterator;
+import io.github.horovod4j.internal.kernel.Vectors;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 
@@ -18,9 +18,9 @@ public final class MasterWeights {
      * broadcasts or clamps the weights need not know of it.
      */
     public static void follow(Tensor master, Tensor weights) {
-        for (Sweep sweep = new Sweep(master, weights); sweep.next(); ) {
-            sweep.load(0).follow(sweep.load(1), weights.dataType());
-            sweep.store(0);
+        for (TensorIterator tiles = new TensorIterator(master, weights); tiles.next(); ) {
+            tiles.load(0).copyChanged(tiles.load(1), weights.dataType());
+            tiles.store(0);
         }
     }
 

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.training;
 
-import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.kernel.Vectors;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import org.jspecify.annotations.Nullable;

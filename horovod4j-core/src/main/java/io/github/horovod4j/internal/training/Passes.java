@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.training;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.arithmetic.Vectors;
+import io.github.horovod4j.internal.kernel.Vectors;
 import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.Tensor;

@@ -42,9 +42,9 @@ class CanonicalNanTest {
     }
 
     private static void canonicalize(Tile tile, DataType type, BufferMemory memory) {
-        int count = (int) memory.length();
-        tile.load(type, memory, 0, count);
-        tile.canonicalize(count);
-        tile.store(type, memory, 0, count);
+        tile.length = (int) memory.length();
+        tile.load(type, memory, 0);
+        tile.canonicalize();
+        tile.store(type, memory, 0);
     }
 }

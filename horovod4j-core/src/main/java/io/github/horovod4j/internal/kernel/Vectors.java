@@ -1,4 +1,4 @@
-package io.github.horovod4j.internal.arithmetic;
+package io.github.horovod4j.internal.kernel;
 
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
@@ -13,32 +13,32 @@ public final class Vectors {
     }
 
     public static void clear(Tensor target) {
-        for (Sweep sweep = new Sweep(target); sweep.next(); ) {
-            sweep.blank(0).clear();
-            sweep.store(0);
+        for (TensorIterator tiles = new TensorIterator(target); tiles.next(); ) {
+            tiles.uninitialized(0).clear();
+            tiles.store(0);
         }
     }
 
     /** Sets {@code target = factor * source}. The two may be one tensor. */
     public static void set(Tensor target, double factor, Tensor source) {
-        for (Sweep sweep = new Sweep(target, source); sweep.next(); ) {
-            sweep.blank(0).set(factor, sweep.load(1));
-            sweep.store(0);
+        for (TensorIterator tiles = new TensorIterator(target, source); tiles.next(); ) {
+            tiles.uninitialized(0).set(factor, tiles.load(1));
+            tiles.store(0);
         }
     }
 
     /** Sets {@code target += factor * source}. */
     public static void add(Tensor target, double factor, Tensor source) {
-        for (Sweep sweep = new Sweep(target, source); sweep.next(); ) {
-            sweep.load(0).add(factor, sweep.load(1));
-            sweep.store(0);
+        for (TensorIterator tiles = new TensorIterator(target, source); tiles.next(); ) {
+            tiles.load(0).add(factor, tiles.load(1));
+            tiles.store(0);
         }
     }
 
     public static double sumOfSquares(Tensor tensor) {
         double sum = 0;
-        for (Sweep sweep = new Sweep(tensor); sweep.next(); ) {
-            sum += sweep.load(0).sumOfSquares();
+        for (TensorIterator tiles = new TensorIterator(tensor); tiles.next(); ) {
+            sum += tiles.load(0).sumOfSquares();
         }
         return sum;
     }

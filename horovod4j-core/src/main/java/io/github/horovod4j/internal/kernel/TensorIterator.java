@@ -1,4 +1,4 @@
-package io.github.horovod4j.internal.arithmetic;
+package io.github.horovod4j.internal.kernel;
 
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.DataType;
@@ -7,20 +7,20 @@ import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
- * One pass over floating-point tensors of equal size, a chunk of each at a time. The chunks belong to the thread, so a
- * sweep over a short row costs little, and a thread may have only one sweep under way.
+ * One pass over floating-point tensors of equal size, a tile of each at a time. The tiles belong to the thread, so a
+ * pass over a short row costs little, and a thread may have only one under way.
  */
-public final class Sweep {
+public final class TensorIterator {
     private static final int MAX_TENSORS = 4;
-    private static final ThreadLocal<Chunk[]> FLOATS = chunksOf(FloatChunk::new);
-    private static final ThreadLocal<Chunk[]> DOUBLES = chunksOf(DoubleChunk::new);
+    private static final ThreadLocal<RealTile[]> FLOATS = tilesOf(FloatTile::new);
+    private static final ThreadLocal<RealTile[]> DOUBLES = tilesOf(DoubleTile::new);
 
     private final Tensor[] tensors;
-    private final Chunk[] chunks;
+    private final RealTile[] tiles;
     private long start;
     private int length;
 
-    public Sweep(Tensor... tensors) {
+    public TensorIterator(Tensor... tensors) {
         this.tensors = tensors;
         boolean allDouble = true;
         for (Tensor tensor : tensors) {
@@ -32,35 +32,35 @@ public final class Sweep {
             }
             allDouble &= tensor.dataType() == DataType.FLOAT64;
         }
-        chunks = (allDouble ? DOUBLES : FLOATS).get();
+        tiles = (allDouble ? DOUBLES : FLOATS).get();
     }
 
-    private static ThreadLocal<Chunk[]> chunksOf(Supplier<Chunk> kind) {
+    private static ThreadLocal<RealTile[]> tilesOf(Supplier<RealTile> kind) {
         return ThreadLocal.withInitial(
-                () -> Stream.generate(kind).limit(MAX_TENSORS).toArray(Chunk[]::new));
+                () -> Stream.generate(kind).limit(MAX_TENSORS).toArray(RealTile[]::new));
     }
 
     /** Moves to the next elements, and tells whether there are any. */
     public boolean next() {
         start += length;
-        length = (int) Math.min(Chunk.CAPACITY, tensors[0].elementCount() - start);
+        length = (int) Math.min(Tile.CAPACITY, tensors[0].elementCount() - start);
         return length > 0;
     }
 
-    /** Returns a tensor's chunk without reading it. */
-    public Chunk blank(int tensor) {
-        chunks[tensor].length = length;
-        return chunks[tensor];
+    /** Returns a tensor's tile without reading it. */
+    RealTile uninitialized(int tensor) {
+        tiles[tensor].length = length;
+        return tiles[tensor];
     }
 
-    public Chunk load(int tensor) {
-        Chunk chunk = blank(tensor);
-        chunk.load(tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
-        return chunk;
+    public RealTile load(int tensor) {
+        RealTile tile = uninitialized(tensor);
+        tile.load(tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
+        return tile;
     }
 
     public void store(int tensor) {
-        chunks[tensor].store(
+        tiles[tensor].store(
                 tensors[tensor].dataType(), Storage.of(tensors[tensor]).memory(), start);
     }
 }
