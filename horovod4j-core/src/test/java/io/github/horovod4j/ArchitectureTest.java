@@ -57,7 +57,6 @@ class ArchitectureTest {
             "tensor",
             "config",
             "internal.join",
-            "internal.jit",
             "internal.transport.wire",
             "internal.memory",
             "internal.text",

@@ -1,7 +1,7 @@
 package io.github.horovod4j.training;
 
-import io.github.horovod4j.internal.jit.NoInline;
 import io.github.horovod4j.internal.kernel.TensorIterator;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.List;
 

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.controller;
 
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import io.github.horovod4j.internal.transport.wire.WireReader;

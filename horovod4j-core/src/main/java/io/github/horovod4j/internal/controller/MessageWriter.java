@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.controller;
 
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.op.Operation;
 import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.op.Response;

@@ -8,7 +8,7 @@ import io.github.horovod4j.internal.health.CallingThreads;
 import io.github.horovod4j.internal.health.DeadlockDetector;
 import io.github.horovod4j.internal.health.HeartbeatMonitor;
 import io.github.horovod4j.internal.health.JobFailure;
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;

@@ -14,7 +14,7 @@ import io.github.horovod4j.internal.exec.PlanExecutor;
 import io.github.horovod4j.internal.health.HeartbeatMonitor;
 import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.health.StallInspector;
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.training;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;

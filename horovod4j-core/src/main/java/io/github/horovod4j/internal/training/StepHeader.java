@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.HashMap;

@@ -1,6 +1,6 @@
 package io.github.horovod4j.internal.transport.net;
 
-import io.github.horovod4j.internal.jit.NoInline;
+import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.text.Words;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;

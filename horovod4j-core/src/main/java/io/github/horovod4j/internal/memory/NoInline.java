@@ -1,4 +1,4 @@
-package io.github.horovod4j.internal.jit;
+package io.github.horovod4j.internal.memory;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -8,8 +8,8 @@ import java.lang.invoke.MethodType;
  * A call that the JIT does not inline, which sets a hot path apart from work that is large or seldom needed.
  *
  * <p>The engine's loop gets hot first, and the JIT would compile all that it can reach into it: half a second's work,
- * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. With such calls
- * each piece is compiled once and alone, for a few nanoseconds a call.
+ * done again whenever any branch in there is first taken. Where ranks fill the cores, that time is theirs. Behind this
+ * call each piece is compiled once and alone, for a few nanoseconds a call.
  */
 public final class NoInline {
     /** Not final, since the JIT sees through a constant handle. */
