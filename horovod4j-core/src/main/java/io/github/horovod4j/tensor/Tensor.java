@@ -1,6 +1,8 @@
 package io.github.horovod4j.tensor;
 
 import io.github.horovod4j.internal.memory.BufferMemory;
+import io.github.horovod4j.internal.memory.Carrier;
+import io.github.horovod4j.internal.memory.HalfFloats;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.memory.Shape;
@@ -116,7 +118,7 @@ public final class Tensor {
             throw new IllegalArgumentException(type + checked.toString() + " takes " + neededBytes
                     + " bytes, but the buffer has " + data.remaining() + " between its position and limit.");
         }
-        Memory memory = BufferMemory.of(data, Elements.carrier(type));
+        Memory memory = BufferMemory.of(data, carrier(type));
         return new Tensor(
                 type,
                 data.hasArray()
@@ -131,7 +133,7 @@ public final class Tensor {
      * @throws java.io.UncheckedIOException if it is large, and cannot be mapped from {@code java.io.tmpdir}
      */
     public static Tensor allocate(DataType type, long... shape) {
-        Memory memory = OffHeap.allocate(Elements.carrier(type), Shape.of(shape).elementCount());
+        Memory memory = OffHeap.allocate(carrier(type), Shape.of(shape).elementCount());
         return wrapping(memory, type, memory, shape);
     }
 
@@ -152,22 +154,23 @@ public final class Tensor {
 
     /** Returns one element. */
     public double getDouble(long index) {
-        return Elements.toDouble(type, memory().bits(checked(index)));
+        return toDouble(memory().bits(checked(index)));
     }
 
     /** Sets one element. */
     public void setDouble(long index, double value) {
-        memory().setBits(checked(index), Elements.fromDouble(type, value));
+        memory().setBits(checked(index), toBits(value));
     }
 
     /** Returns one element, exactly if the type is an integer. */
     public long getLong(long index) {
-        return Elements.toLong(type, memory().bits(checked(index)));
+        return toLong(memory().bits(checked(index)));
     }
 
     /** Sets one element, exactly if the type is an integer that can hold the value. */
     public void setLong(long index, long value) {
-        memory().setBits(checked(index), Elements.fromLong(type, value));
+        boolean converts = type.isFloatingPoint() || type == DataType.BOOL;
+        memory().setBits(checked(index), converts ? toBits((double) value) : value);
     }
 
     /**
@@ -242,7 +245,7 @@ public final class Tensor {
      * or {@code BFLOAT16}, or a {@code byte[]} as {@code UINT8} or {@code BOOL}.
      */
     public Tensor reinterpret(DataType newType) {
-        if (Elements.carrier(newType) != memory().carrier()) {
+        if (carrier(newType) != memory().carrier()) {
             throw new IllegalArgumentException(
                     "Cannot view " + this + " as " + newType + ". Convert it with copyFrom.");
         }
@@ -253,6 +256,41 @@ public final class Tensor {
     @Override
     public String toString() {
         return type + storage.shape().toString();
+    }
+
+    private static Carrier carrier(DataType type) {
+        return Carrier.of(type.bytes(), type.isFloatingPoint());
+    }
+
+    private double toDouble(long bits) {
+        return switch (type) {
+            case FLOAT16 -> HalfFloats.fromFloat16((short) bits);
+            case BFLOAT16 -> HalfFloats.fromBfloat16((short) bits);
+            case FLOAT32 -> Float.intBitsToFloat((int) bits);
+            case FLOAT64 -> Double.longBitsToDouble(bits);
+            default -> (double) toLong(bits);
+        };
+    }
+
+    private long toLong(long bits) {
+        return switch (type) {
+            case BOOL -> bits != 0 ? 1 : 0;
+            case UINT8 -> bits & 0xff;
+            case INT8, INT16, INT32, INT64 -> bits;
+            default -> (long) toDouble(bits);
+        };
+    }
+
+    private long toBits(double value) {
+        return switch (type) {
+            case FLOAT16 -> HalfFloats.toFloat16(HalfFloats.narrowToOdd(value));
+            case BFLOAT16 -> HalfFloats.toBfloat16(HalfFloats.narrowToOdd(value));
+            case FLOAT32 -> Float.floatToRawIntBits((float) value);
+            case FLOAT64 -> Double.doubleToRawLongBits(value);
+            case BOOL -> value != 0 ? 1 : 0;
+            case INT64 -> (long) value;
+            default -> (int) value;
+        };
     }
 
     private Memory memory() {

@@ -5,7 +5,6 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.training.ParameterSpec;
 import io.github.horovod4j.internal.training.SharedFacts;
@@ -54,7 +53,7 @@ public final class Replicas {
         Map<String, String> checksums = new LinkedHashMap<>();
         tensors.forEach((name, tensor) -> checksums.put(
                 "the checksum of \"" + name + "\"",
-                Long.toHexString(Bytes.checksum(Storage.of(tensor).memory()))));
+                Long.toHexString(Storage.of(tensor).memory().checksum())));
         new SharedFacts(communicator, NAME, "values", checksums).verify();
     }
 

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.memory.Bytes;
+import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
@@ -22,7 +22,7 @@ public record TensorFile(Header header, long dataStartBytes) {
     private static final int MAX_HEADER_BYTES = 100_000_000;
 
     /** Gives all the bytes of a file to {@code sink}, in order. */
-    public static void write(Header header, Map<String, Tensor> tensors, Bytes.Visitor<IOException> sink)
+    public static void write(Header header, Map<String, Tensor> tensors, Memory.ByteVisitor<IOException> sink)
             throws IOException {
         byte[] json = HeaderJson.write(header);
         if (json.length > MAX_HEADER_BYTES) {
@@ -36,7 +36,7 @@ public record TensorFile(Header header, long dataStartBytes) {
         }
         sink.visit(start.flip());
         for (String name : header.entries().keySet()) {
-            Bytes.read(Storage.of(requireNonNull(tensors.get(name))).memory(), sink);
+            Storage.of(requireNonNull(tensors.get(name))).memory().readBytes(sink);
         }
     }
 
@@ -71,7 +71,7 @@ public record TensorFile(Header header, long dataStartBytes) {
     public void readInto(FileChannel file, TensorEntry entry, Tensor target) throws IOException {
         Dtype dtype = dtypeOf(entry);
         long[] positionBytes = {dataStartBytes + entry.startBytes()};
-        Bytes.write(Storage.of(target).memory(), piece -> {
+        Storage.of(target).memory().writeBytes(piece -> {
             int storedBytes = piece.remaining() / dtype.readAs.bytes() * dtype.bytes;
             Dtype.Widening widening = dtype.widening;
             if (widening == null) {

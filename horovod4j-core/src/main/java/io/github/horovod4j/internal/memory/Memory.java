@@ -2,10 +2,23 @@ package io.github.horovod4j.internal.memory;
 
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /** A run of elements of one {@link Carrier}, with {@code long} indices. Callers check the bounds. */
 public abstract sealed class Memory permits BufferMemory, BooleanMemory, ChainedMemory, VoidMemory {
+    private static final int STAGING_BYTES = 1 << 18;
+
+    /**
+     * Reads or fills little-endian bytes, between a buffer's position and limit.
+     *
+     * @param <E> what that may throw
+     */
+    @FunctionalInterface
+    public interface ByteVisitor<E extends Exception> {
+        void visit(ByteBuffer bytes) throws E;
+    }
+
     private final Carrier carrier;
     private final long length;
 
@@ -74,6 +87,39 @@ public abstract sealed class Memory permits BufferMemory, BooleanMemory, Chained
             int count = (int) Math.min(stride, length - index);
             read(index, staging, 0, count);
             target.write(index, staging, 0, count);
+        }
+    }
+
+    /** Shows all the bytes to {@code reader} in order, a buffer at a time. */
+    public final <E extends Exception> void readBytes(ByteVisitor<E> reader) throws E {
+        visitBytes(reader, false);
+    }
+
+    /** Overwrites all the bytes in order, with the buffers that {@code writer} fills. */
+    public final <E extends Exception> void writeBytes(ByteVisitor<E> writer) throws E {
+        visitBytes(writer, true);
+    }
+
+    /** Returns the CRC-32C of the little-endian bytes. */
+    public final long checksum() {
+        CRC32C checksum = new CRC32C();
+        readBytes(checksum::update);
+        return checksum.getValue();
+    }
+
+    private <E extends Exception> void visitBytes(ByteVisitor<E> visitor, boolean writing) throws E {
+        int stride = (int) Math.min(length, STAGING_BYTES / carrier.bytes());
+        Packet staging = Packet.onHeap(stride * carrier.bytes());
+        for (long index = 0; index < length; index += stride) {
+            int count = (int) Math.min(stride, length - index);
+            staging.moveTo(0, count * carrier.bytes());
+            if (writing) {
+                visitor.visit(staging.bytes());
+                staging.copyTo(this, index, count);
+            } else {
+                staging.fill(this, index, count);
+                visitor.visit(staging.bytes());
+            }
         }
     }
 }

@@ -26,6 +26,7 @@ public record Storage(Memory memory, Shape shape, Object origin, long startBytes
         accessor = tensorsAccessor;
     }
 
+    /** The one way from a {@code Tensor} to its memory. That class lies above this one, and so cannot be named. */
     public static Storage of(Object tensor) {
         return accessor.apply(tensor);
     }

@@ -3,7 +3,6 @@ package io.github.horovod4j.internal.training;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
-import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -92,6 +91,6 @@ public final class Buffers {
     }
 
     private static long checksumOf(Tensor buffer) {
-        return Bytes.checksum(Storage.of(buffer).memory());
+        return Storage.of(buffer).memory().checksum();
     }
 }

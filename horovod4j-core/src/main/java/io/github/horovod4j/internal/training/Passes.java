@@ -3,7 +3,6 @@ package io.github.horovod4j.internal.training;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.kernel.Vectors;
-import io.github.horovod4j.internal.memory.Bytes;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
@@ -196,8 +195,7 @@ public final class Passes {
     }
 
     private static Term termOf(Tensor gradient, int pass) {
-        return new Term(
-                Ties.Address.of(gradient), Bytes.checksum(Storage.of(gradient).memory()), pass);
+        return new Term(Ties.Address.of(gradient), Storage.of(gradient).memory().checksum(), pass);
     }
 
     /** Tells whether the gradient's memory can hold this sum. If another has claimed it too, neither gets it. */
