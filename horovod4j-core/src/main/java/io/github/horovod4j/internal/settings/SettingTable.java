@@ -259,7 +259,7 @@ public final class SettingTable {
             Syntax.SWITCH,
             "false",
             RANK,
-            "Marks in the timeline each moment at which a batch of tensors starts to move.");
+            "Marks in the timeline each moment at which a fused response starts to move.");
 
     public static final Setting<Boolean> JMX =
             add("HOROVOD_JMX", Syntax.SWITCH, "false", RANK, "Shows this rank's counters as a JMX bean.");

@@ -184,7 +184,11 @@ final class DrivenEventLoop extends AbstractScheduledEventExecutor implements Io
 
         @Override
         public boolean canBlock() {
-            return untilNanos != NO_DEADLINE && !wakeRequested && tasks.isEmpty();
+            // Netty's NIO loop would otherwise clear the interrupt of a caller that sleeps here.
+            return untilNanos != NO_DEADLINE
+                    && !wakeRequested
+                    && tasks.isEmpty()
+                    && !Thread.currentThread().isInterrupted();
         }
 
         @Override
