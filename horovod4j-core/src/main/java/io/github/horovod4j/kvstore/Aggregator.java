@@ -3,7 +3,7 @@ package io.github.horovod4j.kvstore;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.engine.Job;
-import io.github.horovod4j.internal.store.Change;
+import io.github.horovod4j.internal.store.Update;
 import io.github.horovod4j.training.UpdateRule;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -11,23 +11,23 @@ import org.jspecify.annotations.Nullable;
 /** What a push does with its values. Immutable. */
 public final class Aggregator {
     /** Adds each to the stored value. Integers wrap around. */
-    public static final Aggregator ADD = new Aggregator(Change.of(Change.Kind.ADD));
+    public static final Aggregator ADD = new Aggregator(Update.of(Update.Kind.ADD));
 
     /** Keeps the larger, as {@link Math#max} does. */
-    public static final Aggregator MAX = new Aggregator(Change.of(Change.Kind.MAX));
+    public static final Aggregator MAX = new Aggregator(Update.of(Update.Kind.MAX));
 
     /** Keeps the smaller, as {@link Math#min} does. */
-    public static final Aggregator MIN = new Aggregator(Change.of(Change.Kind.MIN));
+    public static final Aggregator MIN = new Aggregator(Update.of(Update.Kind.MIN));
 
     /** Keeps the pushed value. */
-    public static final Aggregator REPLACE = new Aggregator(Change.of(Change.Kind.REPLACE));
+    public static final Aggregator REPLACE = new Aggregator(Update.of(Update.Kind.REPLACE));
 
-    static final Aggregator MEAN = new Aggregator(Change.of(Change.Kind.MEAN));
+    static final Aggregator MEAN = new Aggregator(Update.of(Update.Kind.MEAN));
 
-    private final Change change;
+    private final Update update;
 
-    private Aggregator(Change change) {
-        this.change = change;
+    private Aggregator(Update update) {
+        this.update = update;
     }
 
     /**
@@ -36,7 +36,7 @@ public final class Aggregator {
      * than the built-in kinds: give it many cells at once.
      */
     public static Aggregator function(String name) {
-        return new Aggregator(new Change(Change.Kind.FUNCTION, checkedName(name), null));
+        return new Aggregator(new Update(Update.Kind.FUNCTION, checkedName(name), null));
     }
 
     /**
@@ -47,7 +47,7 @@ public final class Aggregator {
      * with the push, so to change a hyperparameter, push with another rule. A round goes by the lowest rank's.
      */
     public static Aggregator optimizer(UpdateRule rule) {
-        return new Aggregator(new Change(Change.Kind.GRADIENT, "", requireNonNull(rule, "rule")));
+        return new Aggregator(new Update(Update.Kind.GRADIENT, "", requireNonNull(rule, "rule")));
     }
 
     static String checkedName(String name) {
@@ -58,14 +58,14 @@ public final class Aggregator {
         return name;
     }
 
-    static @Nullable Change changeOf(@Nullable Aggregator aggregator) {
-        return aggregator == null ? null : aggregator.change;
+    static @Nullable Update updateOf(@Nullable Aggregator aggregator) {
+        return aggregator == null ? null : aggregator.update;
     }
 
     @Override
     public String toString() {
-        return change.function().isEmpty()
-                ? Objects.toString(change.rule(), change.kind().name())
-                : '"' + change.function() + '"';
+        return update.function().isEmpty()
+                ? Objects.toString(update.rule(), update.kind().name())
+                : '"' + update.function() + '"';
     }
 }

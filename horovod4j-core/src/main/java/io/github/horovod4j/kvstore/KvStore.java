@@ -12,7 +12,7 @@ import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.store.StoreCheckpoints;
-import io.github.horovod4j.internal.store.StoreTerms;
+import io.github.horovod4j.internal.store.StoreConfig;
 import io.github.horovod4j.internal.store.TableLayout;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
@@ -64,13 +64,13 @@ public final class KvStore implements AutoCloseable {
     public static KvStore open(Horovod hvd, StoreOptions options) {
         Job job = Access.jobOf(requireNonNull(hvd, "hvd"));
         int size = job.placement().size();
-        StoreTerms terms = requireNonNull(options, "options").terms(size);
-        if (Collections.max(terms.servers()) >= size) {
-            String why = "the store's servers are " + terms.servers() + ", and the job's ranks end at " + (size - 1);
+        StoreConfig config = requireNonNull(options, "options").config(size);
+        if (Collections.max(config.servers()) >= size) {
+            String why = "the store's servers are " + config.servers() + ", and the job's ranks end at " + (size - 1);
             throw job.refuse(job.processSets().world().pipeline(Job.UNNAMED), Job.UNNAMED, why, null);
         }
-        Store store = new Store(job, terms, options.toString(), options.functions());
-        return new KvStore(store, options.mode(), terms.servers().size());
+        Store store = new Store(job, config, options.toString());
+        return new KvStore(store, options.mode(), config.servers().size());
     }
 
     /** Returns how pushes keep step. */
@@ -118,7 +118,7 @@ public final class KvStore implements AutoCloseable {
 
     /** Returns once every rank has called it, and all the pushes that they made before have been applied. */
     public void barrier() {
-        store.agree("KvStore.barrier()");
+        store.barrier("KvStore.barrier()");
     }
 
     /**

@@ -42,7 +42,7 @@ import org.jspecify.annotations.Nullable;
 public final class KvTrainer implements Stateful {
     private record Parameter(Table table, Tensor weights) {}
 
-    private static final String PURPOSE = "KvTrainer.create()";
+    private static final String CREATE = "KvTrainer.create()";
 
     private final Store store;
     private final boolean onStore;
@@ -69,12 +69,12 @@ public final class KvTrainer implements Stateful {
      */
     public static KvTrainer create(KvStore store, Map<String, Tensor> parameters, TrainerOptions options) {
         Store inside = store.inside();
-        boolean onStore = inside.checkingTogether(PURPOSE, () -> {
+        boolean onStore = inside.checkCollectively(CREATE, () -> {
             RemoteTable.present(parameters, "parameters").forEach(KvTrainer::checkWeights);
             return RemoteTable.present(options, "options").updatesOnStore(store.mode());
         });
         Map<String, Tensor> sorted = new TreeMap<>(parameters);
-        inside.agree("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
+        inside.barrier("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
         KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer(), sorted);
         try {
             sorted.forEach(
@@ -103,7 +103,7 @@ public final class KvTrainer implements Stateful {
 
     /** Takes one step, given a gradient for each of the weights. If one is missing or bad, nothing is pushed. */
     public synchronized void step(Map<String, Tensor> gradients) {
-        store.checking("a trainer's step", () -> checked(gradients));
+        store.check("a trainer's step", () -> checked(gradients));
         Aggregator aggregator = onStore ? Aggregator.optimizer(requireNonNull(optimizer)) : Aggregator.MEAN;
         List<Completion> exchanges = new ArrayList<>();
         parameters.forEach((name, parameter) -> {

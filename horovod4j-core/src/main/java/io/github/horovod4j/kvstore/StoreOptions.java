@@ -2,8 +2,9 @@ package io.github.horovod4j.kvstore;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.store.Functions;
-import io.github.horovod4j.internal.store.StoreTerms;
+import io.github.horovod4j.internal.store.StoreConfig;
+import io.github.horovod4j.internal.store.StoreConfig.Consistency;
+import io.github.horovod4j.internal.store.StoreConfig.Functions;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
@@ -82,18 +83,16 @@ public final class StoreOptions {
         return mode;
     }
 
-    Functions functions() {
-        return functions;
-    }
-
-    StoreTerms terms(int size) {
-        return new StoreTerms(
+    StoreConfig config(int size) {
+        return new StoreConfig(
                 servers.isEmpty() ? IntStream.range(0, size).boxed().toList() : servers,
                 switch (mode) {
-                    case SYNCHRONOUS -> StoreTerms.SYNCHRONOUS;
-                    case ASYNCHRONOUS -> StoreTerms.ASYNCHRONOUS;
-                    case BOUNDED_STALENESS -> staleness;
-                });
+                    case SYNCHRONOUS -> Consistency.SYNCHRONOUS;
+                    case ASYNCHRONOUS -> Consistency.ASYNCHRONOUS;
+                    case BOUNDED_STALENESS -> Consistency.BOUNDED_STALENESS;
+                },
+                staleness,
+                functions);
     }
 
     /** Describes what all ranks must agree on. */

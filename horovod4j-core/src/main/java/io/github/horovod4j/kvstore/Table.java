@@ -138,7 +138,7 @@ public final class Table {
     }
 
     Completion startPush(Cells cells, Tensor values, Aggregator aggregator) {
-        return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), false, null);
+        return table.push(Cells.selectionOf(cells), values, Aggregator.updateOf(aggregator), false, null);
     }
 
     Completion startPull(Cells cells, Tensor into) {
@@ -146,7 +146,7 @@ public final class Table {
     }
 
     Completion startPushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
-        return table.push(Cells.selectionOf(cells), values, Aggregator.changeOf(aggregator), true, into);
+        return table.push(Cells.selectionOf(cells), values, Aggregator.updateOf(aggregator), true, into);
     }
 
     @Override

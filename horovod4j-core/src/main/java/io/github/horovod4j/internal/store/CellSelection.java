@@ -5,10 +5,11 @@ import io.github.horovod4j.tensor.Tensor;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.LongUnaryOperator;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Some cells of a table, and how they divide among its servers. */
+/** Some cells of a table, and how they are partitioned among its servers. */
 public abstract sealed class CellSelection {
     public static final CellSelection ALL = new Range(0, 0, true);
 
@@ -34,13 +35,17 @@ public abstract sealed class CellSelection {
     /** Returns the shape of the cells' values, or throws {@link IllegalArgumentException} if the table lacks one. */
     abstract Shape shapeIn(Shape table);
 
-    /** Returns a share for each server. */
-    abstract List<Share> divide(TableLayout layout);
+    /** Returns a slice for each server. */
+    abstract List<Slice> partition(TableLayout layout);
 
-    abstract boolean mayRepeat();
+    final boolean mayRepeat() {
+        return this instanceof Listed;
+    }
 
     /** Returns the same push with each cell once, and the sum of its values. */
-    abstract Merged merge(Tensor values, Shape table);
+    Merged merge(Tensor values, Shape table) {
+        return new Merged(this, values);
+    }
 
     record Merged(CellSelection cells, Tensor values) {}
 
@@ -65,41 +70,32 @@ public abstract sealed class CellSelection {
         }
 
         @Override
-        List<Share> divide(TableLayout layout) {
+        List<Slice> partition(TableLayout layout) {
             long end = whole ? layout.shape().rows() : to;
             return IntStream.range(0, layout.serverCount())
-                    .mapToObj(server -> layout.cyclic() ? dealt(layout, server, end) : cut(layout, server, end))
+                    .mapToObj(server ->
+                            layout.cyclic() ? cyclicSlice(layout, server, end) : rangeSlice(layout, server, end))
                     .toList();
         }
 
-        private Share cut(TableLayout layout, int server, long end) {
+        private Slice rangeSlice(TableLayout layout, int server, long end) {
             long width = layout.shape().elementsPerRow();
             long base = server * layout.rangeRows();
             long first = Math.max(from, base);
             long count = Math.max(0, Math.min(end, base + layout.rangeRows()) - first);
-            return new Share(1, count * width, run -> (first - from) * width, run -> (first - base) * width);
+            return new Slice(1, count * width, run -> (first - from) * width, run -> (first - base) * width);
         }
 
-        private Share dealt(TableLayout layout, int server, long end) {
+        private Slice cyclicSlice(TableLayout layout, int server, long end) {
             long width = layout.shape().elementsPerRow();
             long stride = layout.serverCount();
             long first = from + Math.floorMod(server - from, stride);
             long firstInShard = first / stride;
-            return new Share(
+            return new Slice(
                     Math.max(0, end - first + stride - 1) / stride,
                     width,
                     run -> (first - from + run * stride) * width,
                     run -> (firstInShard + run) * width);
-        }
-
-        @Override
-        boolean mayRepeat() {
-            return false;
-        }
-
-        @Override
-        Merged merge(Tensor values, Shape table) {
-            return new Merged(this, values);
         }
     }
 
@@ -137,7 +133,7 @@ public abstract sealed class CellSelection {
         }
 
         @Override
-        List<Share> divide(TableLayout layout) {
+        List<Slice> partition(TableLayout layout) {
             long width = layout.shape().elementsPerRow();
             long divisor = layout.cyclic() ? layout.serverCount() : layout.rangeRows();
             int[] owners = new int[rows.length];
@@ -161,17 +157,12 @@ public abstract sealed class CellSelection {
             }
             long runLength = columns == null ? width : 1;
             return IntStream.range(0, layout.serverCount())
-                    .mapToObj(server -> new Share(
+                    .mapToObj(server -> new Slice(
                             starts[server + 1] - starts[server],
                             runLength,
                             run -> order[starts[server] + (int) run] * runLength,
                             run -> inShard[order[starts[server] + (int) run]]))
                     .toList();
-        }
-
-        @Override
-        boolean mayRepeat() {
-            return true;
         }
 
         @Override
@@ -198,6 +189,18 @@ public abstract sealed class CellSelection {
                 }
             }
             return new Merged(new Listed(keptRows, columns == null ? null : keptColumns), sums);
+        }
+    }
+
+    /**
+     * One server's part of a call, as runs of equal length.
+     *
+     * @param inTensor where each run starts in the caller's tensor
+     * @param inShard where it starts in the server's memory
+     */
+    record Slice(long runCount, long runLength, LongUnaryOperator inTensor, LongUnaryOperator inShard) {
+        boolean isEmpty() {
+            return runCount == 0 || runLength == 0;
         }
     }
 }

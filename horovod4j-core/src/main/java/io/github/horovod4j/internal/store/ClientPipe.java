@@ -7,14 +7,14 @@ import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.util.ArrayDeque;
 import java.util.Deque;
 
-/** A server's end of one client's pipe. It takes no question while an answer is owed, which holds the client back. */
+/** A server's end of one client's pipe. It reads no request while a response is unsent, for backpressure. */
 final class ClientPipe {
     /** Leaves room in the smallest packet, at three bytes a char. */
     static final int MAX_TEXT_CHARS = 4000;
 
     final int rank;
     final Pipe pipe;
-    private final Deque<WireWriter> owed = new ArrayDeque<>();
+    private final Deque<WireWriter> unsent = new ArrayDeque<>();
 
     ClientPipe(int rank, Pipe pipe) {
         this.rank = rank;
@@ -25,31 +25,31 @@ final class ClientPipe {
         return Words.shortened(text, MAX_TEXT_CHARS);
     }
 
-    /** Returns the start of an answer that is no refusal. */
-    static WireWriter consent(long id) {
+    /** Returns the start of a response that is no error. */
+    static WireWriter success(long id) {
         return new WireWriter().number(id).flag(false);
     }
 
-    /** Queues an answer, and returns it so that a body can be added. */
-    WireWriter answer(long id) {
-        owed.add(consent(id));
-        return owed.getLast();
+    /** Queues a response, and returns it so that a body can be added. */
+    WireWriter respond(long id) {
+        unsent.add(success(id));
+        return unsent.getLast();
     }
 
-    void refuse(long id, int culprit, String why) {
-        owed.add(new WireWriter().number(id).flag(true).number(culprit).text(shortened(why)));
+    void respondWithError(long id, int culprit, String why) {
+        unsent.add(new WireWriter().number(id).flag(true).number(culprit).text(shortened(why)));
     }
 
-    boolean isOwed() {
-        return !owed.isEmpty();
+    boolean hasUnsent() {
+        return !unsent.isEmpty();
     }
 
     boolean flush() {
         boolean sent = false;
-        for (Packet packet; isOwed() && (packet = pipe.claim()) != null; sent = true) {
-            WireWriter answer = owed.remove();
-            packet.bytes().put(answer.array(), 0, answer.lengthBytes());
-            pipe.commit(answer.lengthBytes());
+        for (Packet packet; hasUnsent() && (packet = pipe.claim()) != null; sent = true) {
+            WireWriter response = unsent.remove();
+            packet.bytes().put(response.array(), 0, response.lengthBytes());
+            pipe.commit(response.lengthBytes());
         }
         return sent;
     }

@@ -43,14 +43,14 @@ final class Clocks {
         return unfinished().mapToLong(rank -> times[rank]).min().orElse(Long.MAX_VALUE);
     }
 
-    /** Answers those who need wait no longer. */
+    /** Responds to the ranks that need wait no longer. */
     void release() {
         long slowest = slowest();
         waiters.removeIf(waiter -> {
             boolean free = slowest >= waiter.awaited
                     && (!inRankOrder || late(waiter).findAny().isEmpty());
             if (free) {
-                waiter.client.answer(waiter.id);
+                waiter.client.respond(waiter.id);
             }
             return free;
         });

@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.store;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.store.CellSelection.Slice;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A table, as its clients know it. Its methods check a call and start it. Thread-safe. */
 public final class RemoteTable {
-    private static final Change NO_CHANGE = Change.of(Change.Kind.NONE);
+    private static final Update NO_UPDATE = Update.of(Update.Kind.NONE);
 
     private final Store store;
     private final int number;
@@ -42,105 +43,107 @@ public final class RemoteTable {
     public Tensor blank(@Nullable CellSelection cells) {
         return ElementRuns.zeros(
                 layout.type(),
-                store.checking(
-                        Store.pullFrom(name), () -> present(cells, "cells").shapeIn(layout.shape())));
+                store.check(Store.pullFrom(name), () -> present(cells, "cells").shapeIn(layout.shape())));
     }
 
     public Completion pull(@Nullable CellSelection cells, @Nullable Tensor into) {
         String description = Store.pullFrom(name);
-        List<Leg> legs = store.checking(description, () -> {
+        List<Rpc> rpcs = store.check(description, () -> {
             CellSelection checked = present(cells, "cells");
             checkTarget(into, checked.shapeIn(layout.shape()));
-            return transfers(checked, new ShareTransfer.Cargo(NO_CHANGE, "", null, into));
+            return pushPulls(checked, new PushPull.Arguments(NO_UPDATE, "", null, into));
         });
-        return submit(description, call -> call.then(StoreCall.Manner.PLAIN, legs));
+        return submit(description, call -> call.then(StoreCall.Ordering.PIPELINED, rpcs));
     }
 
-    /** Starts a push, which is followed by a pull of the same cells if it is to {@code fetch}. */
+    /** Starts a push, which is followed by a pull of the same cells if it {@code pulls}. */
     public Completion push(
             @Nullable CellSelection cells,
             @Nullable Tensor values,
-            @Nullable Change change,
-            boolean fetch,
+            @Nullable Update update,
+            boolean pulls,
             @Nullable Tensor into) {
         String description = Store.pushTo(name);
-        return submit(description, store.checking(description, () -> {
+        return submit(description, store.check(description, () -> {
             Shape shape = present(cells, "cells").shapeIn(layout.shape());
-            if (fetch) {
+            if (pulls) {
                 checkPushPull(values, into, shape, "values");
             } else {
                 check(values, shape, "values");
             }
-            if (present(change, "aggregator").isGradient() && !layout.type().isFloatingPoint()) {
+            if (present(update, "aggregator").isGradient() && !layout.type().isFloatingPoint()) {
                 throw new IllegalArgumentException("an optimizer needs a floating-point table, not " + layout.type());
             }
-            return plan(present(cells, "cells"), present(values, "values"), present(change, "aggregator"), into);
+            return preparePush(present(cells, "cells"), present(values, "values"), present(update, "aggregator"), into);
         }));
     }
 
-    private Consumer<StoreCall> plan(CellSelection cells, Tensor values, Change change, @Nullable Tensor into) {
-        boolean byFunction = change.kind() == Change.Kind.FUNCTION;
-        // If nothing must come between them, each piece's answer brings its cells back while they are in the cache.
-        boolean fused = store.terms().isAsynchronous() && !byFunction && !cells.mayRepeat();
+    private Consumer<StoreCall> preparePush(CellSelection cells, Tensor values, Update update, @Nullable Tensor into) {
+        boolean byFunction = update.kind() == Update.Kind.FUNCTION;
+        // If nothing must come between them, each packet's response brings its cells back while they are in the cache.
+        boolean fused = store.config().isAsynchronous() && !byFunction && !cells.mayRepeat();
         CellSelection.Merged pushed =
-                change.isGradient() ? cells.merge(values, layout.shape()) : new CellSelection.Merged(cells, values);
-        List<Leg> pushLegs =
-                transfers(pushed.cells(), new ShareTransfer.Cargo(change, "", pushed.values(), fused ? into : null));
-        List<Leg> pullLegs = into == null || fused
-                ? List.of()
-                : transfers(cells, new ShareTransfer.Cargo(NO_CHANGE, "", null, into));
-        return call -> arrange(call, pushLegs, byFunction, pullLegs);
+                update.isGradient() ? cells.merge(values, layout.shape()) : new CellSelection.Merged(cells, values);
+        List<Rpc> pushRpcs =
+                pushPulls(pushed.cells(), new PushPull.Arguments(update, "", pushed.values(), fused ? into : null));
+        List<Rpc> pullRpcs =
+                into == null || fused ? List.of() : pushPulls(cells, new PushPull.Arguments(NO_UPDATE, "", null, into));
+        return call -> addPhases(call, pushRpcs, byFunction, pullRpcs);
     }
 
-    private void arrange(StoreCall call, List<Leg> pushLegs, boolean byFunction, List<Leg> pullLegs) {
-        StoreTerms terms = store.terms();
+    private void addPhases(StoreCall call, List<Rpc> pushRpcs, boolean byFunction, List<Rpc> pullRpcs) {
+        StoreConfig config = store.config();
         long round = ++pushes;
-        if (terms.isSynchronous()) {
-            call.then(StoreCall.Manner.GATED, clock(2 * round - 1, 2 * round - 1));
+        if (config.isSynchronous()) {
+            call.then(StoreCall.Ordering.BLOCKING, clock(2 * round - 1, 2 * round - 1));
         }
-        List<Leg> legs = new ArrayList<>();
-        for (Leg leg : pushLegs) {
+        List<Rpc> rpcs = new ArrayList<>();
+        for (Rpc rpc : pushRpcs) {
             if (byFunction) {
-                call.then(StoreCall.Manner.LOCKING, List.of(leg));
+                call.then(StoreCall.Ordering.LOCKING, List.of(rpc));
             }
-            legs.add(
+            rpcs.add(
                     byFunction
-                            ? Leg.note(leg.server(), Verb.SETTLE, out -> out.flag(call.failure == null), in -> {})
-                            : leg);
+                            ? Rpc.unary(
+                                    rpc.server,
+                                    Rpc.Type.END_TRANSACTION,
+                                    out -> out.flag(call.failure == null),
+                                    in -> {})
+                            : rpc);
         }
-        if (terms.isAsynchronous()) {
-            legs.addAll(pullLegs);
-            call.then(StoreCall.Manner.PLAIN, legs);
+        if (config.isAsynchronous()) {
+            rpcs.addAll(pullRpcs);
+            call.then(StoreCall.Ordering.PIPELINED, rpcs);
         } else {
-            legs.addAll(
-                    terms.isSynchronous()
+            rpcs.addAll(
+                    config.isSynchronous()
                             ? clock(2 * round, 2 * round)
-                            : clock(round, Math.max(0, round - terms.staleness())));
-            call.then(StoreCall.Manner.GATED, legs).then(StoreCall.Manner.PLAIN, pullLegs);
+                            : clock(round, Math.max(0, round - config.staleness())));
+            call.then(StoreCall.Ordering.BLOCKING, rpcs).then(StoreCall.Ordering.PIPELINED, pullRpcs);
         }
     }
 
-    private List<Leg> clock(long time, long awaited) {
-        return store.toAllServers(Verb.CLOCK, out -> out.number(time).number(awaited));
+    private List<Rpc> clock(long time, long awaited) {
+        return store.toAllServers(Rpc.Type.CLOCK, out -> out.number(time).number(awaited));
     }
 
-    private List<Leg> transfers(CellSelection cells, ShareTransfer.Cargo cargo) {
-        List<Share> shares = cells.divide(layout);
-        return IntStream.range(0, shares.size())
+    private List<Rpc> pushPulls(CellSelection cells, PushPull.Arguments arguments) {
+        List<Slice> slices = cells.partition(layout);
+        return IntStream.range(0, slices.size())
                 .filter(server ->
-                        cargo.change().isGradient() || !shares.get(server).isEmpty())
-                .<Leg>mapToObj(server -> new ShareTransfer(server, shares.get(server), cargo, layout.type()))
+                        arguments.update().isGradient() || !slices.get(server).isEmpty())
+                .<Rpc>mapToObj(server -> new PushPull(server, slices.get(server), arguments, layout.type()))
                 .toList();
     }
 
-    private Completion submit(String description, Consumer<StoreCall> arrangement) {
+    private Completion submit(String description, Consumer<StoreCall> phases) {
         store.awaitRoom();
         synchronized (this) {
             if (destroyed) {
                 throw store.refusal(description, "the table has been destroyed", null);
             }
             StoreCall call = new StoreCall(number, description);
-            arrangement.accept(call);
+            phases.accept(call);
             return store.submit(call);
         }
     }
@@ -149,20 +152,20 @@ public final class RemoteTable {
         destroyed = isDestroyed;
     }
 
-    /** Runs legs outside the rounds, for the leader of a call that all ranks make together. */
-    void administer(String description, List<Leg> legs) {
-        store.await(store.submit(new StoreCall(number, description).then(StoreCall.Manner.PLAIN, legs)));
+    /** Runs RPCs outside the rounds, for the leader of a call that all ranks make together. */
+    void runDirectly(String description, List<Rpc> rpcs) {
+        store.await(store.submit(new StoreCall(number, description).then(StoreCall.Ordering.PIPELINED, rpcs)));
     }
 
     /** Overwrites cells of the values or a slot, outside the rounds. */
     void overwrite(String slot, CellSelection cells, Tensor values) {
-        administer(
+        runDirectly(
                 Store.pushTo(name),
-                transfers(cells, new ShareTransfer.Cargo(Change.of(Change.Kind.REPLACE), slot, values, null)));
+                pushPulls(cells, new PushPull.Arguments(Update.of(Update.Kind.REPLACE), slot, values, null)));
     }
 
     void read(String slot, CellSelection cells, Tensor into) {
-        administer(Store.pullFrom(name), transfers(cells, new ShareTransfer.Cargo(NO_CHANGE, slot, null, into)));
+        runDirectly(Store.pullFrom(name), pushPulls(cells, new PushPull.Arguments(NO_UPDATE, slot, null, into)));
     }
 
     private Storage checkTarget(@Nullable Tensor into, Shape shape) {

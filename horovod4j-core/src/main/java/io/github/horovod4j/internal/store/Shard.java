@@ -34,21 +34,24 @@ final class Shard {
         optimizer = new ShardOptimizer(values, elementRuns);
     }
 
-    /** Tells whether a question of this rank must wait for a transaction. */
+    /** Tells whether a request of this rank must wait for a transaction. */
     boolean isLockedFor(int rank) {
         return transaction != null && (transaction.owner != rank || transaction.isRunning());
     }
 
-    /** Reads where a piece's runs start, and checks that they lie in the shard and that their values follow. */
-    long[] readStarts(Piece piece, ByteBuffer packet) {
-        long elements = (long) piece.runCount() * piece.runLength();
-        boolean hasValues = piece.change().kind() != Change.Kind.NONE;
-        long bytes = (long) piece.runCount() * Long.BYTES
+    /** Reads where a packet's runs start, and checks that they lie in the shard and that their values follow. */
+    long[] readStarts(PushPull.Header header, ByteBuffer packet) {
+        long elements = (long) header.runCount() * header.runLength();
+        boolean hasValues = header.update().kind() != Update.Kind.NONE;
+        long bytes = (long) header.runCount() * Long.BYTES
                 + (hasValues ? elements * values.dataType().bytes() : 0);
-        require(elements <= Integer.MAX_VALUE && bytes == Piece.align(packet).remaining(), "its length is wrong");
-        require(!piece.change().isGradient() || values.dataType().isFloatingPoint(), "it descends on integers");
-        long lastStart = values.elementCount() - piece.runLength();
-        long[] starts = new long[piece.runCount()];
+        require(
+                elements <= Integer.MAX_VALUE
+                        && bytes == PushPull.Header.align(packet).remaining(),
+                "its length is wrong");
+        require(!header.update().isGradient() || values.dataType().isFloatingPoint(), "it has a gradient for integers");
+        long lastStart = values.elementCount() - header.runLength();
+        long[] starts = new long[header.runCount()];
         for (int run = 0; run < starts.length; run++) {
             starts[run] = packet.getLong();
             require(starts[run] >= 0 && starts[run] <= lastStart, "it reaches outside the table");
@@ -56,11 +59,11 @@ final class Shard {
         return starts;
     }
 
-    /** Applies any change but a user's function. */
-    void change(int rank, Piece piece, long[] starts, ByteBuffer pushed) {
-        Tensor target = target(piece);
-        int runLength = piece.runLength();
-        switch (piece.change().kind()) {
+    /** Applies any update but a user's function. */
+    void apply(int rank, PushPull.Header header, long[] starts, ByteBuffer pushed) {
+        Tensor target = target(header);
+        int runLength = header.runLength();
+        switch (header.update().kind()) {
             case NONE, FUNCTION -> {}
             case ADD -> elementRuns.combine(ReduceOp.SUM, target, starts, runLength, pushed);
             case MAX -> elementRuns.combine(ReduceOp.MAX, target, starts, runLength, pushed);
@@ -74,28 +77,29 @@ final class Shard {
             }
             case GRADIENT, MEAN -> {
                 if (synchronous) {
-                    optimizer.gather(rank, piece, starts, pushed);
+                    optimizer.accumulate(rank, header, starts, pushed);
                 } else {
-                    optimizer.descend(rank, piece, starts, pushed);
+                    optimizer.applyGradient(rank, header, starts, pushed);
                 }
             }
         }
     }
 
-    /** Appends the cells' values to an answer. */
-    void fetch(Piece piece, long[] starts, ByteBuffer answer) {
-        Memory memory = Storage.of(target(piece)).memory();
-        long bytes = (long) starts.length * piece.runLength() * memory.carrier().bytes();
-        require(bytes <= Piece.align(answer).remaining(), "it asks for more than a packet holds");
-        BufferMemory fetched = BufferMemory.of(answer, memory.carrier());
+    /** Appends the cells' values to a response. */
+    void pull(PushPull.Header header, long[] starts, ByteBuffer response) {
+        Memory memory = Storage.of(target(header)).memory();
+        long bytes =
+                (long) starts.length * header.runLength() * memory.carrier().bytes();
+        require(bytes <= PushPull.Header.align(response).remaining(), "it asks for more than a packet holds");
+        BufferMemory pulled = BufferMemory.of(response, memory.carrier());
         for (int run = 0; run < starts.length; run++) {
-            ElementRuns.read(memory, starts[run], fetched, run * piece.runLength(), piece.runLength());
+            ElementRuns.read(memory, starts[run], pulled, run * header.runLength(), header.runLength());
         }
-        answer.position(answer.position() + (int) bytes);
+        response.position(response.position() + (int) bytes);
     }
 
-    private Tensor target(Piece piece) {
-        Tensor target = piece.slot().isEmpty() ? values : optimizer.slot(piece.slot());
+    private Tensor target(PushPull.Header header) {
+        Tensor target = header.slot().isEmpty() ? values : optimizer.slot(header.slot());
         if (target == null) {
             throw new MalformedMessageException("it names a slot that the optimizer lacks");
         }

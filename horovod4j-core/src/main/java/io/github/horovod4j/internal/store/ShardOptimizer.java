@@ -20,18 +20,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The optimizer of one shard: its slots, its count of steps, and in synchronous mode the round's gradients. */
 final class ShardOptimizer {
-    private record Span(long from, long to) {}
+    private record Range(long from, long to) {}
 
     private final Tensor weights;
     private final ElementRuns elementRuns;
     private final Map<String, Tensor> slots = new TreeMap<>();
     private long steps;
 
-    /** The step of each rank's latest push, whose pieces may come between those of others. */
+    /** The step of each rank's latest push, whose packets may come between those of others. */
     private final Map<Integer, Long> stepByRank = new HashMap<>();
 
-    private final TreeMap<Integer, Change> roundByRank = new TreeMap<>();
-    private final List<Span> touched = new ArrayList<>();
+    private final TreeMap<Integer, Update> roundByRank = new TreeMap<>();
+    private final List<Range> touched = new ArrayList<>();
     private @Nullable Tensor sums;
 
     ShardOptimizer(Tensor weights, ElementRuns elementRuns) {
@@ -68,18 +68,18 @@ final class ShardOptimizer {
                 .toList();
     }
 
-    /** Applies a piece of a gradient at once. */
-    void descend(int rank, Piece piece, long[] starts, ByteBuffer values) {
-        if (piece.first()) {
+    /** Applies one packet of a gradient at once. */
+    void applyGradient(int rank, PushPull.Header header, long[] starts, ByteBuffer values) {
+        if (header.first()) {
             stepByRank.put(rank, ++steps);
         }
         Long step = stepByRank.get(rank);
-        UpdateRule rule = piece.change().rule();
+        UpdateRule rule = header.update().rule();
         if (step == null || rule == null) {
             throw new MalformedMessageException("its gradient has no start or no rule");
         }
         List<Tensor> state = slotsOf(rule);
-        long runLength = piece.runLength();
+        long runLength = header.runLength();
         Tensor gradient = Tensor.wrap(values, weights.dataType(), starts.length, runLength);
         for (int run = 0; run < starts.length; run++) {
             update(rule, state, gradient.slice(run, run + 1L), starts[run], step);
@@ -95,13 +95,13 @@ final class ShardOptimizer {
                 step);
     }
 
-    /** Adds a piece of a gradient to the round's. */
-    void gather(int rank, Piece piece, long[] starts, ByteBuffer values) {
+    /** Adds one packet of a gradient to the round's. */
+    void accumulate(int rank, PushPull.Header header, long[] starts, ByteBuffer values) {
         sums = sums == null ? blank() : sums;
-        roundByRank.put(rank, piece.change());
-        elementRuns.combine(ReduceOp.SUM, sums, starts, piece.runLength(), values);
+        roundByRank.put(rank, header.update());
+        elementRuns.combine(ReduceOp.SUM, sums, starts, header.runLength(), values);
         for (long start : starts) {
-            touched.add(new Span(start, start + piece.runLength()));
+            touched.add(new Range(start, start + header.runLength()));
         }
     }
 
@@ -113,11 +113,11 @@ final class ShardOptimizer {
         UpdateRule rule = roundByRank.firstEntry().getValue().rule();
         List<Tensor> state = rule == null ? List.of() : slotsOf(rule);
         steps++;
-        touched.sort(Comparator.comparingLong(Span::from));
+        touched.sort(Comparator.comparingLong(Range::from));
         long done = 0;
-        for (Span span : touched) {
-            for (done = Math.max(done, span.from); done < span.to; ) {
-                long to = Math.min(span.to, done + ElementRuns.BLOCK_ELEMENTS);
+        for (Range range : touched) {
+            for (done = Math.max(done, range.from); done < range.to; ) {
+                long to = Math.min(range.to, done + ElementRuns.BLOCK_ELEMENTS);
                 Tensor mean = requireNonNull(sums).slice(done, to);
                 elementRuns.divide(mean, roundByRank.size());
                 if (rule == null) {

@@ -6,7 +6,6 @@ import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.tensor.Tensor;
@@ -14,12 +13,12 @@ import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Consumer;
-import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -32,14 +31,12 @@ public final class Store {
     /** A call that would be one more first waits for the oldest. */
     private static final int MAX_PENDING_CALLS = 1024;
 
-    /** In place of a table's number, for questions about none. */
+    /** In place of a table's number, for requests about none. */
     private static final int NO_TABLE = 0;
-
-    private record Met(int leader, long number) {}
 
     private final Job job;
     private final Port port;
-    private final StoreTerms terms;
+    private final StoreConfig config;
     private final StoreClient client;
     private final StoreService service;
     private final Map<String, RemoteTable> tables = new ConcurrentHashMap<>();
@@ -50,14 +47,14 @@ public final class Store {
     private boolean closed;
     private int lastNumber = NO_TABLE;
 
-    /** Opens a store together with all other ranks, which must give the same {@code description} of the terms. */
-    public Store(Job job, StoreTerms terms, String description, Functions functions) {
+    /** Opens a store together with all other ranks, which must give the same {@code description} of it. */
+    public Store(Job job, StoreConfig config, String description) {
         this.job = job;
-        this.terms = terms;
+        this.config = config;
         port = job.processSets().openPort(NAME, description);
-        client = new StoreClient(port, terms.servers());
-        boolean serves = terms.servers().contains(job.placement().rank());
-        service = new StoreService(client, serves ? new StoreServer(job, port, terms, functions) : null);
+        client = new StoreClient(port, config.servers());
+        boolean serves = config.servers().contains(job.placement().rank());
+        service = new StoreService(client, serves ? new StoreServer(job, port, config) : null);
         port.start(service);
     }
 
@@ -69,8 +66,8 @@ public final class Store {
         return "a pull from \"" + name + "\"";
     }
 
-    StoreTerms terms() {
-        return terms;
+    StoreConfig config() {
+        return config;
     }
 
     /** Returns the tables, in the order of their names. */
@@ -79,7 +76,7 @@ public final class Store {
     }
 
     public RemoteTable table(@Nullable String name) {
-        return checking("a look-up of \"" + name + "\"", () -> find(name));
+        return check("a look-up of \"" + name + "\"", () -> find(name));
     }
 
     private RemoteTable find(@Nullable String name) {
@@ -94,8 +91,8 @@ public final class Store {
 
     /** Makes a table, of the lowest rank's {@code initial} values if there are any. */
     public synchronized RemoteTable create(
-            @Nullable String name, Supplier<TableLayout> form, @Nullable Tensor initial) {
-        RemoteTable table = checkingTogether("create(\"" + name + "\")", () -> {
+            @Nullable String name, Supplier<TableLayout> layout, @Nullable Tensor initial) {
+        RemoteTable table = checkCollectively("create(\"" + name + "\")", () -> {
             String checked = RemoteTable.present(name, "name");
             if (checked.isEmpty() || checked.length() > Job.MAX_NAME_CHARS) {
                 throw new IllegalArgumentException("a name has 1 to " + Job.MAX_NAME_CHARS + " chars");
@@ -103,21 +100,22 @@ public final class Store {
             if (tables.containsKey(checked)) {
                 throw new IllegalArgumentException("the table exists. Use table(name), or destroy it first");
             }
-            return new RemoteTable(this, lastNumber + 1, checked, form.get());
+            return new RemoteTable(this, lastNumber + 1, checked, layout.get());
         });
-        String purpose = "create(\"" + name + "\", " + table.layout() + (initial == null ? ")" : ", with values)");
-        together(purpose, () -> {
+        String call = "create(\"" + name + "\", " + table.layout() + (initial == null ? ")" : ", with values)");
+        runOnLeader(call, () -> {
             try {
-                table.administer(
-                        purpose, toAllServers(Verb.CREATE, out -> table.layout().write(out.text(table.name()))));
+                table.runDirectly(
+                        call,
+                        toAllServers(Rpc.Type.CREATE, out -> table.layout().write(out.text(table.name()))));
             } catch (OperationFailedException noRoom) {
-                table.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
+                table.runDirectly(call, toAllServers(Rpc.Type.DESTROY, out -> {}));
                 throw noRoom;
             }
             if (initial != null) {
                 table.overwrite("", CellSelection.ALL, initial);
             }
-            return 0;
+            return OptionalLong.empty();
         });
         lastNumber++;
         tables.put(table.name(), table);
@@ -125,13 +123,13 @@ public final class Store {
     }
 
     public synchronized void destroy(@Nullable String name) {
-        String purpose = "destroy(\"" + name + "\")";
-        RemoteTable table = checkingTogether(purpose, () -> find(name));
+        String call = "destroy(\"" + name + "\")";
+        RemoteTable table = checkCollectively(call, () -> find(name));
         table.setDestroyed(true);
         try {
-            together(purpose, () -> {
-                table.administer(purpose, toAllServers(Verb.DESTROY, out -> {}));
-                return 0;
+            runOnLeader(call, () -> {
+                table.runDirectly(call, toAllServers(Rpc.Type.DESTROY, out -> {}));
+                return OptionalLong.empty();
             });
         } catch (OperationFailedException mismatch) {
             table.setDestroyed(false);
@@ -140,73 +138,72 @@ public final class Store {
         tables.remove(table.name());
     }
 
-    /** Waits until all ranks have come for the same purpose, and their earlier calls have ended. */
-    public synchronized void agree(String purpose) {
-        meet(purpose, null, 0);
+    /** Waits until all ranks have come with the same call, and their earlier calls have ended. */
+    public synchronized void barrier(String call) {
+        barrier(call, null, OptionalLong.empty());
     }
 
     /** Has the lowest rank that has not finished run {@code action} while the rest wait, and gives all its result. */
-    synchronized long together(String purpose, LongSupplier action) {
-        boolean leads = meet(purpose, null, 0).leader == job.placement().rank();
-        long result = 0;
+    synchronized OptionalLong runOnLeader(String call, Supplier<OptionalLong> action) {
+        boolean leads = barrier(call, null, OptionalLong.empty()).leader()
+                == job.placement().rank();
+        OptionalLong result = OptionalLong.empty();
         try {
-            result = leads ? action.getAsLong() : 0;
+            result = leads ? action.get() : result;
         } catch (JobFailedException failure) {
             throw failure;
         } catch (RuntimeException | Error failure) {
-            meet(purpose, failure, 0);
+            barrier(call, failure, OptionalLong.empty());
         }
-        return meet(purpose, null, result).number;
+        return barrier(call, null, result).result();
     }
 
     /** Runs the checks of a call that all ranks make. If they fail here, the call still takes its turn. */
-    public synchronized <T> T checkingTogether(String purpose, Supplier<T> checks) {
+    public synchronized <T> T checkCollectively(String call, Supplier<T> checks) {
         try {
             return checks.get();
-        } catch (IllegalArgumentException unsound) {
-            meet(purpose, unsound, 0);
-            throw unsound;
+        } catch (IllegalArgumentException invalid) {
+            barrier(call, invalid, OptionalLong.empty());
+            throw invalid;
         }
     }
 
-    /** Waits for this rank's earlier calls, and then for the other ranks. With an objection it always throws. */
-    private Met meet(String purpose, @Nullable Throwable objection, long number) {
+    /** Waits for this rank's earlier calls, and then for the other ranks. Given an error, it always throws. */
+    private Barrier.Outcome barrier(String call, @Nullable Throwable error, OptionalLong result) {
         awaitPending();
-        String why = objection == null ? "" : withoutFullStop(objection);
-        Met[] met = new Met[1];
-        Leg leg = Leg.note(
+        String why = error == null ? null : reasonOf(error);
+        Barrier.Outcome[] outcome = new Barrier.Outcome[1];
+        Rpc rpc = Rpc.unary(
                 0,
-                Verb.MEET,
-                out -> out.text(ClientPipe.shortened(purpose))
-                        .text(ClientPipe.shortened(why))
-                        .number(number),
-                in -> met[0] = new Met(in.number(SettingTable.MAX_RANKS), in.number()));
+                Rpc.Type.BARRIER,
+                out -> Barrier.writeRequest(out, call, why, result),
+                in -> outcome[0] = Barrier.Outcome.read(in));
         try {
-            await(submit(
-                    new StoreCall(NO_TABLE, ClientPipe.shortened(purpose)).then(StoreCall.Manner.GATED, List.of(leg))));
+            await(submit(new StoreCall(NO_TABLE, ClientPipe.shortened(call))
+                    .then(StoreCall.Ordering.BLOCKING, List.of(rpc))));
         } catch (OperationFailedException failure) {
-            throw new OperationFailedException(failure.rank(), withoutFullStop(failure) + ".", objection);
+            throw new OperationFailedException(failure.rank(), Words.reason(failure), error);
         }
-        return met[0];
+        return outcome[0];
     }
 
-    private static String withoutFullStop(Throwable error) {
-        String reason = Words.reason(error).replaceFirst("\\.+$", "");
-        return reason.isEmpty() ? error.toString() : reason;
+    private static String reasonOf(Throwable error) {
+        return Words.reason(error).isEmpty() ? error.toString() : Words.reason(error);
     }
 
-    List<Leg> toAllServers(Verb verb, Consumer<WireWriter> body) {
-        return IntStream.range(0, terms.servers().size())
-                .mapToObj(server -> Leg.note(server, verb, body, in -> {}))
+    List<Rpc> toAllServers(Rpc.Type type, Consumer<WireWriter> body) {
+        return IntStream.range(0, config.servers().size())
+                .mapToObj(server -> Rpc.unary(server, type, body, in -> {}))
                 .toList();
     }
 
     /** Runs the checks of a call that this rank makes alone. */
-    public <T> T checking(String description, Supplier<T> checks) {
+    public <T> T check(String description, Supplier<T> checks) {
         try {
             return checks.get();
-        } catch (IllegalArgumentException unsound) {
-            throw refusal(description, withoutFullStop(unsound), unsound);
+        } catch (IllegalArgumentException invalid) {
+            // The refusal ends the sentence itself.
+            throw refusal(description, Words.reason(invalid).replaceFirst("\\.+$", ""), invalid);
         }
     }
 
@@ -284,9 +281,9 @@ public final class Store {
 
     private void serveUntilAllHaveClosed() {
         awaitPending();
-        await(client.submit(
-                new StoreCall(NO_TABLE, CLOSE).then(StoreCall.Manner.GATED, toAllServers(Verb.FINISH, out -> {}))));
-        service.noteAllFinished();
+        await(client.submit(new StoreCall(NO_TABLE, CLOSE)
+                .then(StoreCall.Ordering.BLOCKING, toAllServers(Rpc.Type.FINISH, out -> {}))));
+        service.markAllFinished();
         port.close();
     }
 }

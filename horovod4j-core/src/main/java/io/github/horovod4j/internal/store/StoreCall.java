@@ -6,19 +6,19 @@ import java.util.Deque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** One call of a user, as phases. A phase starts once every leg of the one before has had its answer. */
+/** One call of a user, as phases. A phase starts once every RPC of the one before has had its response. */
 final class StoreCall {
-    /** What a phase means for the client's other calls. */
-    enum Manner {
+    /** How a phase is ordered with the client's other calls. */
+    enum Ordering {
         /** Pipes keep their order, so if it is the last, the table's next call may follow at once. */
-        PLAIN,
+        PIPELINED,
         /** It waits for other ranks, and the table's next call waits for it. */
-        GATED,
+        BLOCKING,
         /** It locks a shard, and no other call of this client may send until the lock's release has been sent. */
         LOCKING
     }
 
-    private record Phase(Manner manner, List<Leg> legs) {}
+    private record Phase(Ordering ordering, List<Rpc> rpcs) {}
 
     final int table;
     final String description;
@@ -32,8 +32,8 @@ final class StoreCall {
         this.description = description;
     }
 
-    StoreCall then(Manner manner, List<Leg> legs) {
-        phases.add(new Phase(manner, legs));
+    StoreCall then(Ordering ordering, List<Rpc> rpcs) {
+        phases.add(new Phase(ordering, rpcs));
         return this;
     }
 
@@ -41,15 +41,15 @@ final class StoreCall {
         return !phases.isEmpty();
     }
 
-    Manner nextManner() {
-        return phases.element().manner;
+    Ordering nextOrdering() {
+        return phases.element().ordering;
     }
 
-    /** Returns the legs of the next phase. A call that has failed moves no more data, but still takes its turn. */
-    List<Leg> takePhase() {
-        List<Leg> legs = phases.remove().legs;
+    /** Returns the RPCs of the next phase. A call that has failed moves no more data, but still takes its turn. */
+    List<Rpc> takePhase() {
+        List<Rpc> rpcs = phases.remove().rpcs;
         return failure == null
-                ? legs
-                : legs.stream().filter(leg -> leg.verb() != Verb.MOVE).toList();
+                ? rpcs
+                : rpcs.stream().filter(rpc -> rpc.type != Rpc.Type.PUSH_PULL).toList();
     }
 }

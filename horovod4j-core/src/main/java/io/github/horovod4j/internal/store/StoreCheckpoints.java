@@ -36,37 +36,35 @@ public final class StoreCheckpoints {
     }
 
     public void save(@Nullable CheckpointFolder folder, long step) {
-        String purpose = "save(step " + step + ")";
-        CheckpointFolder checked = store.checkingTogether(purpose, () -> RemoteTable.present(folder, "folder"));
-        store.together(purpose, () -> {
+        String call = "save(step " + step + ")";
+        CheckpointFolder checked = store.checkCollectively(call, () -> RemoteTable.present(folder, "folder"));
+        store.runOnLeader(call, () -> {
             try (TemporaryTensors temporary = new TemporaryTensors()) {
                 Map<String, Tensor> tensors = new LinkedHashMap<>();
                 for (RemoteTable table : store.tables()) {
                     long[] steps = new long[1];
                     List<String> slots = new ArrayList<>();
-                    table.administer(purpose, List.of(Leg.note(0, Verb.DESCRIBE, out -> {}, in -> {
+                    table.runDirectly(call, List.of(Rpc.unary(0, Rpc.Type.GET_OPTIMIZER, out -> {}, in -> {
                         steps[0] = in.number();
                         IntStream.range(0, in.number(MAX_SLOTS)).forEach(unused -> slots.add(in.text()));
                     })));
                     tensors.put(STEPS + "/" + table.name(), Tensor.wrap(steps));
-                    lay(table, slots, temporary, tensors)
+                    allocateBlocks(table, slots, temporary, tensors)
                             .forEach(block -> table.read(block.slot, block.cells, block.tensor));
                 }
-                return checked.save(step, tensors).step();
+                return OptionalLong.of(checked.save(step, tensors).step());
             }
         });
     }
 
     /** Returns the step of the newest checkpoint, which has been loaded, or nothing if there is none. */
     public OptionalLong load(@Nullable CheckpointFolder folder) {
-        CheckpointFolder checked = store.checkingTogether("load()", () -> RemoteTable.present(folder, "folder"));
-        long stepsDone = store.together(
-                "load()",
-                () -> checked.newest().map(newest -> restore(newest) + 1).orElse(0L));
-        return stepsDone == 0 ? OptionalLong.empty() : OptionalLong.of(stepsDone - 1);
+        CheckpointFolder checked = store.checkCollectively("load()", () -> RemoteTable.present(folder, "folder"));
+        return store.runOnLeader(
+                "load()", () -> checked.newest().map(this::restore).orElse(OptionalLong.empty()));
     }
 
-    private long restore(Checkpoint checkpoint) {
+    private OptionalLong restore(Checkpoint checkpoint) {
         try (TemporaryTensors temporary = new TemporaryTensors()) {
             Map<String, Tensor> tensors = new LinkedHashMap<>();
             List<Runnable> writes = new ArrayList<>();
@@ -74,18 +72,18 @@ public final class StoreCheckpoints {
                 long[] steps = new long[1];
                 List<String> slots = slotsOf(table, checkpoint);
                 tensors.put(STEPS + "/" + table.name(), Tensor.wrap(steps));
-                writes.add(() -> table.administer("load()", store.toAllServers(Verb.RESET, out -> {
+                writes.add(() -> table.runDirectly("load()", store.toAllServers(Rpc.Type.RESET_OPTIMIZER, out -> {
                     out.number(Math.max(0, steps[0])).number(slots.size());
                     slots.forEach(out::text);
                 })));
-                for (Block block : lay(table, slots, temporary, tensors)) {
+                for (Block block : allocateBlocks(table, slots, temporary, tensors)) {
                     writes.add(() -> table.overwrite(block.slot, block.cells, block.tensor));
                 }
             }
             // This checks the whole file, and that it is of these tables, before the store is touched.
             checkpoint.readInto(tensors);
             writes.forEach(Runnable::run);
-            return checkpoint.step();
+            return OptionalLong.of(checkpoint.step());
         }
     }
 
@@ -99,7 +97,7 @@ public final class StoreCheckpoints {
     }
 
     /** Finds room for a table's values and slots, and adds it to {@code tensors}. */
-    private List<Block> lay(
+    private List<Block> allocateBlocks(
             RemoteTable table, List<String> slots, TemporaryTensors temporary, Map<String, Tensor> tensors) {
         TableLayout layout = table.layout();
         long rows = layout.shape().rows();

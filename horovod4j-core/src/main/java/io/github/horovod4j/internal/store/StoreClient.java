@@ -8,6 +8,7 @@ import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import io.github.horovod4j.internal.transport.wire.WireReader;
@@ -25,7 +26,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Sends a rank's calls to the servers. Those on one table go in the order that they were made. Pipes neither lose nor
- * repeat a packet, and nothing is ever sent again, so each piece applies exactly once.
+ * repeat a packet, and nothing is ever sent again, so each packet applies exactly once.
  */
 final class StoreClient {
     private static final int MAX_PACKETS_PER_TURN = 4;
@@ -33,7 +34,7 @@ final class StoreClient {
     private static final class Running {
         final StoreCall call;
         final Completion request;
-        int openLegs;
+        int openRpcs;
         boolean holdsTable = true;
 
         Running(StoreCall call, Completion request) {
@@ -42,7 +43,7 @@ final class StoreClient {
         }
     }
 
-    private record Question(long id, Leg leg, Running running) {}
+    private record PendingRpc(long id, Rpc rpc, Running running) {}
 
     private final Port port;
     private final List<Integer> servers;
@@ -97,17 +98,17 @@ final class StoreClient {
     }
 
     private void startPhase(Running running) {
-        StoreCall.Manner manner = running.call.nextManner();
-        locking = manner == StoreCall.Manner.LOCKING ? running : null;
-        for (Leg leg : running.call.takePhase()) {
-            running.openLegs++;
-            transfersUnderWay += leg.verb() == Verb.MOVE ? 1 : 0;
-            pipes.get(leg.server()).add(new Question(nextId++, leg, running));
+        StoreCall.Ordering ordering = running.call.nextOrdering();
+        locking = ordering == StoreCall.Ordering.LOCKING ? running : null;
+        for (Rpc rpc : running.call.takePhase()) {
+            running.openRpcs++;
+            transfersUnderWay += rpc.type == Rpc.Type.PUSH_PULL ? 1 : 0;
+            pipes.get(rpc.server).add(new PendingRpc(nextId++, rpc, running));
         }
-        if (manner == StoreCall.Manner.PLAIN && !running.call.hasPhases()) {
+        if (ordering == StoreCall.Ordering.PIPELINED && !running.call.hasPhases()) {
             passTableOn(running);
         }
-        if (running.openLegs == 0) {
+        if (running.openRpcs == 0) {
             endPhase(running);
         }
     }
@@ -139,17 +140,17 @@ final class StoreClient {
     private final class ServerPipe {
         private final int server;
         private final Pipe pipe;
-        private final Deque<Question> unsent = new ArrayDeque<>();
-        private final Map<Long, Question> unanswered = new HashMap<>();
+        private final Deque<PendingRpc> unsent = new ArrayDeque<>();
+        private final Map<Long, PendingRpc> awaitingResponse = new HashMap<>();
 
         ServerPipe(int server, Pipe pipe) {
             this.server = server;
             this.pipe = pipe;
         }
 
-        void add(Question question) {
-            unsent.add(question);
-            unanswered.put(question.id, question);
+        void add(PendingRpc pending) {
+            unsent.add(pending);
+            awaitingResponse.put(pending.id, pending);
         }
 
         boolean send() {
@@ -159,11 +160,11 @@ final class StoreClient {
                 if (packet == null) {
                     break;
                 }
-                Question question = unsent.element();
+                PendingRpc pending = unsent.element();
                 ByteBuffer bytes = packet.bytes();
                 int start = bytes.position();
-                header.clear().choice(question.leg.verb()).number(question.id).number(question.running.call.table);
-                if (question.leg.ask(header, bytes)) {
+                header.clear().choice(pending.rpc.type).number(pending.id).number(pending.running.call.table);
+                if (pending.rpc.writeRequest(header, bytes)) {
                     unsent.remove();
                 }
                 pipe.commit(bytes.position() - start);
@@ -173,13 +174,13 @@ final class StoreClient {
 
         boolean receive() {
             int received = 0;
-            for (; received < MAX_PACKETS_PER_TURN && !unanswered.isEmpty(); received++) {
+            for (; received < MAX_PACKETS_PER_TURN && !awaitingResponse.isEmpty(); received++) {
                 Packet packet = pipe.peek();
                 if (packet == null) {
                     break;
                 }
                 try {
-                    hear(packet.bytes());
+                    readResponse(packet.bytes());
                 } catch (MalformedMessageException e) {
                     throw e.sentBy(server);
                 }
@@ -188,25 +189,25 @@ final class StoreClient {
             return received > 0;
         }
 
-        private void hear(ByteBuffer bytes) {
+        private void readResponse(ByteBuffer bytes) {
             WireReader in = new WireReader(bytes);
-            Question question = unanswered.get(in.number());
-            if (question == null) {
-                throw new MalformedMessageException("it answers no question");
+            PendingRpc pending = awaitingResponse.get(in.number());
+            if (pending == null) {
+                throw new MalformedMessageException("it responds to no request");
             }
-            StoreCall call = question.running.call;
-            boolean refused = in.flag();
-            if (refused) {
+            StoreCall call = pending.running.call;
+            boolean failed = in.flag();
+            if (failed) {
                 int rank = in.number(SettingTable.MAX_RANKS);
-                String message = "Cannot run " + call.description + ": " + in.text() + ".";
+                String message = Words.sentence("Cannot run " + call.description + ": " + in.text());
                 call.failure = call.failure == null ? new OperationFailedException(rank, message, null) : call.failure;
             }
-            if (refused || question.leg.hear(bytes)) {
-                require(!question.equals(unsent.peek()), "it answers a question that has not ended");
-                unanswered.remove(question.id);
-                transfersUnderWay -= question.leg.verb() == Verb.MOVE ? 1 : 0;
-                if (--question.running.openLegs == 0) {
-                    endPhase(question.running);
+            if (failed || pending.rpc.readResponse(bytes)) {
+                require(!pending.equals(unsent.peek()), "it responds to a request that has not ended");
+                awaitingResponse.remove(pending.id);
+                transfersUnderWay -= pending.rpc.type == Rpc.Type.PUSH_PULL ? 1 : 0;
+                if (--pending.running.openRpcs == 0) {
+                    endPhase(pending.running);
                 }
             }
         }

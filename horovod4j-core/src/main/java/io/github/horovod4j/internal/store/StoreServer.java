@@ -20,13 +20,12 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
-/** Answers every rank's questions about the shards that lie here. It never waits for this rank's own program. */
+/** Serves every rank's requests for the shards that lie here. It never waits for this rank's own program. */
 final class StoreServer {
     private static final int MAX_PACKETS_PER_TURN = 4;
 
     private final Port port;
-    private final StoreTerms terms;
-    private final Functions functions;
+    private final StoreConfig config;
     private final int rank;
     private final int size;
     private final boolean inRankOrder;
@@ -34,21 +33,20 @@ final class StoreServer {
     private final Map<Integer, Shard> shards = new ConcurrentHashMap<>();
     private final ElementRuns elementRuns = new ElementRuns();
     private final BitSet finished = new BitSet();
-    private final Meeting meeting;
-    private final List<Runnable> farewells = new ArrayList<>();
+    private final Barrier barrier;
+    private final List<Runnable> finishResponses = new ArrayList<>();
     private long firstFinishNanos;
 
-    /** Ends a client's turn, or its next push would take the lock again before any other rank was heard. */
+    /** Ends a client's turn, or its next push would take the lock again before any other rank was served. */
     private boolean lockReleased;
 
-    StoreServer(Job job, Port port, StoreTerms terms, Functions functions) {
+    StoreServer(Job job, Port port, StoreConfig config) {
         this.port = port;
-        this.terms = terms;
-        this.functions = functions;
+        this.config = config;
         rank = job.placement().rank();
         size = job.placement().size();
-        inRankOrder = terms.isSynchronous() && job.settings().get(SettingTable.DETERMINISTIC);
-        meeting = new Meeting(size, finished);
+        inRankOrder = config.isSynchronous() && job.settings().get(SettingTable.DETERMINISTIC);
+        barrier = new Barrier(size, finished);
     }
 
     void connect() {
@@ -83,10 +81,10 @@ final class StoreServer {
         int served = 0;
         lockReleased = false;
         for (;
-                served < MAX_PACKETS_PER_TURN && !lockReleased && !client.isOwed() && !finished.get(client.rank);
+                served < MAX_PACKETS_PER_TURN && !lockReleased && !client.hasUnsent() && !finished.get(client.rank);
                 served++) {
-            Packet question = client.pipe.peek();
-            if (question == null || !take(client, question.bytes(), nowNanos)) {
+            Packet request = client.pipe.peek();
+            if (request == null || !handle(client, request.bytes(), nowNanos)) {
                 break;
             }
             client.pipe.release();
@@ -95,18 +93,18 @@ final class StoreServer {
         return served > 0;
     }
 
-    /** Handles a question, or returns false to be asked it again later. */
-    private boolean take(ClientPipe client, ByteBuffer question, long nowNanos) {
-        WireReader in = new WireReader(question);
-        Verb verb = in.choice(Verb.ALL);
+    /** Handles one packet of a request, or returns false to be given it again later. */
+    private boolean handle(ClientPipe client, ByteBuffer request, long nowNanos) {
+        WireReader in = new WireReader(request);
+        Rpc.Type type = in.choice(Rpc.Type.ALL);
         long id = in.number();
         int table = in.number(Integer.MAX_VALUE);
-        switch (verb) {
-            case MOVE -> {
+        switch (type) {
+            case PUSH_PULL -> {
                 Shard shard = shard(table);
-                return !shard.isLockedFor(client.rank) && move(client, id, shard, question, nowNanos);
+                return !shard.isLockedFor(client.rank) && pushPull(client, id, shard, request, nowNanos);
             }
-            case SETTLE -> settle(client, id, shard(table), in.flag());
+            case END_TRANSACTION -> endTransaction(client, id, shard(table), in.flag());
             case CLOCK -> {
                 shard(table).clocks.advance(client, id, in.number(), in.number(), nowNanos);
                 shard(table).release();
@@ -117,17 +115,17 @@ final class StoreServer {
                         id,
                         table,
                         in.text(),
-                        TableLayout.read(in, terms.servers().size()));
+                        TableLayout.read(in, config.servers().size()));
             case DESTROY -> {
                 shards.remove(table);
-                client.answer(id);
+                client.respond(id);
             }
-            case DESCRIBE -> shard(table).optimizer.describe(client.answer(id));
-            case RESET -> {
+            case GET_OPTIMIZER -> shard(table).optimizer.describe(client.respond(id));
+            case RESET_OPTIMIZER -> {
                 shard(table).optimizer.reset(in);
-                client.answer(id);
+                client.respond(id);
             }
-            case MEET -> meeting.arrive(client, id, in, nowNanos);
+            case BARRIER -> barrier.arrive(client, id, in, nowNanos);
             case FINISH -> finish(client, id, nowNanos);
         }
         return true;
@@ -141,82 +139,85 @@ final class StoreServer {
         return shard;
     }
 
-    private boolean move(ClientPipe client, long id, Shard shard, ByteBuffer question, long nowNanos) {
-        Piece piece = Piece.read(new WireReader(question));
-        Packet room = piece.fetch() ? client.pipe.claim() : null;
-        if (piece.fetch() && room == null) {
+    private boolean pushPull(ClientPipe client, long id, Shard shard, ByteBuffer request, long nowNanos) {
+        PushPull.Header header = PushPull.Header.read(new WireReader(request));
+        Packet room = header.pulls() ? client.pipe.claim() : null;
+        if (header.pulls() && room == null) {
             return false;
         }
-        long[] starts = shard.readStarts(piece, question);
+        long[] starts = shard.readStarts(header, request);
         String failure = null;
-        if (piece.change().kind() == Change.Kind.FUNCTION) {
+        if (header.update().kind() == Update.Kind.FUNCTION) {
             if (shard.transaction == null) {
                 shard.transaction = new Transaction(
-                        client.rank, shard.values, functions, piece.change().function());
+                        client.rank,
+                        shard.values,
+                        config.functions(),
+                        header.update().function());
             }
-            if (!shard.transaction.apply(starts, piece.runLength(), question, port, nowNanos)) {
+            if (!shard.transaction.apply(starts, header.runLength(), request, port, nowNanos)) {
                 return false;
             }
             failure = shard.transaction.failure();
         } else {
-            shard.change(client.rank, piece, starts, question);
+            shard.apply(client.rank, header, starts, request);
         }
 
         if (room != null) {
-            ByteBuffer answer = room.bytes();
-            int start = answer.position();
-            shard.fetch(piece, starts, answer.put(ClientPipe.consent(id).toArray()));
-            client.pipe.commit(answer.position() - start);
-        } else if (piece.last() && failure != null) {
-            client.refuse(id, rank, "on rank " + rank + ", " + failure);
-        } else if (piece.last()) {
-            client.answer(id);
+            ByteBuffer response = room.bytes();
+            int start = response.position();
+            shard.pull(header, starts, response.put(ClientPipe.success(id).toArray()));
+            client.pipe.commit(response.position() - start);
+        } else if (header.last() && failure != null) {
+            client.respondWithError(id, rank, "on rank " + rank + ", " + failure);
+        } else if (header.last()) {
+            client.respond(id);
         }
         return true;
     }
 
-    /** A client that failed on a lower server settles here too, without ever having had the lock. */
-    private void settle(ClientPipe client, long id, Shard shard, boolean keep) {
+    /** A client that failed on a lower server rolls back here too, without ever having had the lock. */
+    private void endTransaction(ClientPipe client, long id, Shard shard, boolean commit) {
         if (shard.transaction != null && shard.transaction.owner == client.rank) {
-            if (!keep) {
-                shard.transaction.undo();
+            if (!commit) {
+                shard.transaction.rollBack();
             }
             shard.transaction = null;
             lockReleased = true;
         }
-        client.answer(id);
+        client.respond(id);
     }
 
     private void create(ClientPipe client, long id, int table, String name, TableLayout layout) {
         long elements =
-                layout.rowsOn(terms.servers().indexOf(rank)) * layout.shape().elementsPerRow();
+                layout.rowsOn(config.servers().indexOf(rank)) * layout.shape().elementsPerRow();
         try {
             Tensor values = Tensor.allocate(layout.type(), elements);
             Clocks clocks = new Clocks(size, finished, inRankOrder);
-            shards.put(table, new Shard(name, values, clocks, elementRuns, terms.isSynchronous()));
-            client.answer(id);
+            shards.put(table, new Shard(name, values, clocks, elementRuns, config.isSynchronous()));
+            client.respond(id);
         } catch (UncheckedIOException noRoom) {
-            client.refuse(id, rank, "rank " + rank + " has no room for its part: " + Words.reason(noRoom));
+            client.respondWithError(id, rank, "rank " + rank + " has no room for its part: " + Words.reason(noRoom));
         }
     }
 
     private void finish(ClientPipe client, long id, long nowNanos) {
         firstFinishNanos = finished.isEmpty() ? nowNanos : firstFinishNanos;
         finished.set(client.rank);
-        farewells.add(() -> client.answer(id));
+        finishResponses.add(() -> client.respond(id));
         shards.values().forEach(Shard::release);
-        meeting.release();
-        if (farewells.size() == size) {
-            farewells.forEach(Runnable::run);
+        barrier.release();
+        if (finishResponses.size() == size) {
+            finishResponses.forEach(Runnable::run);
         }
     }
 
-    /** The first server speaks for all. A wait for ranks to end their work is no stall while the job is busy. */
+    /** The first server reports for all. A wait for ranks to end their work is no stall while the job is busy. */
     void tick(long nowNanos) {
         Stream<Wait> waits = shards.values().stream()
                 .flatMap(shard -> Stream.ofNullable(shard.transaction))
                 .flatMap(transaction -> transaction.longestWait(rank));
-        if (rank == terms.servers().get(0)) {
+        if (rank == config.servers().get(0)) {
             Stream<Wait> rounds =
                     shards.values().stream().flatMap(shard -> shard.clocks.longestWait(Store.pushTo(shard.name)));
             Stream<Wait> closing = Stream.of(Clocks.waitFor(
@@ -224,9 +225,9 @@ final class StoreServer {
                             Store.CLOSE,
                             firstFinishNanos))
                     .filter(unused -> !finished.isEmpty());
-            Stream<Wait> patient =
-                    Stream.concat(meeting.longestWait(), closing).map(wait -> wait.notBefore(port.lastProgressNanos()));
-            waits = Stream.of(waits, rounds, patient).flatMap(each -> each);
+            Stream<Wait> ofIdleJob =
+                    Stream.concat(barrier.longestWait(), closing).map(wait -> wait.notBefore(port.lastProgressNanos()));
+            waits = Stream.of(waits, rounds, ofIdleJob).flatMap(each -> each);
         }
         port.checkStalls(waits.toList(), nowNanos);
     }

@@ -15,7 +15,7 @@ final class StoreService implements Service {
         this.server = server;
     }
 
-    void noteAllFinished() {
+    void markAllFinished() {
         allFinished = true;
     }
 

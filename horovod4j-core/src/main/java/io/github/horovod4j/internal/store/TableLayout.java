@@ -32,8 +32,8 @@ public record TableLayout(DataType type, Shape shape, boolean cyclic, int server
     static TableLayout read(WireReader in, int serverCount) {
         try {
             return new TableLayout(in.choice(TYPES), Shape.of(in.numbers()), in.flag(), serverCount);
-        } catch (IllegalArgumentException unsound) {
-            throw new MalformedMessageException(Words.reason(unsound));
+        } catch (IllegalArgumentException invalid) {
+            throw new MalformedMessageException(Words.reason(invalid));
         }
     }
 

@@ -5,6 +5,7 @@ import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Storage;
+import io.github.horovod4j.internal.store.StoreConfig.Functions;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
@@ -20,20 +21,20 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * A push by a user's function, which may throw on any server and must then change nothing on all. It holds the shard's
- * lock, and the old values, until its client settles it. Clients lock servers in ascending order, one push at a time,
- * so they cannot deadlock.
+ * lock, and the old values, until its client commits or rolls back. Clients lock servers in ascending order, one push
+ * at a time, so they cannot deadlock.
  */
 final class Transaction {
     private static final long MAX_KEPT_BYTES = Runtime.getRuntime().maxMemory() / 4;
 
-    /** A piece, whose values give way to the old ones as it is applied. */
-    private static final class KeptPiece {
+    /** One packet, whose values give way to the old ones as it is applied. */
+    private static final class UndoRecord {
         final long[] starts;
         final int runLength;
         final long[] bits;
         int applied;
 
-        KeptPiece(long[] starts, int runLength, long[] bits) {
+        UndoRecord(long[] starts, int runLength, long[] bits) {
             this.starts = starts;
             this.runLength = runLength;
             this.bits = bits;
@@ -48,9 +49,9 @@ final class Transaction {
     private final Tensor values;
     private final Functions functions;
     private final String name;
-    private final Deque<KeptPiece> newestFirst = new ArrayDeque<>();
+    private final Deque<UndoRecord> undoLog = new ArrayDeque<>(); // Newest first.
     private @Nullable String failure;
-    private boolean holdsPiece;
+    private boolean holdsPacket;
     private long startedNanos;
     private long keptBytes;
 
@@ -64,10 +65,10 @@ final class Transaction {
         this.name = name;
     }
 
-    /** Has a worker apply the piece. It is offered again and again, until this returns that it is done. */
+    /** Has a worker apply the packet. It is offered again and again, until this returns that it is done. */
     boolean apply(long[] starts, int runLength, ByteBuffer pushed, Port port, long nowNanos) {
-        if (holdsPiece || failure != null) {
-            holdsPiece = false;
+        if (holdsPacket || failure != null) {
+            holdsPacket = false;
             return true;
         }
         BufferMemory source =
@@ -77,22 +78,22 @@ final class Transaction {
             failure = "the old values that a function's push keeps do not fit the heap. Push fewer cells at once";
             return true;
         }
-        KeptPiece piece = new KeptPiece(
+        UndoRecord entry = new UndoRecord(
                 starts,
                 runLength,
                 LongStream.range(0, source.length()).map(source::bits).toArray());
-        newestFirst.push(piece);
-        holdsPiece = true;
+        undoLog.push(entry);
+        holdsPacket = true;
         startedNanos = nowNanos;
         running = true;
         port.offload(() -> {
-            failure = run(piece);
+            failure = run(entry);
             running = false;
         });
         return false;
     }
 
-    private @Nullable String run(KeptPiece piece) {
+    private @Nullable String run(UndoRecord entry) {
         Memory memory = Storage.of(values).memory();
         LongBinaryOperator function;
         try {
@@ -101,11 +102,11 @@ final class Transaction {
             return Words.reason(unknown);
         }
         try {
-            for (; piece.applied < piece.bits.length; piece.applied++) {
-                long index = piece.index(piece.applied);
+            for (; entry.applied < entry.bits.length; entry.applied++) {
+                long index = entry.index(entry.applied);
                 long old = memory.bits(index);
-                memory.setBits(index, function.applyAsLong(old, piece.bits[piece.applied]));
-                piece.bits[piece.applied] = old;
+                memory.setBits(index, function.applyAsLong(old, entry.bits[entry.applied]));
+                entry.bits[entry.applied] = old;
             }
             return null;
         } catch (Throwable thrown) {
@@ -126,11 +127,11 @@ final class Transaction {
         return failure;
     }
 
-    void undo() {
+    void rollBack() {
         Memory memory = Storage.of(values).memory();
-        for (KeptPiece piece : newestFirst) {
-            for (int element = piece.applied - 1; element >= 0; element--) {
-                memory.setBits(piece.index(element), piece.bits[element]);
+        for (UndoRecord entry : undoLog) {
+            for (int element = entry.applied - 1; element >= 0; element--) {
+                memory.setBits(entry.index(element), entry.bits[element]);
             }
         }
     }

@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * @param function the name of a user's function, or empty
  * @param rule the optimizer of a gradient. It travels with each push, so a new hyperparameter cannot arrive late.
  */
-public record Change(Kind kind, String function, @Nullable UpdateRule rule) {
-    /** The kinds of change. */
+public record Update(Kind kind, String function, @Nullable UpdateRule rule) {
+    /** The kinds of update. */
     public enum Kind {
         /** Nothing: the call only reads. */
         NONE,
@@ -38,13 +38,13 @@ public record Change(Kind kind, String function, @Nullable UpdateRule rule) {
     private static final int ADAM = 1;
     private static final int ADAGRAD = 2;
 
-    public static Change of(Kind kind) {
-        return new Change(kind, "", null);
+    public static Update of(Kind kind) {
+        return new Update(kind, "", null);
     }
 
-    static Change read(WireReader in) {
+    static Update read(WireReader in) {
         Kind kind = in.choice(Kind.ALL);
-        return new Change(kind, in.text(), kind == Kind.GRADIENT ? readRule(in) : null);
+        return new Update(kind, in.text(), kind == Kind.GRADIENT ? readRule(in) : null);
     }
 
     private static UpdateRule readRule(WireReader in) {
@@ -63,8 +63,8 @@ public record Change(Kind kind, String function, @Nullable UpdateRule rule) {
                             .withWeightDecay(in.real());
                 default -> AdaGrad.of(in.real()).withEpsilon(in.real());
             };
-        } catch (IllegalArgumentException unsound) {
-            throw new MalformedMessageException(Words.reason(unsound));
+        } catch (IllegalArgumentException invalid) {
+            throw new MalformedMessageException(Words.reason(invalid));
         }
     }
 
@@ -81,7 +81,7 @@ public record Change(Kind kind, String function, @Nullable UpdateRule rule) {
         }
     }
 
-    /** Tells whether every server must hear of the push, because all count the optimizer's steps. */
+    /** Tells whether every server must get the push, because all count the optimizer's steps. */
     boolean isGradient() {
         return kind == Kind.GRADIENT || kind == Kind.MEAN;
     }
