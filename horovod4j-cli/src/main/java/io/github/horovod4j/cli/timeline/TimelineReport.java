@@ -74,8 +74,8 @@ public final class TimelineReport {
                     "%n%,d more calls came faster than they could be written. They count as time between calls.",
                     totals.droppedCalls);
         }
-        if (totals.unreadableFrom != null) {
-            line("%nThe file ends early or is damaged at %s. This is what comes before.", totals.unreadableFrom);
+        if (totals.damaged) {
+            line("%nThe file ends early or is damaged after event %,d. This is what comes before.", totals.eventCount);
         }
     }
 

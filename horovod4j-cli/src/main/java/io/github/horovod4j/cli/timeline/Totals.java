@@ -1,9 +1,13 @@
 package io.github.horovod4j.cli.timeline;
 
+import com.google.gson.JsonObject;
+import com.google.gson.JsonPrimitive;
 import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.TreeMap;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** What the events of a timeline add up to. */
@@ -35,9 +39,7 @@ public final class Totals {
     long eventCount;
     long failedCalls;
     long droppedCalls;
-
-    @Nullable
-    String unreadableFrom;
+    boolean damaged;
 
     Totals() {}
 
@@ -50,8 +52,11 @@ public final class Totals {
             case "B" -> begin(track, name, event.micros());
             case "X" -> track.lastReady = name;
             case "E" -> end(track, event);
-            default ->
-                droppedCalls += event.argument("calls").map(Long::parseLong).orElse(0L);
+            default -> {
+                if (name.equals("DROPPED")) {
+                    droppedCalls += event.argument("calls").map(Long::parseLong).orElse(0L);
+                }
+            }
         }
     }
 
@@ -84,6 +89,48 @@ public final class Totals {
             Lateness lateness = latenessByRank.computeIfAbsent(lastRank, rank -> new Lateness());
             lateness.calls++;
             lateness.micros += micros;
+        }
+    }
+
+    /** How much time some intervals cover, counting an overlap once. */
+    static final class Coverage {
+        private final LongStream.Builder starts = LongStream.builder();
+        private final LongStream.Builder ends = LongStream.builder();
+
+        void add(long startMicros, long endMicros) {
+            if (endMicros > startMicros) {
+                starts.add(startMicros);
+                ends.add(endMicros);
+            }
+        }
+
+        /** May be called once. Pairing the n-th start with the n-th end covers the same time as the true pairs do. */
+        long totalMicros() {
+            long[] from = starts.build().sorted().toArray();
+            long[] to = ends.build().sorted().toArray();
+            long total = 0;
+            for (int i = 0; i < from.length; i++) {
+                total += to[i] - (i == 0 ? from[i] : Math.max(from[i], to[i - 1]));
+            }
+            return total;
+        }
+    }
+
+    /** One event of a Chrome trace, with the fields that the report uses. Any may be absent. */
+    record Event(
+            @Nullable String ph,
+            @Nullable String name,
+            @Nullable Long pid,
+            @Nullable Double ts,
+            @Nullable JsonObject args) {
+        long micros() {
+            return ts == null ? 0 : ts.longValue();
+        }
+
+        Optional<String> argument(String key) {
+            return args != null && args.get(key) instanceof JsonPrimitive value
+                    ? Optional.of(value.getAsString())
+                    : Optional.empty();
         }
     }
 }

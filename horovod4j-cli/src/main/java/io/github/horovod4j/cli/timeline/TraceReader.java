@@ -23,7 +23,7 @@ public final class TraceReader {
             throw new IOException(file + " is not a file that can be read.");
         }
         Totals totals = new Totals();
-        TypeAdapter<Event> events = new Gson().getAdapter(Event.class);
+        TypeAdapter<Totals.Event> events = new Gson().getAdapter(Totals.Event.class);
         try (InputStream bytes = Files.newInputStream(file);
                 JsonReader json = new JsonReader(new InputStreamReader(bytes, UTF_8))) {
             try {
@@ -35,7 +35,7 @@ public final class TraceReader {
                 if (totals.eventCount == 0) {
                     throw new IOException(file + " is not a timeline, which is a JSON array of trace events.", e);
                 }
-                totals.unreadableFrom = json.toString().replaceAll(".*(line \\d+).*", "$1");
+                totals.damaged = true;
             }
         }
         return totals;

@@ -57,7 +57,8 @@ class TimelineReportTest {
 
     @Test
     void aFileCutShortGivesWhatItHolds() throws IOException {
-        assertThat(report(TWO_CALLS.substring(0, TWO_CALLS.length() - 9))).contains("2 calls", "damaged at line 10");
+        assertThat(report(TWO_CALLS.substring(0, TWO_CALLS.length() - 9)))
+                .contains("2 calls", "damaged after event 13");
     }
 
     @Test

@@ -59,7 +59,9 @@ final class Timeline {
             for (int left = queued.size(); left > 0 && closed.getCount() > 0; left -= SPANS_PER_WRITE) {
                 List<Span> spans = new ArrayList<>();
                 queued.drainTo(spans, SPANS_PER_WRITE);
-                spans.forEach(events::add);
+                for (Span span : spans) {
+                    events.add(span);
+                }
                 if (dropped.get() > 0) {
                     events.addGap(dropped.getAndSet(0), System.nanoTime());
                 }
