@@ -114,7 +114,7 @@ public record Examination(List<Finding> findings, Map<String, String> versions) 
         if (mpirun.isOpenMpi5OrLater()) {
             marks.put("OMPI_LIBDIR_LOC", mpirun.prefix().resolve("lib").toString());
         }
-        SignalGuard signals = SignalGuard.raise();
+        SignalGuard signals = SignalGuard.install();
         try {
             Mpi mpi = Bindings.load(Launcher.detect(marks).orElseThrow(), settings);
             String library = mpi.libraryVersion().split("[,\\n]", 2)[0].replaceAll("\\s+", " ");

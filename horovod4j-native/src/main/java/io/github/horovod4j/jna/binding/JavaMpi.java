@@ -74,11 +74,6 @@ final class JavaMpi implements Mpi {
         }
 
         @Override
-        public int rank() {
-            return (int) jar.getRank.get(comm);
-        }
-
-        @Override
         public int size() {
             return (int) jar.getSize.get(comm);
         }

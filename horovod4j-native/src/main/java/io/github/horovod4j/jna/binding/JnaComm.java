@@ -1,7 +1,7 @@
 package io.github.horovod4j.jna.binding;
 
-import static io.github.horovod4j.jna.binding.JnaMpi.ask;
 import static io.github.horovod4j.jna.binding.JnaMpi.check;
+import static io.github.horovod4j.jna.binding.JnaMpi.query;
 
 import com.sun.jna.Native;
 import com.sun.jna.Pointer;
@@ -15,12 +15,12 @@ final class JnaComm implements MpiComm {
     private static final int NUMBER_OFFSET = 8;
     private static final int STATUS_OFFSET = 16;
 
-    /** Where MPI writes its answers. Java reads a direct buffer for free, but JNA would copy an array both ways. */
-    private static final ByteBuffer ANSWERS = ByteBuffer.allocateDirect(128).order(ByteOrder.nativeOrder());
+    /** Where MPI writes its outputs. Java reads a direct buffer for free; JNA would copy an array both ways. */
+    private static final ByteBuffer OUTPUTS = ByteBuffer.allocateDirect(128).order(ByteOrder.nativeOrder());
 
-    private static final long HANDLE_ADDRESS = addressOf(ANSWERS) + HANDLE_OFFSET;
-    private static final long NUMBER_ADDRESS = addressOf(ANSWERS) + NUMBER_OFFSET;
-    private static final long STATUS_ADDRESS = addressOf(ANSWERS) + STATUS_OFFSET;
+    private static final long HANDLE_ADDRESS = addressOf(OUTPUTS) + HANDLE_OFFSET;
+    private static final long NUMBER_ADDRESS = addressOf(OUTPUTS) + NUMBER_OFFSET;
+    private static final long STATUS_ADDRESS = addressOf(OUTPUTS) + STATUS_OFFSET;
 
     private final Abi abi;
     private final long comm;
@@ -31,19 +31,14 @@ final class JnaComm implements MpiComm {
     }
 
     @Override
-    public int rank() {
-        return ask("MPI_Comm_rank", rank -> LibMpi.mpiCommRank(comm, rank));
-    }
-
-    @Override
     public int size() {
-        return ask("MPI_Comm_size", size -> LibMpi.mpiCommSize(comm, size));
+        return query("MPI_Comm_size", size -> LibMpi.mpiCommSize(comm, size));
     }
 
     @Override
     public int maxTag() {
         long[] address = new long[1];
-        if (ask("MPI_Comm_get_attr", found -> LibMpi.mpiCommGetAttr(comm, abi.tagBoundKey(), address, found)) == 0) {
+        if (query("MPI_Comm_get_attr", found -> LibMpi.mpiCommGetAttr(comm, abi.tagBoundKey(), address, found)) == 0) {
             throw new MpiException("MPI_Comm_get_attr", "there is no MPI_TAG_UB", null);
         }
         return new Pointer(address[0]).getInt(0);
@@ -85,7 +80,7 @@ final class JnaComm implements MpiComm {
             return null;
         }
         int sourceOffset = STATUS_OFFSET + abi.statusSourceOffsetBytes();
-        return new Envelope(ANSWERS.getInt(sourceOffset), ANSWERS.getInt(sourceOffset + Integer.BYTES), statusBytes());
+        return new Envelope(OUTPUTS.getInt(sourceOffset), OUTPUTS.getInt(sourceOffset + Integer.BYTES), statusBytes());
     }
 
     @Override
@@ -103,19 +98,19 @@ final class JnaComm implements MpiComm {
     }
 
     private static int readNumber() {
-        return ANSWERS.getInt(NUMBER_OFFSET);
+        return OUTPUTS.getInt(NUMBER_OFFSET);
     }
 
     private long readHandle() {
-        return abi.handleBytes() == Long.BYTES ? ANSWERS.getLong(HANDLE_OFFSET) : ANSWERS.getInt(HANDLE_OFFSET);
+        return abi.handleBytes() == Long.BYTES ? OUTPUTS.getLong(HANDLE_OFFSET) : OUTPUTS.getInt(HANDLE_OFFSET);
     }
 
     /** Returns an address that holds {@code handle}, for the calls that may overwrite it. */
     private long pointTo(long handle) {
         if (abi.handleBytes() == Long.BYTES) {
-            ANSWERS.putLong(HANDLE_OFFSET, handle);
+            OUTPUTS.putLong(HANDLE_OFFSET, handle);
         } else {
-            ANSWERS.putInt(HANDLE_OFFSET, (int) handle);
+            OUTPUTS.putInt(HANDLE_OFFSET, (int) handle);
         }
         return HANDLE_ADDRESS;
     }

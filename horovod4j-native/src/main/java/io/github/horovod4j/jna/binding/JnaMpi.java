@@ -80,12 +80,12 @@ final class JnaMpi implements Mpi {
 
     @Override
     public boolean isStarted() {
-        return ask("MPI_Initialized", LibMpi::mpiInitialized) != 0;
+        return query("MPI_Initialized", LibMpi::mpiInitialized) != 0;
     }
 
     @Override
     public boolean isStopped() {
-        return ask("MPI_Finalized", LibMpi::mpiFinalized) != 0;
+        return query("MPI_Finalized", LibMpi::mpiFinalized) != 0;
     }
 
     @Override
@@ -95,7 +95,7 @@ final class JnaMpi implements Mpi {
 
     @Override
     public int threadLevel() {
-        return ask("MPI_Query_thread", LibMpi::mpiQueryThread);
+        return query("MPI_Query_thread", LibMpi::mpiQueryThread);
     }
 
     @Override
@@ -109,10 +109,10 @@ final class JnaMpi implements Mpi {
     }
 
     /** Makes a call that writes one {@code int}, and returns that. */
-    static int ask(String call, ToIntFunction<int[]> function) {
-        int[] answer = new int[1];
-        check(call, function.applyAsInt(answer));
-        return answer[0];
+    static int query(String call, ToIntFunction<int[]> function) {
+        int[] result = new int[1];
+        check(call, function.applyAsInt(result));
+        return result[0];
     }
 
     static void check(String call, int code) {

@@ -8,7 +8,7 @@ import java.util.Locale;
 import java.util.Map;
 
 /**
- * libmpi's functions, mapped directly. {@code mpiCommRank} is {@code MPI_Comm_rank}.
+ * libmpi's functions, mapped directly. {@code mpiCommSize} is {@code MPI_Comm_size}.
  *
  * <p>Addresses and handles are {@code long}s. A handle is a pointer in Open MPI and an {@code int} in MPICH, but these
  * functions take all of theirs in registers, where a 64-bit system passes both alike.
@@ -47,8 +47,6 @@ final class LibMpi {
     static native int mpiQueryThread(int[] provided);
 
     static native int mpiFinalize();
-
-    static native int mpiCommRank(long comm, int[] rank);
 
     static native int mpiCommSize(long comm, int[] size);
 

@@ -8,8 +8,6 @@ public interface MpiComm {
     /** Describes a message that has arrived and that no receive has matched. */
     record Envelope(int peer, int tag, int lengthBytes) {}
 
-    int rank();
-
     int size();
 
     /** Returns the largest tag. Only the world is sure to know it. */

@@ -41,7 +41,6 @@ final class MpiJar {
     final Function queryThread = find(mpi, "queryThread");
     final Function finalizeMpi = find(mpi, "Finalize");
 
-    final Function getRank = find(comm, "getRank");
     final Function getSize = find(comm, "getSize");
     final Function getAttr = find(comm, "getAttr", int.class);
     final Function dup = find(comm, "dup");

@@ -16,7 +16,7 @@ public final class SignalGuard {
     private static final int ACTION_WORDS = 32;
 
     /** What tells UCX, PSM, PSM2 and Open MPI to install no handlers. UCX's debug signal is SIGHUP. */
-    private static final Map<String, String> HANDS_OFF = Map.of(
+    private static final Map<String, String> NO_HANDLERS = Map.of(
             "UCX_ERROR_SIGNALS", "",
             "UCX_DEBUG_SIGNO", "0",
             "IPATH_NO_BACKTRACE", "1",
@@ -28,10 +28,10 @@ public final class SignalGuard {
     private SignalGuard() {}
 
     /** Call this before MPI is loaded. Without JNA it can do nothing, and the Java bindings must do without it. */
-    public static SignalGuard raise() {
+    public static SignalGuard install() {
         SignalGuard guard = new SignalGuard();
         if (Libc.OBSTACLE.isEmpty()) {
-            HANDS_OFF.forEach((name, value) -> Libc.setenv(name, value, 1));
+            NO_HANDLERS.forEach((name, value) -> Libc.setenv(name, value, 1));
             for (int signal : FAULTS) {
                 long[] action = new long[ACTION_WORDS];
                 Libc.sigaction(signal, null, action);

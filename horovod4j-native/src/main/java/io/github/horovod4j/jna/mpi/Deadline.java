@@ -10,8 +10,8 @@ import java.util.function.BooleanSupplier;
  * @param nanos on the scale of {@link System#nanoTime}
  */
 record Deadline(long nanos) {
-    private static final long MIN_NAP_NANOS = 20_000;
-    private static final long MAX_NAP_NANOS = Duration.ofMillis(20).toNanos();
+    private static final long MIN_SLEEP_NANOS = 20_000;
+    private static final long MAX_SLEEP_NANOS = Duration.ofMillis(20).toNanos();
 
     static Deadline in(Duration time) {
         return new Deadline(System.nanoTime() + time.toNanos());
@@ -37,7 +37,7 @@ record Deadline(long nanos) {
             if (nowNanos - nanos >= 0) {
                 return false;
             }
-            LockSupport.parkNanos(Math.min(MAX_NAP_NANOS, MIN_NAP_NANOS + (nowNanos - startNanos) / 8));
+            LockSupport.parkNanos(Math.min(MAX_SLEEP_NANOS, MIN_SLEEP_NANOS + (nowNanos - startNanos) / 8));
         }
         return true;
     }

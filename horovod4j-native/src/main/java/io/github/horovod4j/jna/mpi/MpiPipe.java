@@ -33,24 +33,24 @@ final class MpiPipe implements Pipe {
         }
     }
 
-    private record Flight(Slot slot, MpiRequest request, boolean borrows) {}
+    private record Posted(Slot slot, MpiRequest request, boolean borrows) {}
 
-    private final Traffic traffic;
+    private final CountingComm comm;
     private final int peer;
     private final int lane;
     private final PipeShape shape;
     private final @Nullable MpiPipe control;
-    private final Deque<Flight> sends = new ArrayDeque<>();
-    private final Deque<Flight> receives = new ArrayDeque<>();
+    private final Deque<Posted> sends = new ArrayDeque<>();
+    private final Deque<Posted> receives = new ArrayDeque<>();
     private @Nullable Slot claimed;
     private @Nullable Slot arrived;
     private @Nullable MpiRequest sentEnd;
     private @Nullable String endReason;
-    private boolean everHeard;
+    private boolean everReceived;
 
     /** Creates a data pipe that ends with {@code control}, or the control pipe itself if that is null. */
-    MpiPipe(Traffic traffic, int peer, int lane, PipeShape shape, @Nullable MpiPipe control) {
-        this.traffic = traffic;
+    MpiPipe(CountingComm comm, int peer, int lane, PipeShape shape, @Nullable MpiPipe control) {
+        this.comm = comm;
         this.peer = peer;
         this.lane = lane;
         this.shape = shape;
@@ -80,8 +80,8 @@ final class MpiPipe implements Pipe {
         claimed = null;
         ByteBuffer loan = slot.packet.takeLoan();
         try {
-            MpiRequest send = traffic.send(loan == null ? slot.memory : loan.slice(), lengthBytes, peer, lane);
-            sends.add(new Flight(slot, send, loan != null));
+            MpiRequest send = comm.send(loan == null ? slot.memory : loan.slice(), lengthBytes, peer, lane);
+            sends.add(new Posted(slot, send, loan != null));
         } catch (MpiException e) {
             fail(e);
         }
@@ -89,7 +89,7 @@ final class MpiPipe implements Pipe {
 
     @Override
     public boolean isFlushed() {
-        for (Flight send : sends) {
+        for (Posted send : sends) {
             // A peer that has gone needs nothing more, but a tensor is free only once MPI says so.
             if ((send.borrows || endReason() == null) && !isSent(send.request)) {
                 return false;
@@ -114,17 +114,17 @@ final class MpiPipe implements Pipe {
         while (receives.size() < shape.slots()) {
             post(Slot.allocate(shape.slotBytes()));
         }
-        if (!traffic.hasReceived(receives.element().request)) {
+        if (!comm.hasReceived(receives.element().request)) {
             return;
         }
-        Flight flight = receives.remove();
-        int lengthBytes = flight.request.receivedBytes();
-        everHeard = true;
+        Posted posted = receives.remove();
+        int lengthBytes = posted.request.receivedBytes();
+        everReceived = true;
         if (lengthBytes == 0 && isControl()) {
             endReason = "it closed its connection";
             finish();
         } else {
-            arrived = flight.slot;
+            arrived = posted.slot;
             arrived.packet.moveTo(0, lengthBytes);
         }
     }
@@ -143,7 +143,7 @@ final class MpiPipe implements Pipe {
     }
 
     private void post(Slot slot) {
-        receives.add(new Flight(slot, traffic.receive(slot.memory, peer, lane), false));
+        receives.add(new Posted(slot, comm.receive(slot.memory, peer, lane), false));
     }
 
     @Override
@@ -151,17 +151,17 @@ final class MpiPipe implements Pipe {
         return endReason != null || control == null ? endReason : control.endReason;
     }
 
-    /** Ends a control pipe. The peer answers in kind as soon as it hears, whether or not it is closing too. */
+    /** Ends a control pipe. The peer acknowledges with an end of its own, whether or not it is closing too. */
     void finish() {
         if (sentEnd == null) {
-            sentEnd = traffic.send(END, 0, peer, lane);
-            traffic.abandonSend(sentEnd);
+            sentEnd = comm.send(END, 0, peer, lane);
+            comm.abandonSend(sentEnd);
         }
     }
 
-    /** Tells whether a finished pipe is over. A peer that never spoke may never answer. */
+    /** Tells whether a finished pipe is over. A peer that never sent may never acknowledge. */
     boolean isOver() {
-        return isSent(requireNonNull(sentEnd)) && (endReason != null || !everHeard);
+        return isSent(requireNonNull(sentEnd)) && (endReason != null || !everReceived);
     }
 
     void discardArrivals() {
@@ -180,8 +180,8 @@ final class MpiPipe implements Pipe {
     }
 
     void abandon() {
-        sends.forEach(send -> traffic.abandonSend(send.request));
-        receives.forEach(receive -> traffic.abandonReceive(receive.request));
+        sends.forEach(send -> comm.abandonSend(send.request));
+        receives.forEach(receive -> comm.abandonReceive(receive.request));
         sends.clear();
         receives.clear();
     }
@@ -195,7 +195,7 @@ final class MpiPipe implements Pipe {
         }
     }
 
-    /** Ends the pipe without a word to the peer. It makes no more MPI calls for the runtime. */
+    /** Ends the pipe without telling the peer. It makes no more MPI calls for the runtime. */
     void end(String reason) {
         if (endReason == null) {
             endReason = reason;

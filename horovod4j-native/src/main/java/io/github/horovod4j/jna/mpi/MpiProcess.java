@@ -26,29 +26,43 @@ import org.jspecify.annotations.Nullable;
  * The one thread that makes all of a process's MPI calls. It starts MPI, serves as the coordinator of one job at a
  * time, and stops MPI as the JVM exits.
  */
-final class MpiProcess implements MpiTransport.Host {
+final class MpiProcess implements MpiTransport.Owner {
+    /** A job can start only while the thread is idle. */
+    private enum State {
+        IDLE(""),
+        IN_USE("another job of this process is using it"),
+        INIT_UNFINISHED("an earlier init never finished"),
+        ABANDONED("a rank froze in the middle of a transfer"),
+        EXITING("the JVM is exiting");
+
+        private final String whyUnavailable;
+
+        State(String whyUnavailable) {
+            this.whyUnavailable = whyUnavailable;
+        }
+    }
+
     private static final String THREAD_NAME = "hvd-mpi";
 
     /** Longer than any wait inside a start that has a deadline, since those can name the rank that is missing. */
-    private static final Duration START_GRACE = RollCall.ANSWER_GRACE.multipliedBy(2);
+    private static final Duration START_GRACE = MpiRendezvous.RESPONSE_GRACE.multipliedBy(2);
 
     /** Time enough for ranks that are exiting too to say why, before the launcher kills them. */
     private static final Duration EXIT_GRACE = Duration.ofSeconds(5);
 
     /** A rank that has finished must outlast one that is still saving the model, or the launcher would kill that. */
-    private static final Duration EXIT_PATIENCE = Duration.ofDays(3650);
+    private static final Duration EXIT_TIMEOUT = Duration.ofDays(3650);
 
     /** The launcher reports the first rank to exit with an error, and that should be the one that caused the rest. */
     private static final Duration CULPRIT_HEAD_START = Duration.ofSeconds(1);
 
     private final ExecutorService thread = Executors.newSingleThreadExecutor(MpiProcess::newThread);
 
-    /** Why no job can have the thread now, or null if one can. */
-    private final AtomicReference<@Nullable String> occupation = new AtomicReference<>();
+    private final AtomicReference<State> state = new AtomicReference<>(State.IDLE);
 
     private volatile @Nullable MpiSession session;
     private volatile @Nullable Job job;
-    private volatile boolean peersAnswered = true;
+    private volatile boolean peersAcknowledged = true;
 
     private static Thread newThread(Runnable work) {
         Thread thread = new Thread(work, THREAD_NAME);
@@ -58,14 +72,14 @@ final class MpiProcess implements MpiTransport.Host {
 
     Job join(Launcher launcher, Settings settings, BiFunction<Placement, Transport, Job> starter)
             throws MpiUnavailableException {
-        String obstacle = occupation.compareAndExchange(null, "another job of this process is using it");
-        if (obstacle != null) {
-            throw new MpiUnavailableException(obstacle);
+        State before = state.compareAndExchange(State.IDLE, State.IN_USE);
+        if (before != State.IDLE) {
+            throw new MpiUnavailableException(before.whyUnavailable);
         }
         Duration timeout = settings.get(SettingTable.START_TIMEOUT);
         Deadline deadline = Deadline.in(timeout);
         Thread caller = Thread.currentThread();
-        MpiSession.Seat seat = awaitSeat(launcher.rank(), timeout, () -> {
+        MpiSession.Joined joined = awaitJoin(launcher.rank(), timeout, () -> {
             MpiSession open = session;
             if (open == null) {
                 open = MpiSession.open(launcher, settings);
@@ -74,18 +88,18 @@ final class MpiProcess implements MpiTransport.Host {
             }
             return open.join(launcher, settings, deadline, this);
         });
-        Job started = starter.apply(seat.placement(), seat.transport());
+        Job started = starter.apply(joined.placement(), joined.transport());
         job = started;
         return started;
     }
 
     /** MPI_Init cannot be interrupted, so a caller that gives up on it leaves the thread behind for good. */
-    private MpiSession.Seat awaitSeat(int rank, Duration timeout, Callable<MpiSession.Seat> joining)
+    private MpiSession.Joined awaitJoin(int rank, Duration timeout, Callable<MpiSession.Joined> joining)
             throws MpiUnavailableException {
         try {
             return thread.submit(joining).get(timeout.plus(START_GRACE).toNanos(), TimeUnit.NANOSECONDS);
         } catch (ExecutionException e) {
-            occupation.set(null);
+            state.set(State.IDLE);
             if (e.getCause() instanceof MpiUnavailableException unavailable) {
                 throw unavailable;
             }
@@ -106,7 +120,7 @@ final class MpiProcess implements MpiTransport.Host {
     }
 
     private JobFailedException giveUp(int rank, String what) {
-        occupation.set("an earlier init never finished");
+        state.set(State.INIT_UNFINISHED);
         return new JobFailedException(rank, "rank " + rank + " " + what + ".", null);
     }
 
@@ -123,9 +137,9 @@ final class MpiProcess implements MpiTransport.Host {
     }
 
     @Override
-    public void closed(MpiTransport.Parting parting) {
-        peersAnswered = parting == MpiTransport.Parting.ANSWERED;
-        occupation.set(parting == MpiTransport.Parting.FORSAKEN ? "a rank froze in the middle of a transfer" : null);
+    public void closed(MpiTransport.CloseResult result) {
+        peersAcknowledged = result == MpiTransport.CloseResult.ACKNOWLEDGED;
+        state.set(result == MpiTransport.CloseResult.ABANDONED ? State.ABANDONED : State.IDLE);
     }
 
     private void stopAtExit(MpiSession open, int rank, ThreadOutcome caller) {
@@ -137,13 +151,13 @@ final class MpiProcess implements MpiTransport.Host {
      * middle of a job, waits only briefly for the others, and then exits with MPI running: the launcher ends the rest.
      */
     private void stop(MpiSession open, int rank, ThreadOutcome caller) {
-        boolean finished = !caller.threw() && (occupation.get() == null || caller.hasEnded());
+        boolean finished = !caller.threw() && (state.get() == State.IDLE || caller.hasEnded());
         Job last = job;
         if (last != null) {
             last.close();
         }
-        Deadline deadline = Deadline.in(finished && peersAnswered ? EXIT_PATIENCE : EXIT_GRACE);
-        if (!occupation.compareAndSet(null, "the JVM is exiting")
+        Deadline deadline = Deadline.in(finished && peersAcknowledged ? EXIT_TIMEOUT : EXIT_GRACE);
+        if (!state.compareAndSet(State.IDLE, State.EXITING)
                 || !CompletableFuture.supplyAsync(() -> open.agreeToStop(deadline), thread)
                         .join()) {
             sayAtExit(
@@ -152,14 +166,14 @@ final class MpiProcess implements MpiTransport.Host {
                             + "If it has simply finished, call close() before System.exit.");
             return;
         }
-        Duration patience = last == null ? EXIT_GRACE : last.settings().get(SettingTable.HEARTBEAT_TIMEOUT);
+        Duration timeout = last == null ? EXIT_GRACE : last.settings().get(SettingTable.HEARTBEAT_TIMEOUT);
         if (!CompletableFuture.runAsync(open::stop, thread)
                 .thenApply(stopped -> true)
-                .completeOnTimeout(false, patience.toNanos(), TimeUnit.NANOSECONDS)
+                .completeOnTimeout(false, timeout.toNanos(), TimeUnit.NANOSECONDS)
                 .join()) {
             sayAtExit(
                     rank,
-                    "exits with MPI running, since MPI_Finalize did not return in " + Words.seconds(patience.toNanos())
+                    "exits with MPI running, since MPI_Finalize did not return in " + Words.seconds(timeout.toNanos())
                             + ". Every rank had ended its work, though the launcher may report an error.");
         } else if (caller.blamesAnother(rank)) {
             Deadline.in(CULPRIT_HEAD_START).await(() -> false);
@@ -169,5 +183,33 @@ final class MpiProcess implements MpiTransport.Host {
     /** The JDK's logging has shut down by now. */
     private static void sayAtExit(int rank, String what) {
         System.err.println("horovod4j: rank " + rank + " " + what);
+    }
+
+    /** Watches how a thread ends, and changes nothing about it: what it throws goes on to its own handler. */
+    private static final class ThreadOutcome {
+        private final Thread thread;
+        private volatile @Nullable Throwable thrown;
+
+        ThreadOutcome(Thread thread) {
+            this.thread = thread;
+            Thread.UncaughtExceptionHandler next = thread.getUncaughtExceptionHandler();
+            thread.setUncaughtExceptionHandler((dying, error) -> {
+                thrown = error;
+                next.uncaughtException(dying, error);
+            });
+        }
+
+        boolean threw() {
+            return thrown != null;
+        }
+
+        /** Tells whether the thread died of a failure that a rank other than {@code rank} caused. */
+        boolean blamesAnother(int rank) {
+            return thrown instanceof JobFailedException failure && failure.rank() != rank;
+        }
+
+        boolean hasEnded() {
+            return !thread.isAlive();
+        }
     }
 }

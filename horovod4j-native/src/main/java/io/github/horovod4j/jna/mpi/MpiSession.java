@@ -16,16 +16,16 @@ import org.jspecify.annotations.Nullable;
 /** A started MPI, from the first job of a process to its exit. Only the MPI thread uses it. */
 final class MpiSession {
     /** What a rank has once the others have come. */
-    record Seat(Placement placement, MpiTransport transport) {}
+    record Joined(Placement placement, MpiTransport transport) {}
 
     private final Mpi mpi;
     private final boolean startedHere;
 
     /** Where jobs begin. It is apart from the world, on which the program may be making calls of its own. */
-    private @Nullable Traffic lobby;
+    private @Nullable CountingComm bootstrapComm;
 
-    private @Nullable Traffic lastJob;
-    private boolean inStep = true;
+    private @Nullable CountingComm jobComm;
+    private boolean inSync = true;
 
     private MpiSession(Mpi mpi, boolean startedHere) {
         this.mpi = mpi;
@@ -34,7 +34,7 @@ final class MpiSession {
 
     /** Loads MPI, and starts it unless the program has. */
     static MpiSession open(Launcher launcher, Settings settings) throws MpiUnavailableException {
-        SignalGuard signals = SignalGuard.raise();
+        SignalGuard signals = SignalGuard.install();
         try {
             Mpi mpi = Bindings.load(launcher, settings);
             signals.restore();
@@ -59,40 +59,41 @@ final class MpiSession {
                 : Optional.empty();
     }
 
-    /** Meets the other ranks, and gives their job a communicator of its own. */
-    Seat join(Launcher launcher, Settings settings, Deadline deadline, MpiTransport.Host host)
+    /** Waits for the other ranks, and gives their job a communicator of its own. */
+    Joined join(Launcher launcher, Settings settings, Deadline deadline, MpiTransport.Owner owner)
             throws MpiUnavailableException {
         requireUsable(launcher);
-        inStep = false;
-        if (lobby == null) {
-            lobby = new Traffic(mpi.world().duplicate());
+        inSync = false;
+        if (bootstrapComm == null) {
+            bootstrapComm = new CountingComm(mpi.world().duplicate());
         }
-        RollCall rollCall = new RollCall(lobby, launcher.rank(), launcher.size(), settings, deadline);
+        MpiRendezvous rendezvous =
+                new MpiRendezvous(bootstrapComm, launcher.rank(), launcher.size(), settings, deadline);
         Placement placement;
         try {
-            placement = rollCall.take();
+            placement = rendezvous.run();
         } catch (JobFailedException failure) {
-            inStep = rollCall.everyoneCame();
+            inSync = rendezvous.allArrived();
             throw failure;
         }
         // Closing waits for nobody, so only now is it known that every rank has left the job before.
-        if (lastJob != null && !lastJob.retire(deadline.plus(RollCall.ANSWER_GRACE))) {
+        if (jobComm != null && !jobComm.drainAndFree(deadline.plus(MpiRendezvous.RESPONSE_GRACE))) {
             throw new JobFailedException(
                     launcher.rank(),
                     "rank " + launcher.rank() + " still has messages of the last job in MPI. Raise "
                             + SettingTable.START_TIMEOUT.name() + ".",
                     null);
         }
-        lastJob = lobby.duplicate();
-        inStep = true;
-        return new Seat(placement, new MpiTransport(lastJob, mpi.world().maxTag(), host));
+        jobComm = bootstrapComm.duplicate();
+        inSync = true;
+        return new Joined(placement, new MpiTransport(jobComm, mpi.world().maxTag(), owner));
     }
 
     private void requireUsable(Launcher launcher) throws MpiUnavailableException {
         if (mpi.isStopped()) {
             throw new MpiUnavailableException("the program has finalized it");
         }
-        if (!inStep) {
+        if (!inSync) {
             throw new MpiUnavailableException("an earlier init failed halfway");
         }
         if (!startedHere && mpi.threadLevel() < Mpi.THREAD_MULTIPLE) {
@@ -112,9 +113,9 @@ final class MpiSession {
      */
     boolean agreeToStop(Deadline deadline) {
         return !isOursToStop()
-                || (inStep
-                        && (lastJob == null || lastJob.retire(deadline))
-                        && (lobby == null || lobby.retire(deadline)));
+                || (inSync
+                        && (jobComm == null || jobComm.drainAndFree(deadline))
+                        && (bootstrapComm == null || bootstrapComm.drainAndFree(deadline)));
     }
 
     /** Stops MPI if it was started here. Even once all ranks have agreed, some MPIs may never return from this. */

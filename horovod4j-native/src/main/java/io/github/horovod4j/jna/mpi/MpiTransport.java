@@ -21,25 +21,26 @@ import java.util.function.Predicate;
 /**
  * One job's pipes on MPI point-to-point.
  *
- * <p>MPI cannot wake a sleeping thread, so a sleep here is a nap. For a rank that waits in a call it is short, and
- * grows with the silence before it. One with no call has only heartbeats and failures to hear, and naps long.
+ * <p>MPI cannot wake a sleeping thread, so a rank sleeps for a set time and polls. While it waits in a call that time
+ * is short, and grows with the silence before it. With no call it expects only heartbeats and failures, and sleeps
+ * long.
  */
 final class MpiTransport implements Transport {
     /** How a job left MPI. */
-    enum Parting {
+    enum CloseResult {
         /** Every peer in use confirmed the end. */
-        ANSWERED,
-        UNANSWERED,
+        ACKNOWLEDGED,
+        UNACKNOWLEDGED,
         /** MPI still holds a tensor that its owner has been given back, so it must never be called again. */
-        FORSAKEN
+        ABANDONED
     }
 
-    /** The process that lends a job its thread and its communicator. */
-    interface Host {
+    /** The process that gives a job its thread and its communicator. */
+    interface Owner {
         Executor thread();
 
         /** Runs on that thread. */
-        void closed(Parting parting);
+        void closed(CloseResult result);
     }
 
     private static final int KIB = 1024;
@@ -48,34 +49,34 @@ final class MpiTransport implements Transport {
     private static final Tuning TUNING =
             new Tuning(new PipeShape(4, 16 * KIB), new PipeShape(3, 512 * KIB), 2, 8 * KIB, false);
 
-    /** Longer than the kernel's shortest nap, or two ranks would take turns to sleep through each other's answers. */
-    private static final long NO_NAP_NANOS = 200_000;
+    /** Longer than the kernel's shortest sleep, or two ranks would take turns to miss each other's messages. */
+    private static final long SPIN_NANOS = 200_000;
 
-    private static final long MAX_BUSY_NAP_NANOS = Duration.ofMillis(1).toNanos();
-    private static final long IDLE_NAP_NANOS = Duration.ofMillis(50).toNanos();
+    private static final long MAX_BUSY_SLEEP_NANOS = Duration.ofMillis(1).toNanos();
+    private static final long IDLE_SLEEP_NANOS = Duration.ofMillis(50).toNanos();
 
     /** A call returns late by at most this fraction of the time that it has waited. */
-    private static final int SILENCE_PER_BUSY_NAP = 16;
+    private static final int SILENCE_PER_BUSY_SLEEP = 16;
 
     private static final Duration LOAN_RETURN_TIME = Duration.ofSeconds(2);
 
     private record Address(int peer, int lane) {}
 
-    private final Traffic traffic;
+    private final CountingComm comm;
     private final int maxTag;
-    private final Host host;
+    private final Owner owner;
     private final Thread thread = Thread.currentThread();
     private final Map<Address, MpiPipe> pipes = new HashMap<>();
     private long messagesSeen;
     private long silentSinceNanos = System.nanoTime();
-    private boolean forsaken;
+    private boolean abandoned;
     private volatile boolean woken;
 
-    /** Must be called on the host's thread. */
-    MpiTransport(Traffic traffic, int maxTag, Host host) {
-        this.traffic = traffic;
+    /** Must be called on the owner's thread. */
+    MpiTransport(CountingComm comm, int maxTag, Owner owner) {
+        this.comm = comm;
         this.maxTag = maxTag;
-        this.host = host;
+        this.owner = owner;
     }
 
     @Override
@@ -100,7 +101,7 @@ final class MpiTransport implements Transport {
     private MpiPipe pipe(int peer, int lane) {
         MpiPipe control = lane == CONTROL_LANE ? null : pipe(peer, CONTROL_LANE);
         return pipes.computeIfAbsent(
-                new Address(peer, lane), address -> new MpiPipe(traffic, peer, lane, TUNING.shapeOf(lane), control));
+                new Address(peer, lane), address -> new MpiPipe(comm, peer, lane, TUNING.shapeOf(lane), control));
     }
 
     /** MPI moves everything whenever a pipe asks about anything, and a rank is always asking its control pipes. */
@@ -110,7 +111,7 @@ final class MpiTransport implements Transport {
     @Override
     public void sleep(long maxNanos, BooleanSupplier lastLook) {
         if (!lastLook.getAsBoolean() && !woken) {
-            LockSupport.parkNanos(this, Math.min(maxNanos, IDLE_NAP_NANOS));
+            LockSupport.parkNanos(this, Math.min(maxNanos, IDLE_SLEEP_NANOS));
         }
         woken = false;
     }
@@ -118,13 +119,13 @@ final class MpiTransport implements Transport {
     @Override
     public long maxBusySleepNanos() {
         long silentNanos = silentNanos();
-        return silentNanos < NO_NAP_NANOS ? 0 : Math.min(MAX_BUSY_NAP_NANOS, silentNanos / SILENCE_PER_BUSY_NAP);
+        return silentNanos < SPIN_NANOS ? 0 : Math.min(MAX_BUSY_SLEEP_NANOS, silentNanos / SILENCE_PER_BUSY_SLEEP);
     }
 
     private long silentNanos() {
         long nowNanos = System.nanoTime();
-        if (messagesSeen != traffic.messageCount()) {
-            messagesSeen = traffic.messageCount();
+        if (messagesSeen != comm.messageCount()) {
+            messagesSeen = comm.messageCount();
             silentSinceNanos = nowNanos;
         }
         return nowNanos - silentSinceNanos;
@@ -143,41 +144,41 @@ final class MpiTransport implements Transport {
 
     @Override
     public Optional<Executor> ownThread() {
-        return Optional.of(host.thread());
+        return Optional.of(owner.thread());
     }
 
     /**
-     * A send cannot be cancelled, so it has to finish: peers that hear of the failure discard what they are sent. If
+     * A send cannot be cancelled, so it has to finish: peers that learn of the failure discard what they are sent. If
      * one is frozen, the only way to keep MPI from reading the tensor later is never to call it again.
      */
     @Override
     public void returnLoans() {
-        forsaken = !Deadline.in(LOAN_RETURN_TIME).await(() -> {
+        abandoned = !Deadline.in(LOAN_RETURN_TIME).await(() -> {
             discardArrivals(pipe -> !pipe.isControl());
             return pipes.values().stream().noneMatch(MpiPipe::holdsLoan);
         });
-        if (forsaken) {
+        if (abandoned) {
             pipes.values().forEach(pipe -> pipe.end("MPI was given up"));
         }
     }
 
     @Override
     public void close(long lingerNanos) {
-        Parting parting = forsaken ? Parting.FORSAKEN : Parting.UNANSWERED;
+        CloseResult result = abandoned ? CloseResult.ABANDONED : CloseResult.UNACKNOWLEDGED;
         try {
-            if (!forsaken) {
-                parting = sayEnd(Deadline.in(Duration.ofNanos(lingerNanos))) ? Parting.ANSWERED : parting;
+            if (!abandoned) {
+                result = sendEnds(Deadline.in(Duration.ofNanos(lingerNanos))) ? CloseResult.ACKNOWLEDGED : result;
                 pipes.values().forEach(MpiPipe::abandon);
-                traffic.reap();
+                comm.testAbandoned();
             }
         } catch (MpiException e) {
             Log.debug("While the job closed, " + e.getMessage() + ".");
         } finally {
-            host.closed(parting);
+            owner.closed(result);
         }
     }
 
-    private boolean sayEnd(Deadline deadline) {
+    private boolean sendEnds(Deadline deadline) {
         return deadline.await(() -> {
             discardArrivals(pipe -> true);
             List<MpiPipe> controls =
@@ -190,9 +191,9 @@ final class MpiTransport implements Transport {
     /** Includes a pipe that only the peer has opened. */
     private void discardArrivals(Predicate<MpiPipe> which) {
         try {
-            MpiComm.Envelope stray = traffic.probe();
-            if (stray != null) {
-                pipe(stray.peer(), stray.tag());
+            MpiComm.Envelope unmatched = comm.probe();
+            if (unmatched != null) {
+                pipe(unmatched.peer(), unmatched.tag());
             }
         } catch (MpiException e) {
             Log.debug("While the job ended, " + e.getMessage() + ".");

@@ -22,26 +22,26 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The start of a job: every rank reports its host and settings to rank 0, which answers with all the hosts or with what
- * is wrong. These are plain messages, because a collective could neither give up nor say who is missing.
+ * The start of a job: every rank reports its host and settings to rank 0, which responds with all the hosts or with
+ * what is wrong. These are plain messages, because a collective could neither give up nor say who is missing.
  */
-final class RollCall {
-    /** Rank 0 knows who is missing, so its answer at the deadline is worth a short wait. */
-    static final Duration ANSWER_GRACE = Duration.ofSeconds(2);
+final class MpiRendezvous {
+    /** Rank 0 knows who is missing, so its response at the deadline is worth a short wait. */
+    static final Duration RESPONSE_GRACE = Duration.ofSeconds(2);
 
     private static final int TAG = 0;
 
     private record Message(int sender, WireReader body) {}
 
-    private final Traffic lobby;
+    private final CountingComm comm;
     private final int rank;
     private final int size;
     private final Settings settings;
     private Deadline deadline;
-    private boolean everyoneCame;
+    private boolean allArrived;
 
-    RollCall(Traffic lobby, int rank, int size, Settings settings, Deadline deadline) {
-        this.lobby = lobby;
+    MpiRendezvous(CountingComm comm, int rank, int size, Settings settings, Deadline deadline) {
+        this.comm = comm;
         this.rank = rank;
         this.size = size;
         this.settings = settings;
@@ -49,37 +49,37 @@ final class RollCall {
     }
 
     /** Returns this rank's place, or throws {@link JobFailedException} if ranks are missing or disagree. */
-    Placement take() {
+    Placement run() {
         WireWriter report = new WireWriter().number(deadline.left().toNanos()).text(HostName.ownName(settings));
         new SharedSettings(settings.jobWide()).write(report);
-        WireReader answer = rank == 0 ? preside(report) : attend(report);
-        everyoneCame = answer.flag();
-        if (!answer.flag()) {
-            throw new JobFailedException(answer.number(size - 1), answer.text(), null);
+        WireReader response = rank == 0 ? runAsRoot(report) : runAsNonRoot(report);
+        allArrived = response.flag();
+        if (!response.flag()) {
+            throw new JobFailedException(response.number(size - 1), response.text(), null);
         }
-        return Placement.of(rank, Stream.generate(answer::text).limit(size).toList());
+        return Placement.of(rank, Stream.generate(response::text).limit(size).toList());
     }
 
-    /** Tells whether the ranks are still in step, even if they then disagreed. */
-    boolean everyoneCame() {
-        return everyoneCame;
+    /** Tells whether the ranks are still in sync, even if they then disagreed. */
+    boolean allArrived() {
+        return allArrived;
     }
 
-    private WireReader attend(WireWriter report) {
+    private WireReader runAsNonRoot(WireWriter report) {
         send(report, List.of(0));
-        deadline = deadline.plus(ANSWER_GRACE);
-        Message answer = receive();
-        if (answer == null) {
-            BitSet chair = new BitSet();
-            chair.set(0);
-            throw absence(chair);
+        deadline = deadline.plus(RESPONSE_GRACE);
+        Message response = receive();
+        if (response == null) {
+            BitSet root = new BitSet();
+            root.set(0);
+            throw missingRanks(root);
         }
-        return answer.body;
+        return response.body;
     }
 
-    private WireReader preside(WireWriter ownReport) {
+    private WireReader runAsRoot(WireWriter ownReport) {
         SortedMap<Integer, String> hosts = new TreeMap<>();
-        SortedMap<Integer, SharedSettings> terms = new TreeMap<>();
+        SortedMap<Integer, SharedSettings> settingsByRank = new TreeMap<>();
         BitSet missing = new BitSet();
         missing.set(0, size);
         Message report = new Message(0, readerOf(ownReport));
@@ -87,27 +87,27 @@ final class RollCall {
             missing.clear(report.sender);
             deadline = deadline.orSooner(Deadline.in(Duration.ofNanos(report.body.number())));
             hosts.put(report.sender, report.body.text());
-            terms.put(report.sender, SharedSettings.read(report.body));
+            settingsByRank.put(report.sender, SharedSettings.read(report.body));
             report = missing.isEmpty() ? null : receive();
         }
-        WireWriter answer = new WireWriter().flag(missing.isEmpty());
+        WireWriter response = new WireWriter().flag(missing.isEmpty());
         try {
             if (!missing.isEmpty()) {
-                throw absence(missing);
+                throw missingRanks(missing);
             }
-            SharedSettings.requireAgreement(terms);
-            answer.flag(true);
-            hosts.values().forEach(answer::text);
+            SharedSettings.requireAgreement(settingsByRank);
+            response.flag(true);
+            hosts.values().forEach(response::text);
         } catch (JobFailedException failure) {
-            answer.flag(false).number(failure.rank()).text(Words.reason(failure));
+            response.flag(false).number(failure.rank()).text(Words.reason(failure));
         }
-        send(answer, IntStream.range(1, size).boxed().toList());
+        send(response, IntStream.range(1, size).boxed().toList());
         // MPI sends only while it is called, and after a failure nothing else would call it.
-        Deadline.in(ANSWER_GRACE).await(lobby::reap);
-        return readerOf(answer);
+        Deadline.in(RESPONSE_GRACE).await(comm::testAbandoned);
+        return readerOf(response);
     }
 
-    private JobFailedException absence(BitSet missing) {
+    private JobFailedException missingRanks(BitSet missing) {
         return new JobFailedException(
                 missing.nextSetBit(0),
                 Words.ranks(missing) + " did not call init in "
@@ -123,19 +123,19 @@ final class RollCall {
 
     private void send(WireWriter message, List<Integer> peers) {
         ByteBuffer bytes = ByteBuffer.allocateDirect(message.lengthBytes()).put(0, message.toArray());
-        peers.forEach(peer -> lobby.abandonSend(lobby.send(bytes, bytes.capacity(), peer, TAG)));
+        peers.forEach(peer -> comm.abandonSend(comm.send(bytes, bytes.capacity(), peer, TAG)));
     }
 
     /** Returns the next message from anyone, or null at the deadline. */
     private @Nullable Message receive() {
-        MpiComm.Envelope envelope = deadline.await(() -> lobby.probe() != null) ? lobby.probe() : null;
+        MpiComm.Envelope envelope = deadline.await(() -> comm.probe() != null) ? comm.probe() : null;
         if (envelope == null) {
             return null;
         }
         ByteBuffer bytes = ByteBuffer.allocateDirect(envelope.lengthBytes());
-        MpiRequest request = lobby.receive(bytes, envelope.peer(), TAG);
-        if (!deadline.await(() -> lobby.hasReceived(request))) {
-            lobby.abandonReceive(request);
+        MpiRequest request = comm.receive(bytes, envelope.peer(), TAG);
+        if (!deadline.await(() -> comm.hasReceived(request))) {
+            comm.abandonReceive(request);
             return null;
         }
         return new Message(envelope.peer(), new WireReader(bytes));

@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>It also keeps the requests that their owners have given up, and with them their buffers, which MPI may yet use.
  */
-final class Traffic {
+final class CountingComm {
     private final MpiComm comm;
     private final List<MpiRequest> abandonedSends = new ArrayList<>();
     private final List<MpiRequest> abandonedReceives = new ArrayList<>();
@@ -22,12 +22,12 @@ final class Traffic {
     private long sentCount;
     private long receivedCount;
 
-    Traffic(MpiComm comm) {
+    CountingComm(MpiComm comm) {
         this.comm = comm;
     }
 
-    Traffic duplicate() {
-        return new Traffic(comm.duplicate());
+    CountingComm duplicate() {
+        return new CountingComm(comm.duplicate());
     }
 
     MpiRequest send(ByteBuffer buffer, int lengthBytes, int peer, int tag) {
@@ -68,7 +68,7 @@ final class Traffic {
     }
 
     /** Forgets the abandoned requests that have ended, and tells whether that was all of them. */
-    boolean reap() {
+    boolean testAbandoned() {
         abandonedSends.removeIf(MpiRequest::isDone);
         abandonedReceives.removeIf(this::hasReceived);
         return abandonedSends.isEmpty() && abandonedReceives.isEmpty();
@@ -78,7 +78,7 @@ final class Traffic {
      * Discards messages until the ranks have received as many as they sent, then frees the communicator. Every rank
      * calls this once it has stopped sending. Returns false if they did not all do so in time.
      */
-    boolean retire(Deadline deadline) {
+    boolean drainAndFree(Deadline deadline) {
         do {
             MpiRequest sum = comm.sum(inFlight.putLong(0, sentCount - receivedCount));
             if (!deadline.await(() -> {
@@ -88,7 +88,7 @@ final class Traffic {
                 return false;
             }
         } while (inFlight.getLong(0) != 0);
-        if (!deadline.await(this::reap)) {
+        if (!deadline.await(this::testAbandoned)) {
             return false;
         }
         comm.free();
@@ -96,10 +96,10 @@ final class Traffic {
     }
 
     private void discardUnmatched() {
-        for (MpiComm.Envelope stray = comm.probe(); stray != null; stray = comm.probe()) {
-            abandonedReceives.add(
-                    comm.receive(ByteBuffer.allocateDirect(stray.lengthBytes() + 1), stray.peer(), stray.tag()));
+        for (MpiComm.Envelope unmatched = comm.probe(); unmatched != null; unmatched = comm.probe()) {
+            abandonedReceives.add(comm.receive(
+                    ByteBuffer.allocateDirect(unmatched.lengthBytes() + 1), unmatched.peer(), unmatched.tag()));
         }
-        reap();
+        testAbandoned();
     }
 }
