@@ -9,7 +9,7 @@ import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.InterfaceChoice;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.net.Network;
-import io.github.horovod4j.internal.transport.tcp.Switchboard;
+import io.github.horovod4j.internal.transport.tcp.Acceptor;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,16 +23,16 @@ final class PeerListener {
     private PeerListener() {}
 
     /** Listens on {@code route} unless the settings choose otherwise, and returns the address for the roster. */
-    static InetSocketAddress open(Switchboard switchboard, InetAddress route, Settings settings) throws IOException {
+    static InetSocketAddress open(Acceptor acceptor, InetAddress route, Settings settings) throws IOException {
         if (route.isLoopbackAddress()) {
-            return switchboard.listen(route, settings.get(PORT_RANGE));
+            return acceptor.listen(route, settings.get(PORT_RANGE));
         }
         Optional<String> name = settings.find(ADVERTISED_ADDRESS);
         Optional<InetAddress> advertised = name.isEmpty() ? Optional.empty() : Optional.of(resolve(name.get()));
         InetAddress preferred = advertised.filter(Interfaces::isOwn).orElse(route);
         Optional<List<InterfaceChoice>> choices = settings.find(INTERFACES);
         InetAddress own = choices.isEmpty() ? preferred : Interfaces.choose(choices.get(), preferred);
-        InetSocketAddress bound = switchboard.listen(own, settings.get(PORT_RANGE));
+        InetSocketAddress bound = acceptor.listen(own, settings.get(PORT_RANGE));
         Log.debug("Listening for peers on " + Network.describe(bound) + ".");
         return new InetSocketAddress(advertised.orElse(own), bound.getPort());
     }

@@ -13,7 +13,7 @@ import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
-import io.github.horovod4j.internal.transport.tcp.Switchboard;
+import io.github.horovod4j.internal.transport.tcp.Acceptor;
 import io.github.horovod4j.internal.transport.tcp.TcpTransport;
 
 /** Forms a job on the TCP back end. */
@@ -35,10 +35,10 @@ final class TcpJobs {
                 invitation,
                 new SharedSettings(settings.jobWide()),
                 settings.get(SettingTable.START_TIMEOUT))) {
-            Switchboard switchboard = new Switchboard(network);
+            Acceptor acceptor = new Acceptor(network);
             roster = rendezvous.register(
-                    route -> new Member(host, PeerListener.open(switchboard, route, settings), sharedMemoryBytes));
-            transport = new TcpTransport(network, switchboard, roster, rank);
+                    route -> new Member(host, PeerListener.open(acceptor, route, settings), sharedMemoryBytes));
+            transport = new TcpTransport(network, acceptor, roster, rank);
             for (int neighbour : Tree.of(rank, invitation.size()).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }

@@ -5,7 +5,7 @@ import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
@@ -136,7 +136,7 @@ public final class ElasticServer implements AutoCloseable {
         }
     }
 
-    private final class Caller implements Conversation {
+    private final class Caller implements ConnectionHandler {
         private OptionalInt worker = OptionalInt.empty();
 
         @Override

@@ -4,7 +4,7 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.NetworkThread;
 import io.github.horovod4j.internal.transport.wire.WireReader;
@@ -95,7 +95,7 @@ final class LauncherConnection implements AutoCloseable {
     }
 
     /** All of the launcher's addresses are called at once, and the first to prove the secret is kept. */
-    private final class Attempt implements Conversation {
+    private final class Attempt implements ConnectionHandler {
         private final InetSocketAddress address;
 
         private boolean kept;

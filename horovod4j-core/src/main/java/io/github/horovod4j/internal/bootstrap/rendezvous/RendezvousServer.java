@@ -4,7 +4,7 @@ import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.NetworkThread;
 import io.github.horovod4j.internal.transport.net.Secret;
@@ -70,7 +70,7 @@ public final class RendezvousServer implements AutoCloseable {
         thread.close();
     }
 
-    private final class Guest implements Conversation {
+    private final class Guest implements ConnectionHandler {
         private @Nullable Round round;
         private int rank;
 

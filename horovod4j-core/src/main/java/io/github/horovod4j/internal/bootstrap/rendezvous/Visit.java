@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
@@ -16,7 +16,7 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** One call to an address that may be the rendezvous's, and what has been heard on it. */
-final class Visit implements Conversation {
+final class Visit implements ConnectionHandler {
     @Nullable
     Roster roster;
 

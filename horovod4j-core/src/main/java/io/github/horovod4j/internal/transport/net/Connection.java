@@ -18,22 +18,22 @@ import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** A proven socket that carries whole messages, until it closes or is handed over to carry packets. */
+/** An authenticated socket that carries whole messages, until it closes or is handed over to carry packets. */
 public final class Connection {
     /** The longest message is the roster. This holds that of the most ranks, with the longest host names. */
     static final int MAX_MESSAGE_BYTES = 32 << 20;
 
     private final Channel channel;
-    private final Conversation conversation;
+    private final ConnectionHandler handler;
     private final Decoder decoder = new Decoder();
     private @Nullable IOException failure;
 
-    Connection(Channel channel, Conversation conversation) {
+    Connection(Channel channel, ConnectionHandler handler) {
         this.channel = channel;
-        this.conversation = conversation;
+        this.handler = handler;
     }
 
-    ChannelHandler handler() {
+    ChannelHandler decoder() {
         return decoder;
     }
 
@@ -55,7 +55,7 @@ public final class Connection {
         }
     }
 
-    /** Gives the socket, and any bytes after the last message, to a new handler. The conversation hears no more. */
+    /** Gives the socket, and any bytes after the last message, to {@code successor}. The handler gets no more. */
     public void handOver(Function<Channel, ChannelHandler> successor) {
         channel.pipeline().addLast(successor.apply(channel)).remove(decoder);
     }
@@ -83,7 +83,7 @@ public final class Connection {
     private final class Decoder extends ByteToMessageDecoder {
         @Override
         public void channelActive(ChannelHandlerContext context) {
-            conversation.opened(Connection.this);
+            handler.opened(Connection.this);
         }
 
         @Override
@@ -97,7 +97,7 @@ public final class Connection {
             } else if (in.readableBytes() >= Integer.BYTES + length) {
                 byte[] message = new byte[length];
                 in.skipBytes(Integer.BYTES).readBytes(message);
-                conversation.received(Connection.this, new WireReader(ByteBuffer.wrap(message)));
+                handler.received(Connection.this, new WireReader(ByteBuffer.wrap(message)));
             }
         }
 
@@ -108,7 +108,7 @@ public final class Connection {
 
         @Override
         public void channelInactive(ChannelHandlerContext context) {
-            conversation.ended(failure == null ? new EOFException("the connection closed") : failure);
+            handler.ended(failure == null ? new EOFException("the connection closed") : failure);
         }
     }
 }

@@ -13,13 +13,13 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * How two ends prove to each other that they know the secret and speak the same version. Both messages have a fixed
- * size, so nothing from a stranger is parsed.
+ * size, so nothing is parsed before authentication.
  *
  * <ol>
  *   <li>Each sends a greeting: a magic word, the version, and a fresh random challenge. This never changes.
  *   <li>The dialer sends a proof: the fingerprint of its {@link Tls} certificate, or zeros for no TLS, and an HMAC of
  *       its role, both greetings and that fingerprint. The listener answers with its own if that was right, and with
- *       zeros if not, so a stranger gets nothing to test guesses against.
+ *       zeros if not, so an attacker gets nothing to test guesses against.
  * </ol>
  */
 final class Handshake {

@@ -71,7 +71,7 @@ public final class Network implements AutoCloseable {
         return new Network(new Secret(secret), tls, settings.get(SettingTable.CONNECT_TIMEOUT));
     }
 
-    /** From Java 24, loading epoll prints a warning unless native access was granted. NIO is then the polite choice. */
+    /** From Java 24, loading epoll prints a warning unless native access was granted. NIO is then the quiet choice. */
     private static boolean mayLoadLibrariesQuietly() {
         try {
             return Runtime.version().feature() < 24
@@ -82,21 +82,21 @@ public final class Network implements AutoCloseable {
     }
 
     /**
-     * Listens until the network closes, and returns the bound address. Each caller gets a new conversation, which hears
-     * nothing unless that caller proves the secret.
+     * Listens until the network closes, and returns the bound address. Each connection gets a new handler, which is
+     * told nothing unless its peer proves the secret.
      */
-    public InetSocketAddress listen(InetSocketAddress address, Supplier<Conversation> conversations)
+    public InetSocketAddress listen(InetSocketAddress address, Supplier<ConnectionHandler> handlers)
             throws IOException {
         loop.takeOver();
-        Lobby lobby = new Lobby();
+        PendingConnections pending = new PendingConnections();
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(() -> EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel())
                 .option(ChannelOption.SO_BACKLOG, BACKLOG)
                 .option(ChannelOption.SO_REUSEADDR, true)
                 .childHandler(initializer(channel -> {
-                    lobby.enter(channel);
-                    prepare(channel, Handshake.Role.LISTENER, lobby, conversations.get());
+                    pending.add(channel);
+                    prepare(channel, Handshake.Role.LISTENER, pending, handlers.get());
                 }))
                 .bind(address);
         while (!bound.isDone()) {
@@ -110,13 +110,13 @@ public final class Network implements AutoCloseable {
     }
 
     /** Listens on the first free port of a range, counting from a random one so that a host's ranks seldom collide. */
-    public InetSocketAddress listen(InetAddress address, PortRange ports, Supplier<Conversation> conversations)
+    public InetSocketAddress listen(InetAddress address, PortRange ports, Supplier<ConnectionHandler> handlers)
             throws IOException {
         int first = ThreadLocalRandom.current().nextInt(ports.count());
         for (int tried = 1; ; tried++) {
             try {
                 int port = ports.low() + (first + tried) % ports.count();
-                return listen(new InetSocketAddress(address, port), conversations);
+                return listen(new InetSocketAddress(address, port), handlers);
             } catch (IOException e) {
                 if (tried == ports.count()) {
                     throw tried == 1
@@ -130,12 +130,12 @@ public final class Network implements AutoCloseable {
         }
     }
 
-    /** Starts connecting to a resolved address, and returns the way to hang up. The conversation hears how it went. */
-    public Runnable dial(InetSocketAddress address, Conversation conversation) {
+    /** Starts connecting to a resolved address, and returns the way to cancel. The handler is told how it went. */
+    public Runnable dial(InetSocketAddress address, ConnectionHandler handler) {
         loop.takeOver();
-        Dialer dialer = new Dialer(address, conversation);
+        Dialer dialer = new Dialer(address, handler);
         dialer.dial();
-        return dialer::hangUp;
+        return dialer::cancel;
     }
 
     private static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
@@ -147,14 +147,15 @@ public final class Network implements AutoCloseable {
         };
     }
 
-    private void prepare(Channel channel, Handshake.Role role, Greeter.Observer observer, Conversation conversation) {
+    private void prepare(
+            Channel channel, Handshake.Role role, HandshakeHandler.Observer observer, ConnectionHandler handler) {
         channel.config()
                 .setAllocator(ALLOCATOR)
-                .setRecvByteBufAllocator(new ReadTarget())
+                .setRecvByteBufAllocator(new ReceiveAllocator())
                 .setOption(ChannelOption.TCP_NODELAY, true);
         channel.pipeline()
-                .addLast(new Greeter(new Handshake(role, secret, tls), tls, handshakeNanos, observer))
-                .addLast(new Connection(channel, conversation).handler());
+                .addLast(new HandshakeHandler(new Handshake(role, secret, tls), tls, handshakeNanos, observer))
+                .addLast(new Connection(channel, handler).decoder());
     }
 
     public static String describe(InetSocketAddress address) {
@@ -188,29 +189,29 @@ public final class Network implements AutoCloseable {
         loop.shutdown();
     }
 
-    /** Dials again if the listener hangs up without a reason, as a crowded {@link Lobby} does. */
-    private final class Dialer implements Greeter.Observer {
+    /** Dials again if the listener closes without a reason, as it does when {@link PendingConnections} is full. */
+    private final class Dialer implements HandshakeHandler.Observer {
         private final InetSocketAddress address;
-        private final Conversation conversation;
+        private final ConnectionHandler handler;
         private final long deadlineNanos = System.nanoTime() + handshakeNanos;
-        private long pauseNanos = FIRST_REDIAL_NANOS;
+        private long backoffNanos = FIRST_REDIAL_NANOS;
         private @Nullable Channel latest;
-        private boolean hungUp;
+        private boolean cancelled;
 
-        Dialer(InetSocketAddress address, Conversation conversation) {
+        Dialer(InetSocketAddress address, ConnectionHandler handler) {
             this.address = address;
-            this.conversation = conversation;
+            this.handler = handler;
         }
 
-        void hangUp() {
-            hungUp = true;
+        void cancel() {
+            cancelled = true;
             if (latest != null && latest.isOpen()) {
                 Sockets.close(latest);
             }
         }
 
         void dial() {
-            if (hungUp) {
+            if (cancelled) {
                 return;
             }
             ChannelFuture connected = new Bootstrap()
@@ -219,12 +220,12 @@ public final class Network implements AutoCloseable {
                     .disableResolver()
                     .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
                             Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
-                    .handler(initializer(channel -> prepare(channel, Handshake.Role.DIALER, this, conversation)))
+                    .handler(initializer(channel -> prepare(channel, Handshake.Role.DIALER, this, handler)))
                     .connect(address);
             latest = connected.channel();
             connected.addListener(done -> {
                 if (!done.isSuccess()) {
-                    conversation.ended(Sockets.asReason(done.cause()));
+                    handler.ended(Sockets.asReason(done.cause()));
                 }
             });
         }
@@ -232,11 +233,13 @@ public final class Network implements AutoCloseable {
         @Override
         @SuppressWarnings("FutureReturnValueIgnored")
         public void failed(Channel channel, IOException reason) {
-            if (hungUp || reason instanceof ProtocolException || System.nanoTime() + pauseNanos - deadlineNanos > 0) {
-                conversation.ended(reason);
+            if (cancelled
+                    || reason instanceof ProtocolException
+                    || System.nanoTime() + backoffNanos - deadlineNanos > 0) {
+                handler.ended(reason);
             } else {
-                loop.schedule(this::dial, pauseNanos, TimeUnit.NANOSECONDS);
-                pauseNanos = Math.min(2 * pauseNanos, MAX_REDIAL_NANOS);
+                loop.schedule(this::dial, backoffNanos, TimeUnit.NANOSECONDS);
+                backoffNanos = Math.min(2 * backoffNanos, MAX_REDIAL_NANOS);
             }
         }
     }

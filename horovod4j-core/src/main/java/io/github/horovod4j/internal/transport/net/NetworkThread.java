@@ -11,12 +11,12 @@ public final class NetworkThread implements AutoCloseable {
     /**
      * Makes the thread, which {@link #start} starts.
      *
-     * @param turn does what is due between two runs of the network, and returns how many nanoseconds the next may wait
+     * @param step does what is due between two runs of the network, and returns how many nanoseconds the next may wait
      * @param afterwards is the last thing that the thread does, however it ends
      */
-    public NetworkThread(String name, Network network, LongSupplier turn, Runnable afterwards) {
+    public NetworkThread(String name, Network network, LongSupplier step, Runnable afterwards) {
         this.network = network;
-        thread = new Thread(() -> run(turn, afterwards), name);
+        thread = new Thread(() -> run(step, afterwards), name);
         thread.setDaemon(true);
     }
 
@@ -24,10 +24,10 @@ public final class NetworkThread implements AutoCloseable {
         thread.start();
     }
 
-    private void run(LongSupplier turn, Runnable afterwards) {
+    private void run(LongSupplier step, Runnable afterwards) {
         try (network) {
             while (!closing) {
-                network.run(turn.getAsLong());
+                network.run(step.getAsLong());
             }
         } finally {
             afterwards.run();

@@ -36,7 +36,7 @@ public final class Tls {
         return tls;
     }
 
-    /** Dials in the clear, and answers each caller in the way that it asks for. */
+    /** Dials in the clear, and accepts each connection in the way that it asks for. */
     public static Tls onRequest() {
         return new Tls(false);
     }

@@ -34,9 +34,9 @@ final class TlsLayer extends ChannelDuplexHandler {
     /** Encrypts all that follows. The other handlers get {@link Event#SECURED} once the peer has shown its key. */
     static void insert(Channel channel, SSLEngine engine) {
         channel.config().setAllocator(RECORDS);
-        ReadTarget.of(channel).expectCiphertext();
+        ReceiveAllocator.of(channel).expectCiphertext();
         SslHandler records = new SslHandler(engine);
-        // The greeter's deadline covers this handshake too.
+        // The first handshake's deadline covers this handshake too.
         records.setHandshakeTimeoutMillis(0);
         channel.pipeline().addFirst(new TlsLayer()).addFirst(records);
     }
@@ -54,7 +54,7 @@ final class TlsLayer extends ChannelDuplexHandler {
         context.write(bytes.retainedSlice().asReadOnly(), promise.unvoid()).addListener(written -> bytes.release());
     }
 
-    /** Does not wait to send TLS's own farewell. Ranks say goodbye themselves, so a cut stream is noticed anyway. */
+    /** Does not wait to send TLS's close_notify. Ranks announce their own end, so a cut stream is noticed anyway. */
     @Override
     public void close(ChannelHandlerContext context, ChannelPromise promise) {
         context.pipeline().firstContext().close(promise);

@@ -27,16 +27,16 @@ public final class SharedSegment implements AutoCloseable {
     private static final int TOKEN_AREA_BYTES = 128;
 
     /** How the other process finds a segment. */
-    public record Ticket(long processId, int descriptor, long token) {}
+    public record Handle(long processId, int descriptor, long token) {}
 
     private final FileChannel file;
     private final ByteBuffer region;
-    private final Ticket ticket;
+    private final Handle handle;
 
-    private SharedSegment(FileChannel file, ByteBuffer region, Ticket ticket) {
+    private SharedSegment(FileChannel file, ByteBuffer region, Handle handle) {
         this.file = file;
         this.region = region;
-        this.ticket = ticket;
+        this.handle = handle;
     }
 
     /** Returns the free space for segments, or nothing where they cannot be made. */
@@ -67,8 +67,8 @@ public final class SharedSegment implements AutoCloseable {
             while (contents.hasRemaining()) {
                 file.write(contents);
             }
-            Ticket ticket = new Ticket(ProcessHandle.current().pid(), descriptorOf(token), token);
-            return new SharedSegment(file, map(file, regionBytes, token), ticket);
+            Handle handle = new Handle(ProcessHandle.current().pid(), descriptorOf(token), token);
+            return new SharedSegment(file, map(file, regionBytes, token), handle);
         } catch (IOException | RuntimeException e) {
             file.close();
             throw e;
@@ -76,14 +76,14 @@ public final class SharedSegment implements AutoCloseable {
     }
 
     /** Maps another process's segment, or throws if this process cannot see it. */
-    public static ByteBuffer attach(Ticket ticket, int regionBytes) throws IOException {
-        Path descriptor = Path.of("/proc/" + ticket.processId + "/fd/" + ticket.descriptor);
-        if (!leadsTo(descriptor, ticket.token)) {
+    public static ByteBuffer attach(Handle handle, int regionBytes) throws IOException {
+        Path descriptor = Path.of("/proc/" + handle.processId + "/fd/" + handle.descriptor);
+        if (!leadsTo(descriptor, handle.token)) {
             throw new IOException("the peer runs as another user or in another container");
         }
         return Uninterruptibly.map(() -> {
             try (FileChannel file = FileChannel.open(descriptor, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-                return map(file, regionBytes, ticket.token);
+                return map(file, regionBytes, handle.token);
             }
         });
     }
@@ -124,8 +124,8 @@ public final class SharedSegment implements AutoCloseable {
         return region;
     }
 
-    public Ticket ticket() {
-        return ticket;
+    public Handle handle() {
+        return handle;
     }
 
     @Override

@@ -1,10 +1,13 @@
 package io.github.horovod4j.internal.transport.tcp;
 
+import static io.github.horovod4j.internal.transport.tcp.ReceiveBuffer.HEADER_BYTES;
+import static io.github.horovod4j.internal.transport.tcp.ReceiveBuffer.frameBytes;
+
 import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
-import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.ReceiveAllocator;
 import io.github.horovod4j.internal.transport.net.Sockets;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
@@ -16,10 +19,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A pipe on a socket. Its memory is fixed: when the outbox is full the sender waits, and when the inbox is full the
- * socket is not read, so a slow rank holds a fast one back.
+ * A pipe on a socket. Its memory is fixed: when the send slots are full the sender waits, and when the receive buffer
+ * is full the socket is not read, so a slow rank holds a fast one back.
  */
-final class SocketPipe extends Wire implements Pipe {
+final class SocketPipe extends PipeHandler implements Pipe {
     /** Netty holds a second reference to {@code frame} until the kernel has taken all of it. */
     private record Slot(ByteBuf frame, Packet packet) {
         boolean isFree() {
@@ -31,8 +34,8 @@ final class SocketPipe extends Wire implements Pipe {
     private static final int MIN_LOAN_BYTES = 16 * 1024;
 
     private final PipeShape shape;
-    private final Inbox inbox;
-    private final List<Slot> outbox = new ArrayList<>();
+    private final ReceiveBuffer received;
+    private final List<Slot> sendSlots = new ArrayList<>();
     private int claimed;
     private boolean everBorrowed;
     private boolean finishing;
@@ -41,8 +44,8 @@ final class SocketPipe extends Wire implements Pipe {
     SocketPipe(Channel channel, PipeShape shape) {
         super(channel);
         this.shape = shape;
-        inbox = new Inbox(shape.slotBytes());
-        ReadTarget.of(channel).redirect(inbox::readTarget);
+        received = new ReceiveBuffer(shape.slotBytes());
+        ReceiveAllocator.of(channel).redirect(received::readTarget);
     }
 
     @Override
@@ -54,16 +57,16 @@ final class SocketPipe extends Wire implements Pipe {
     @Override
     public @Nullable Packet claim() {
         for (claimed = 0; claimed < shape.slots(); claimed++) {
-            if (claimed == outbox.size()) {
-                ByteBuffer memory = OffHeap.allocateAligned(Framing.frameBytes(shape.slotBytes()));
-                outbox.add(new Slot(
+            if (claimed == sendSlots.size()) {
+                ByteBuffer memory = OffHeap.allocateAligned(frameBytes(shape.slotBytes()));
+                sendSlots.add(new Slot(
                         Unpooled.wrappedBuffer(memory),
                         new Packet(memory)
-                                .moveTo(Framing.HEADER_BYTES, shape.slotBytes())
+                                .moveTo(HEADER_BYTES, shape.slotBytes())
                                 .acceptingLoans(MIN_LOAN_BYTES)));
             }
-            if (outbox.get(claimed).isFree()) {
-                return outbox.get(claimed).packet;
+            if (sendSlots.get(claimed).isFree()) {
+                return sendSlots.get(claimed).packet;
             }
         }
         return null;
@@ -71,15 +74,15 @@ final class SocketPipe extends Wire implements Pipe {
 
     @Override
     public void commit(int lengthBytes) {
-        ByteBuf frame = outbox.get(claimed).frame;
-        frame.setIndex(0, Framing.frameBytes(lengthBytes)).setIntLE(0, lengthBytes);
-        ByteBuffer loan = outbox.get(claimed).packet.takeLoan();
+        ByteBuf frame = sendSlots.get(claimed).frame;
+        frame.setIndex(0, frameBytes(lengthBytes)).setIntLE(0, lengthBytes);
+        ByteBuffer loan = sendSlots.get(claimed).packet.takeLoan();
         if (loan != null) {
             everBorrowed = true;
-            Sockets.queue(channel, frame.retainedSlice(0, Framing.HEADER_BYTES));
+            Sockets.queue(channel, frame.retainedSlice(0, HEADER_BYTES));
             Sockets.queue(channel, Unpooled.wrappedBuffer(loan));
             // The padding follows, even if empty, so the slot stays taken until the loan has been written.
-            frame.readerIndex(Framing.HEADER_BYTES + lengthBytes);
+            frame.readerIndex(HEADER_BYTES + lengthBytes);
         }
         Sockets.send(channel, frame.retain());
     }
@@ -93,8 +96,8 @@ final class SocketPipe extends Wire implements Pipe {
 
     @Override
     public boolean isFlushed() {
-        for (int i = 0; i < outbox.size(); i++) {
-            if (!outbox.get(i).isFree()) {
+        for (int i = 0; i < sendSlots.size(); i++) {
+            if (!sendSlots.get(i).isFree()) {
                 return false;
             }
         }
@@ -103,34 +106,34 @@ final class SocketPipe extends Wire implements Pipe {
 
     @Override
     public void channelRead(ChannelHandlerContext context, Object read) {
-        inbox.accept((ByteBuf) read);
+        received.accept((ByteBuf) read);
         if (finishing) {
-            inbox.discardAll();
+            received.discardAll();
         }
         readWhileThereIsRoom();
     }
 
     @Override
     public @Nullable Packet peek() {
-        return inbox.peek();
+        return received.peek();
     }
 
     @Override
     public void release() {
-        inbox.release();
+        received.release();
         readWhileThereIsRoom();
     }
 
     private void readWhileThereIsRoom() {
-        if (channel.config().isAutoRead() == inbox.isFull()) {
-            channel.config().setAutoRead(!inbox.isFull());
+        if (channel.config().isAutoRead() == received.isFull()) {
+            channel.config().setAutoRead(!received.isFull());
         }
     }
 
     @Override
     void finish() {
         finishing = true;
-        inbox.discardAll();
+        received.discardAll();
         readWhileThereIsRoom();
         super.finish();
     }
@@ -147,6 +150,6 @@ final class SocketPipe extends Wire implements Pipe {
 
     @Override
     public @Nullable String endReason() {
-        return inbox.fault() == null ? endReason : inbox.fault();
+        return received.fault() == null ? endReason : received.fault();
     }
 }

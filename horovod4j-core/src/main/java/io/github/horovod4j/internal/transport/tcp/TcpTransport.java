@@ -12,7 +12,7 @@ import io.github.horovod4j.internal.transport.PipeShape;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
@@ -31,33 +31,33 @@ import org.jspecify.annotations.Nullable;
 
 /** Pipes over Netty. Each has a connection of its own, which the higher rank dials on first use. */
 public final class TcpTransport implements Transport {
-    /** With all pipes in shared memory the sockets bring only news of a death, and a look costs a system call. */
-    private static final int POLLS_PER_LOOK_AT_DOORBELLS = 512;
+    /** With all pipes in shared memory the sockets bring only news of a death, and reading them costs a system call. */
+    private static final int POLLS_PER_SOCKET_READ = 512;
 
     private static final long LINGER_STEP_NANOS = Duration.ofMillis(100).toNanos();
 
-    /** How long a lower rank waits to be dialled before it asks. The answer shows whether the peer is still there. */
-    private static final long PATIENCE_NANOS = Duration.ofMillis(500).toNanos();
+    /** How long a lower rank waits to be dialled before it asks. The response shows whether the peer is still there. */
+    private static final long DIAL_REQUEST_DELAY_NANOS = Duration.ofMillis(500).toNanos();
 
     private record Route(int peer, int lane) {}
 
     private final Network network;
     private final Roster roster;
     private final int rank;
-    private final SharedMemoryPlan sharedMemory;
+    private final SharedMemorySetup sharedMemory;
     private final Map<Route, DeferredPipe> pipes = new HashMap<>();
-    private final List<Wire> wires = new ArrayList<>();
+    private final List<PipeHandler> handlers = new ArrayList<>();
     private final List<SlotPipe> sharedPipes = new ArrayList<>();
     private final Map<Route, Long> awaitedSinceNanos = new HashMap<>();
-    private int pollsSinceLook;
+    private int pollsSinceSocketRead;
     private @Nullable Unreachable firstUnreachable;
 
-    public TcpTransport(Network network, Switchboard switchboard, Roster roster, int rank) {
+    public TcpTransport(Network network, Acceptor acceptor, Roster roster, int rank) {
         this.network = network;
         this.roster = roster;
         this.rank = rank;
-        sharedMemory = new SharedMemoryPlan(roster, rank);
-        switchboard.answerWith(this::answer);
+        sharedMemory = new SharedMemorySetup(roster, rank);
+        acceptor.start(this::accept);
     }
 
     @Override
@@ -85,7 +85,7 @@ public final class TcpTransport implements Transport {
 
     /** Tells whether every pipe opened so far is connected. */
     public boolean isConnected() {
-        return wires.size() == pipes.size();
+        return handlers.size() == pipes.size();
     }
 
     /** Returns the first peer that could not be dialled, if there is one. */
@@ -97,10 +97,10 @@ public final class TcpTransport implements Transport {
         return pipes.computeIfAbsent(route, unused -> new DeferredPipe());
     }
 
-    private void answer(Hello hello, Connection connection) {
+    private void accept(Hello hello, Connection connection) {
         Route route = new Route(hello.rank(), hello.lane());
         boolean expected = hello.jobId() == roster.jobId()
-                && hello.callee() == rank
+                && hello.target() == rank
                 && hello.rank() != rank
                 && hello.rank() < roster.members().size();
         if (expected && hello.rank() < rank) {
@@ -120,16 +120,16 @@ public final class TcpTransport implements Transport {
     private void establish(Route route, Connection connection, @Nullable ByteBuffer region) {
         PipeShape shape = tuning().shapeOf(route.lane);
         connection.handOver(channel -> {
-            Wire wire = region == null
+            PipeHandler handler = region == null
                     ? new SocketPipe(channel, shape)
-                    : new DoorbellWire(channel, region, shape, route.peer < rank);
-            wires.add(wire);
+                    : new DoorbellHandler(channel, region, shape, route.peer < rank);
+            handlers.add(handler);
             awaitedSinceNanos.remove(route);
-            if (wire.pipe() instanceof SlotPipe shared) {
+            if (handler.pipe() instanceof SlotPipe shared) {
                 sharedPipes.add(shared);
             }
-            pipeOn(route).connect(wire.pipe());
-            return wire;
+            pipeOn(route).connect(handler.pipe());
+            return handler;
         });
         Log.debug("rank " + rank + " reaches rank " + route.peer + " on lane " + route.lane + " through "
                 + (region == null ? "TCP" : "shared memory"));
@@ -137,8 +137,8 @@ public final class TcpTransport implements Transport {
 
     @Override
     public Optional<int[]> callers() {
-        // A higher rank learns of this one's call only by a reminder, which a rank that never sleeps must send too.
-        remindLateDialers();
+        // A higher rank learns of this one's call only by a dial request, which a rank that never sleeps must send too.
+        requestLateDials();
         return Optional.of(pipes.keySet().stream()
                 .filter(route -> route.lane == CONTROL_LANE)
                 .mapToInt(Route::peer)
@@ -148,15 +148,15 @@ public final class TcpTransport implements Transport {
     @Override
     public void poll() {
         network.takeOver();
-        if (sharedPipes.size() < pipes.size() || ++pollsSinceLook == POLLS_PER_LOOK_AT_DOORBELLS) {
-            pollsSinceLook = 0;
+        if (sharedPipes.size() < pipes.size() || ++pollsSinceSocketRead == POLLS_PER_SOCKET_READ) {
+            pollsSinceSocketRead = 0;
             network.run(0);
         }
     }
 
     @Override
     public void sleep(long maxNanos, BooleanSupplier lastLook) {
-        remindLateDialers();
+        requestLateDials();
         int announced = sharedPipes.size();
         sharedPipes.forEach(SlotPipe::announceSleep);
         // A pipe that connects during the last look has not been told to ring.
@@ -166,11 +166,11 @@ public final class TcpTransport implements Transport {
         sharedPipes.forEach(SlotPipe::announceAwake);
     }
 
-    private void remindLateDialers() {
+    private void requestLateDials() {
         for (Route route : List.copyOf(awaitedSinceNanos.keySet())) {
-            if (System.nanoTime() - awaitedSinceNanos.getOrDefault(route, 0L) > PATIENCE_NANOS) {
+            if (System.nanoTime() - awaitedSinceNanos.getOrDefault(route, 0L) > DIAL_REQUEST_DELAY_NANOS) {
                 awaitedSinceNanos.remove(route);
-                network.dial(roster.members().get(route.peer).address(), new Reminder(route));
+                network.dial(roster.members().get(route.peer).address(), new DialRequest(route));
             }
         }
     }
@@ -196,7 +196,7 @@ public final class TcpTransport implements Transport {
 
     @Override
     public void returnLoans() {
-        wires.forEach(Wire::returnLoans);
+        handlers.forEach(PipeHandler::returnLoans);
     }
 
     @Override
@@ -204,15 +204,15 @@ public final class TcpTransport implements Transport {
         long deadlineNanos = System.nanoTime() + lingerNanos;
         try (network) {
             network.takeOver();
-            List<Wire> finishing = List.copyOf(wires);
-            finishing.forEach(Wire::finish);
-            while (finishing.stream().anyMatch(Wire::needsLinger) && System.nanoTime() - deadlineNanos < 0) {
+            List<PipeHandler> finishing = List.copyOf(handlers);
+            finishing.forEach(PipeHandler::finish);
+            while (finishing.stream().anyMatch(PipeHandler::needsLinger) && System.nanoTime() - deadlineNanos < 0) {
                 network.run(LINGER_STEP_NANOS);
             }
         }
     }
 
-    private final class Dial implements Conversation {
+    private final class Dial implements ConnectionHandler {
         private final Route route;
         private @Nullable SharedSegment offered;
 
@@ -224,14 +224,15 @@ public final class TcpTransport implements Transport {
         public void opened(Connection connection) {
             offered = sharedMemory.offer(route.peer, route.lane);
             connection.send(
-                    new Hello(roster.jobId(), rank, route.peer, route.lane, offered == null ? null : offered.ticket())
+                    new Hello(roster.jobId(), rank, route.peer, route.lane, offered == null ? null : offered.handle())
                             .write());
         }
 
         @Override
-        public void received(Connection connection, WireReader answer) {
+        public void received(Connection connection, WireReader response) {
             withdrawOffer();
-            establish(route, connection, answer.flag() ? requireNonNull(offered).region() : null);
+            establish(
+                    route, connection, response.flag() ? requireNonNull(offered).region() : null);
         }
 
         @Override
@@ -248,11 +249,11 @@ public final class TcpTransport implements Transport {
     }
 
     /** Asks a higher rank to dial. */
-    private final class Reminder implements Conversation {
+    private final class DialRequest implements ConnectionHandler {
         private final Route route;
-        private boolean answered;
+        private boolean acknowledged;
 
-        Reminder(Route route) {
+        DialRequest(Route route) {
             this.route = route;
         }
 
@@ -262,14 +263,14 @@ public final class TcpTransport implements Transport {
         }
 
         @Override
-        public void received(Connection connection, WireReader answer) {
-            answered = true;
+        public void received(Connection connection, WireReader response) {
+            acknowledged = true;
             connection.close();
         }
 
         @Override
         public void ended(IOException reason) {
-            if (!answered) {
+            if (!acknowledged) {
                 unreachable(route, reason);
             }
         }

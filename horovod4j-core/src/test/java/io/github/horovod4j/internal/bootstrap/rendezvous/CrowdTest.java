@@ -6,7 +6,7 @@ import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
@@ -42,7 +42,7 @@ class CrowdTest {
         }
     }
 
-    private final class Rank implements Conversation {
+    private final class Rank implements ConnectionHandler {
         private final int rank;
 
         Rank(int rank) {

@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.bootstrap.rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
@@ -77,7 +77,7 @@ public final class Detour implements AutoCloseable {
         }
     }
 
-    private final class Guest implements Conversation {
+    private final class Guest implements ConnectionHandler {
         private Registration asked;
 
         @Override

@@ -21,7 +21,7 @@ import java.util.List;
  * Feeds a connection its bytes, in reads of any size: the handshake, then messages, then after a hand-over the packets
  * of a pipe. What comes out must be just what a plain reading of the whole stream finds.
  */
-public final class ConnectionFuzzer implements Conversation {
+public final class ConnectionFuzzer implements ConnectionHandler {
     private static final PipeShape SHAPE = new PipeShape(2, 40);
 
     // The bits of the first choice.
@@ -29,7 +29,7 @@ public final class ConnectionFuzzer implements Conversation {
     private static final int KNOWS_SECRET = 2;
     private static final int READS_LATE = 4;
 
-    // What a message of one byte can make the conversation do.
+    // What a message of one byte can make the handler do.
     private static final byte HAND_OVER = 1;
     private static final byte REFUSE = 2;
 

@@ -18,16 +18,16 @@ public final class EmbeddedConnection {
     private final Handshake.Role role;
     private final Connection connection;
 
-    EmbeddedConnection(Handshake.Role role, Conversation conversation) {
+    EmbeddedConnection(Handshake.Role role, ConnectionHandler handler) {
         this.role = role;
-        connection = new Connection(channel, conversation);
-        Greeter greeter = new Greeter(
+        connection = new Connection(channel, handler);
+        HandshakeHandler handshakeHandler = new HandshakeHandler(
                 new Handshake(role, SECRET, TLS),
                 TLS,
                 Duration.ofHours(1).toNanos(),
-                (unused, reason) -> conversation.ended(reason));
-        channel.config().setRecvByteBufAllocator(new ReadTarget());
-        channel.pipeline().addLast(greeter, connection.handler());
+                (unused, reason) -> handler.ended(reason));
+        channel.config().setRecvByteBufAllocator(new ReceiveAllocator());
+        channel.pipeline().addLast(handshakeHandler, connection.decoder());
         try {
             channel.register();
         } catch (Exception e) {
@@ -37,7 +37,7 @@ public final class EmbeddedConnection {
 
     /** Returns a connection that takes any message, and never brings one. */
     public static Connection sink() {
-        return new EmbeddedConnection(Handshake.Role.LISTENER, new Conversation() {
+        return new EmbeddedConnection(Handshake.Role.LISTENER, new ConnectionHandler() {
                     @Override
                     public void opened(Connection connection) {}
 

@@ -22,7 +22,7 @@ class SharedSegmentTest {
     @Test
     void aSegmentIsItsOwnersAloneAndHasNoName() throws IOException {
         try (SharedSegment segment = SharedSegment.create(BYTES)) {
-            Path file = Path.of("/proc/self/fd/" + segment.ticket().descriptor());
+            Path file = Path.of("/proc/self/fd/" + segment.handle().descriptor());
             assertThat(Files.getPosixFilePermissions(file)).isEqualTo(PosixFilePermissions.fromString("rw-------"));
             assertThat(Files.getOwner(file)).isEqualTo(Files.getOwner(Path.of("/proc/self")));
             assertThat(Files.getAttribute(file, "unix:nlink")).isEqualTo(0);
@@ -32,14 +32,14 @@ class SharedSegmentTest {
     @Test
     void onlyTheRightTicketLeadsToIt() throws IOException {
         try (SharedSegment segment = SharedSegment.create(BYTES)) {
-            SharedSegment.Ticket ticket = segment.ticket();
+            SharedSegment.Handle handle = segment.handle();
             segment.region().put(0, (byte) 7);
-            assertThat(SharedSegment.attach(ticket, BYTES).get(0)).isEqualTo((byte) 7);
+            assertThat(SharedSegment.attach(handle, BYTES).get(0)).isEqualTo((byte) 7);
 
-            SharedSegment.Ticket guess =
-                    new SharedSegment.Ticket(ticket.processId(), ticket.descriptor(), ticket.token() + 1);
+            SharedSegment.Handle guess =
+                    new SharedSegment.Handle(handle.processId(), handle.descriptor(), handle.token() + 1);
             assertThatIOException().isThrownBy(() -> SharedSegment.attach(guess, BYTES));
-            assertThatIOException().isThrownBy(() -> SharedSegment.attach(ticket, 2 * BYTES));
+            assertThatIOException().isThrownBy(() -> SharedSegment.attach(handle, 2 * BYTES));
         }
     }
 
@@ -47,7 +47,7 @@ class SharedSegmentTest {
     void anInterruptedThreadGetsItsSegmentAndStaysInterrupted() throws IOException {
         Thread.currentThread().interrupt();
         try (SharedSegment segment = SharedSegment.create(BYTES)) {
-            assertThat(SharedSegment.attach(segment.ticket(), BYTES).capacity()).isEqualTo(BYTES);
+            assertThat(SharedSegment.attach(segment.handle(), BYTES).capacity()).isEqualTo(BYTES);
         } finally {
             assertThat(Thread.interrupted()).isTrue();
         }

@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
-import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.ReceiveAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.embedded.EmbeddedChannel;
@@ -16,7 +16,7 @@ public final class EmbeddedSocket {
     /** The caller adds {@link #handler} to the channel's pipeline. */
     public EmbeddedSocket(EmbeddedChannel channel, PipeShape shape) {
         this.channel = channel;
-        channel.config().setRecvByteBufAllocator(new ReadTarget());
+        channel.config().setRecvByteBufAllocator(new ReceiveAllocator());
         pipe = new SocketPipe(channel, shape);
     }
 
@@ -41,7 +41,7 @@ public final class EmbeddedSocket {
 
     /** Makes one read, which takes as many of the bytes as the pipe has room for. */
     public void read(ByteBuffer arrived) {
-        ByteBuf target = ReadTarget.of(channel).newHandle().allocate(channel.alloc());
+        ByteBuf target = ReceiveAllocator.of(channel).newHandle().allocate(channel.alloc());
         int count = Math.min(target.writableBytes(), arrived.remaining());
         target.writeBytes(arrived.slice(arrived.position(), count));
         arrived.position(arrived.position() + count);

@@ -12,7 +12,7 @@ public final class Hellos {
     private Hellos() {}
 
     public static WireWriter sample() {
-        return new Hello(-7, 3, 2, 1, new SharedSegment.Ticket(4242, 17, 99)).write();
+        return new Hello(-7, 3, 2, 1, new SharedSegment.Handle(4242, 17, 99)).write();
     }
 
     /** Reads a hello, and checks that it survives being written and read again. */

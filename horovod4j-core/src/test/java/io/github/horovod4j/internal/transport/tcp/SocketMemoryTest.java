@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.transport.PipeShape;
-import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.ReceiveAllocator;
 import io.netty.buffer.ByteBuf;
 import io.netty.buffer.Unpooled;
 import io.netty.channel.embedded.EmbeddedChannel;
@@ -20,7 +20,7 @@ class SocketMemoryTest {
     private final SocketPipe pipe;
 
     SocketMemoryTest() {
-        channel.config().setRecvByteBufAllocator(new ReadTarget());
+        channel.config().setRecvByteBufAllocator(new ReceiveAllocator());
         pipe = new SocketPipe(channel, new PipeShape(2, SLOT_BYTES));
         channel.pipeline().addLast(pipe);
     }

@@ -21,18 +21,18 @@ class TcpTransportTest {
     @Test
     void aCallThatReachesTheWrongRankIsRefused() throws IOException {
         try (Network network = new Network(new Secret("shared"), Tls.onRequest(), Child.DEADLINE)) {
-            List<Switchboard> switchboards = new ArrayList<>();
+            List<Acceptor> acceptors = new ArrayList<>();
             List<Member> members = new ArrayList<>();
             for (int rank = 0; rank < 3; rank++) {
-                switchboards.add(new Switchboard(network));
+                acceptors.add(new Acceptor(network));
                 members.add(new Member(
                         "host",
-                        switchboards.get(rank).listen(InetAddress.getLoopbackAddress(), PortRange.ANY),
+                        acceptors.get(rank).listen(InetAddress.getLoopbackAddress(), PortRange.ANY),
                         Member.NO_SHARED_MEMORY));
             }
             Roster crossed = new Roster(1, List.of(members.get(1), members.get(0), members.get(2)));
-            Transport second = new TcpTransport(network, switchboards.get(1), new Roster(1, members), 1);
-            Transport third = new TcpTransport(network, switchboards.get(2), crossed, 2);
+            Transport second = new TcpTransport(network, acceptors.get(1), new Roster(1, members), 1);
+            Transport third = new TcpTransport(network, acceptors.get(2), crossed, 2);
             Pipe misrouted = third.open(0, Transport.CONTROL_LANE);
             while (misrouted.endReason() == null && misrouted.claim() == null) {
                 network.run(1_000_000);

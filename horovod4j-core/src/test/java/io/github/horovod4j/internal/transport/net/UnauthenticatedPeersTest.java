@@ -28,8 +28,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
-/** After each kind of unwanted caller, the port still takes a real rank and the job computes the right sum. */
-class StrangersTest {
+/** After each kind of unwanted connection, the port still takes a real rank and the job computes the right sum. */
+class UnauthenticatedPeersTest {
     enum Door {
         RENDEZVOUS,
         RUNNING_RANK
@@ -126,7 +126,7 @@ class StrangersTest {
         changesNothing(door, (port, secret) -> {
             for (boolean greets : new boolean[] {true, false}) {
                 List<Socket> flood = new ArrayList<>();
-                while (flood.size() < Lobby.PLACES_PER_QUEUE + excess) {
+                while (flood.size() < PendingConnections.MAX_PER_QUEUE + excess) {
                     Socket socket = call(port);
                     socket.getOutputStream().write(greetingOf(socket), 0, greets ? Handshake.GREETING_BYTES : 0);
                     flood.add(socket);
@@ -139,7 +139,7 @@ class StrangersTest {
     }
 
     @Test
-    void aSilentCallerIsHungUpOnInTime() throws IOException {
+    void aSilentConnectionIsClosedInTime() throws IOException {
         try (Detour detour = new Detour(Relay.Fault.NONE)) {
             Fabric.onThreads(2, rank -> {
                 // A rank that rank 0 hangs up on tries again.

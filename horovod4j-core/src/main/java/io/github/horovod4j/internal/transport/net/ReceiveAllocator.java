@@ -8,16 +8,16 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Says where a socket's next read goes. Netty keeps a channel's first allocator for life, so this one can change. */
-public final class ReadTarget extends DefaultMaxMessagesRecvByteBufAllocator {
-    private static final int STRANGER_READ_BYTES = 128;
+public final class ReceiveAllocator extends DefaultMaxMessagesRecvByteBufAllocator {
+    private static final int HANDSHAKE_READ_BYTES = 128;
     private static final int MESSAGE_READ_BYTES = 4096;
     private static final int CIPHERTEXT_READ_BYTES = 64 * 1024;
 
-    private int readBytes = STRANGER_READ_BYTES;
+    private int readBytes = HANDSHAKE_READ_BYTES;
     private boolean encrypted;
     private Supplier<@Nullable ByteBuf> target = () -> null;
 
-    public static ReadTarget of(Channel channel) {
+    public static ReceiveAllocator of(Channel channel) {
         return channel.config().getRecvByteBufAllocator();
     }
 

@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.transport.tcp;
 
 import io.github.horovod4j.internal.transport.PipeShape;
-import io.github.horovod4j.internal.transport.net.ReadTarget;
+import io.github.horovod4j.internal.transport.net.ReceiveAllocator;
 import io.github.horovod4j.internal.transport.net.Sockets;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import io.netty.buffer.ByteBuf;
@@ -12,18 +12,18 @@ import io.netty.util.ReferenceCountUtil;
 import java.nio.ByteBuffer;
 
 /** The socket of a pipe in shared memory. It carries one byte whenever a sleeping peer must be woken. */
-final class DoorbellWire extends Wire {
-    private final ByteBuf ring = lasting(1);
-    private final ByteBuf heard = lasting(64);
+final class DoorbellHandler extends PipeHandler {
+    private final ByteBuf ring = unreleasable(1);
+    private final ByteBuf received = unreleasable(64);
     private final SlotPipe pipe;
 
-    DoorbellWire(Channel channel, ByteBuffer region, PipeShape shape, boolean dialed) {
+    DoorbellHandler(Channel channel, ByteBuffer region, PipeShape shape, boolean dialed) {
         super(channel);
         pipe = new SlotPipe(region, shape, dialed, () -> Sockets.send(channel, ring.duplicate()));
-        ReadTarget.of(channel).redirect(heard::clear);
+        ReceiveAllocator.of(channel).redirect(received::clear);
     }
 
-    private static ByteBuf lasting(int bytes) {
+    private static ByteBuf unreleasable(int bytes) {
         return Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(ByteBuffer.allocateDirect(bytes)));
     }
 

@@ -15,14 +15,14 @@ import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 
 /** TLS is bound to the secret: one who passes the handshake along cannot take over, or switch it off. */
-class GreeterTest {
+class HandshakeHandlerTest {
     private static final String OPEN = "open";
     private static final String WRONG_KEY = "the certificate is not the one that the secret vouched for";
 
     private final Tls ours = Tls.required();
     private final Tls theirs = Tls.required();
 
-    private static final class End extends ChannelInboundHandlerAdapter implements Greeter.Observer {
+    private static final class End extends ChannelInboundHandlerAdapter implements HandshakeHandler.Observer {
         private final EmbeddedChannel channel = new EmbeddedChannel(false, false);
         private UnaryOperator<ByteBuf> proofOnTheWay = UnaryOperator.identity();
         private int writes;
@@ -30,8 +30,8 @@ class GreeterTest {
 
         End(Role role, Tls vouchedFor, Tls shown) throws Exception {
             Handshake handshake = new Handshake(role, new Secret("secret"), vouchedFor);
-            channel.config().setRecvByteBufAllocator(new ReadTarget());
-            channel.pipeline().addLast(new Greeter(handshake, shown, Child.DEADLINE.toNanos(), this), this);
+            channel.config().setRecvByteBufAllocator(new ReceiveAllocator());
+            channel.pipeline().addLast(new HandshakeHandler(handshake, shown, Child.DEADLINE.toNanos(), this), this);
             channel.register();
         }
 

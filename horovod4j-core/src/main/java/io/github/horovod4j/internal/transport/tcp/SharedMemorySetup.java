@@ -14,7 +14,7 @@ import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. */
-final class SharedMemoryPlan {
+final class SharedMemorySetup {
     /** A rank shares a pipe for control and one for data with each of about this many ranks of its host. */
     private static final int PIPE_PAIRS_PER_RANK = 2;
 
@@ -27,7 +27,7 @@ final class SharedMemoryPlan {
     private final boolean hasRoom;
     private boolean warned;
 
-    SharedMemoryPlan(Roster roster, int rank) {
+    SharedMemorySetup(Roster roster, int rank) {
         this.roster = roster;
         this.rank = rank;
         Placement placement = roster.place(rank);
@@ -77,11 +77,11 @@ final class SharedMemoryPlan {
     /** Returns the region that the dialer offers, or null if there is none that this rank can see. */
     @Nullable
     ByteBuffer accept(Hello hello) {
-        SharedSegment.Ticket ticket = hello.segment();
+        SharedSegment.Handle handle = hello.segment();
         try {
-            return ticket == null
+            return handle == null
                     ? null
-                    : SharedSegment.attach(ticket, SlotPipe.regionBytes(tuning.shapeOf(hello.lane())));
+                    : SharedSegment.attach(handle, SlotPipe.regionBytes(tuning.shapeOf(hello.lane())));
         } catch (IOException e) {
             warnOnce(hello.rank(), e);
             return null;

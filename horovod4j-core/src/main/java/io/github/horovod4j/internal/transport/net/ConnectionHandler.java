@@ -3,8 +3,8 @@ package io.github.horovod4j.internal.transport.net;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 
-/** One end's part in the messages that follow a handshake. If a method throws, the connection ends. */
-public interface Conversation {
+/** Gets the events of a {@link Connection}. If a method throws, the connection ends. */
+public interface ConnectionHandler {
     /** The other end has proved the secret. */
     default void opened(Connection connection) {}
 

@@ -19,12 +19,12 @@ import org.jspecify.annotations.Nullable;
  * Runs the handshake on a new socket, and then that of TLS if the ends agreed on it. The handlers behind it learn of
  * the socket only once both have succeeded.
  */
-final class Greeter extends ByteToMessageDecoder {
+final class HandshakeHandler extends ByteToMessageDecoder {
     /** Follows a socket that is not yet a connection. */
     interface Observer {
         default void greeted(Channel channel) {}
 
-        default void proved(Channel channel) {}
+        default void authenticated(Channel channel) {}
 
         void failed(Channel channel, IOException reason);
     }
@@ -36,7 +36,7 @@ final class Greeter extends ByteToMessageDecoder {
     private @Nullable Future<?> deadline;
     private @Nullable IOException failure;
 
-    Greeter(Handshake handshake, Tls tls, long timeoutNanos, Observer observer) {
+    HandshakeHandler(Handshake handshake, Tls tls, long timeoutNanos, Observer observer) {
         this.handshake = handshake;
         this.tls = tls;
         this.timeoutNanos = timeoutNanos;
@@ -73,8 +73,8 @@ final class Greeter extends ByteToMessageDecoder {
             observer.greeted(channel);
             return;
         }
-        observer.proved(channel);
-        ReadTarget.of(channel).expectMessages();
+        observer.authenticated(channel);
+        ReceiveAllocator.of(channel).expectMessages();
         byte[] fingerprint = handshake.peerFingerprint();
         if (fingerprint == null) {
             admit(context);

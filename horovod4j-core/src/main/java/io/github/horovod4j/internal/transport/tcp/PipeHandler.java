@@ -10,14 +10,14 @@ import io.netty.channel.ChannelOption;
 import java.io.IOException;
 import java.net.ProtocolException;
 
-/** The socket beneath an open pipe. Its closing is how a peer's death is noticed at once. */
-abstract class Wire extends ChannelInboundHandlerAdapter {
+/** Netty's handler for the socket of an open pipe. Its closing is how a peer's death is noticed at once. */
+abstract class PipeHandler extends ChannelInboundHandlerAdapter {
     final Channel channel;
     private String endReason = "its connection closed";
 
-    Wire(Channel channel) {
+    PipeHandler(Channel channel) {
         this.channel = channel;
-        // A failed write must not close the socket before the peer's last words have been read.
+        // A failed write must not close the socket before the peer's last packets have been read.
         channel.config().setOption(ChannelOption.AUTO_CLOSE, false);
     }
 

@@ -11,25 +11,33 @@ import org.jspecify.annotations.Nullable;
 /**
  * The buffer that a socket reads into, and that packets are then used from in place. A read can end anywhere, even
  * inside an element, so a packet shows only once it is whole.
+ *
+ * <p>A packet travels as a frame: its length, its bytes, and padding that keeps the next one aligned in this buffer.
  */
-final class Inbox {
+final class ReceiveBuffer {
+    static final int HEADER_BYTES = Packet.ALIGNMENT_BYTES;
+
     private final int slotBytes;
     private final ByteBuf bytes;
     private final Packet packet;
 
     /**
      * What came although there was no room: the rest of one decrypted read, or what the kernel held for a peer that has
-     * closed, which Netty reads even when told not to. It is empty unless the inbox is full.
+     * closed, which Netty reads even when told not to. It is empty unless the buffer is full.
      */
     private final ByteBuf overflow = Unpooled.buffer(0);
 
     private @Nullable String fault;
 
-    Inbox(int slotBytes) {
+    ReceiveBuffer(int slotBytes) {
         this.slotBytes = slotBytes;
-        ByteBuffer memory = OffHeap.allocateAligned(2 * Framing.frameBytes(slotBytes));
+        ByteBuffer memory = OffHeap.allocateAligned(2 * frameBytes(slotBytes));
         bytes = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(memory).clear());
         packet = new Packet(memory);
+    }
+
+    static int frameBytes(int packetBytes) {
+        return HEADER_BYTES + ((packetBytes + Packet.ALIGNMENT_BYTES - 1) & -Packet.ALIGNMENT_BYTES);
     }
 
     /** Returns the buffer for Netty's next read, if there is room. */
@@ -58,7 +66,7 @@ final class Inbox {
 
     @Nullable
     Packet peek() {
-        if (bytes.readableBytes() < Framing.HEADER_BYTES) {
+        if (bytes.readableBytes() < HEADER_BYTES) {
             return null;
         }
         int length = bytes.getIntLE(bytes.readerIndex());
@@ -66,8 +74,8 @@ final class Inbox {
             fault = Pipe.malformed(length, slotBytes);
             return null;
         }
-        boolean whole = bytes.readableBytes() >= Framing.frameBytes(length);
-        return whole ? packet.moveTo(bytes.readerIndex() + Framing.HEADER_BYTES, length) : null;
+        boolean whole = bytes.readableBytes() >= frameBytes(length);
+        return whole ? packet.moveTo(bytes.readerIndex() + HEADER_BYTES, length) : null;
     }
 
     /** Says why the stream can be read no further, if {@link #peek} has met a length that no packet has. */
@@ -77,8 +85,8 @@ final class Inbox {
     }
 
     void release() {
-        bytes.skipBytes(Framing.frameBytes(packet.lengthBytes()));
-        boolean nextMayNotFit = bytes.capacity() - bytes.readerIndex() < Framing.frameBytes(slotBytes);
+        bytes.skipBytes(frameBytes(packet.lengthBytes()));
+        boolean nextMayNotFit = bytes.capacity() - bytes.readerIndex() < frameBytes(slotBytes);
         if (!bytes.isReadable() || (nextMayNotFit && peek() == null)) {
             bytes.discardReadBytes();
             if (overflow.isReadable()) {

@@ -3,7 +3,7 @@ package io.github.horovod4j.internal.transport.tcp;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.transport.net.Connection;
-import io.github.horovod4j.internal.transport.net.Conversation;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
@@ -15,41 +15,42 @@ import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The socket on which a rank accepts its peers. It opens before the roster exists, and a quick peer can call before the
- * roster has reached this rank, so early callers are put on hold.
+ * The socket on which a rank accepts its peers. It opens before the roster exists, and a quick peer can dial before the
+ * roster has reached this rank, so early connections are queued.
  */
-public final class Switchboard {
-    private record Call(Hello hello, Connection connection) {}
+public final class Acceptor {
+    private record Queued(Hello hello, Connection connection) {}
 
     private final Network network;
-    private final List<Call> onHold = new ArrayList<>();
+    private final List<Queued> queued = new ArrayList<>();
     private @Nullable InetSocketAddress address;
-    private BiConsumer<Hello, Connection> answerer = (hello, connection) -> onHold.add(new Call(hello, connection));
+    private BiConsumer<Hello, Connection> consumer = (hello, connection) -> queued.add(new Queued(hello, connection));
 
-    public Switchboard(Network network) {
+    public Acceptor(Network network) {
         this.network = network;
     }
 
-    /** Listens on {@code ownAddress} alone, so that a job that met on loopback stays there. */
+    /** Listens on {@code ownAddress} alone, so that a job that began on loopback stays there. */
     public InetSocketAddress listen(InetAddress ownAddress, PortRange ports) throws IOException {
         if (address == null || !address.getAddress().equals(ownAddress)) {
             address = new InetSocketAddress(
-                    ownAddress, network.listen(ownAddress, ports, Caller::new).getPort());
+                    ownAddress,
+                    network.listen(ownAddress, ports, HelloReader::new).getPort());
         }
         return address;
     }
 
-    void answerWith(BiConsumer<Hello, Connection> newAnswerer) {
-        answerer = newAnswerer;
-        onHold.forEach(call -> answerer.accept(call.hello, call.connection));
-        onHold.clear();
+    void start(BiConsumer<Hello, Connection> newConsumer) {
+        consumer = newConsumer;
+        queued.forEach(early -> consumer.accept(early.hello, early.connection));
+        queued.clear();
     }
 
-    private final class Caller implements Conversation {
+    private final class HelloReader implements ConnectionHandler {
 
         @Override
         public void received(Connection connection, WireReader message) {
-            answerer.accept(Hello.read(message), connection);
+            consumer.accept(Hello.read(message), connection);
         }
 
         @Override
