@@ -59,8 +59,8 @@ public final class Handle<T> {
     }
 
     /**
-     * Returns a new future of the result. Its callbacks run on a worker thread, never on the coordinator. Cancelling or
-     * completing the future does not affect the operation.
+     * Returns a new future of the result. A worker thread completes it, and so runs its callbacks, never the
+     * coordinator. Cancelling or completing the future does not affect the operation.
      */
     public CompletableFuture<T> toCompletableFuture() {
         return job.threads().future(request, this::result);

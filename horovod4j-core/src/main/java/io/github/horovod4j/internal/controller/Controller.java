@@ -136,7 +136,9 @@ public final class Controller {
         decide(validation.checkedDecision(decisionFromParent.read(operation, message, eager, ranks.size())), nowNanos);
     }
 
-    /** Passes on the request of this rank's subtree once that is complete, and in the root group decides once all are. */
+    /**
+     * Passes on the request of this rank's subtree once that is complete, and in the root group decides once all are.
+     */
     private void advance(Negotiation negotiation, long nowNanos) {
         MergedRequest ownSubtree = negotiation.mergeOwnSubtree(eager);
         if (ownSubtree != null) {

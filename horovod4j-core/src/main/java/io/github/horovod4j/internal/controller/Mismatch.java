@@ -53,7 +53,10 @@ final class Mismatch {
                 ranksByCall.computeIfAbsent(signature, unused -> new BitSet()).or(ranks));
     }
 
-    /** Returns the error that every rank throws. It blames a refused rank, or else one outside the largest number that agree. */
+    /**
+     * Returns the error that every rank throws. It blames a refused rank, or else one outside the largest number that
+     * agree.
+     */
     OperationFailedException explain(String name, Ranks ranks) {
         List<Map.Entry<Signature, BitSet>> calls = new ArrayList<>(ranksByCall.entrySet());
         int firstDifference = firstDifferingPart();

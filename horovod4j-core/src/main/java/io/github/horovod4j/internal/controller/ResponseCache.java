@@ -20,7 +20,8 @@ import org.jspecify.annotations.Nullable;
  * operation here, so it is checked by comparing references, and travels as the operation's cache id.
  *
  * <p>Each rank numbers its own cache, and a message says when a number gets a new meaning. So ranks need not agree on
- * what is cached, and a peer's operation is checked like any other. Thread-safe.
+ * what is cached, and a peer's operation is checked like any other. A name's entry is also the lock that keeps a
+ * second call of that name out while one is pending. Thread-safe.
  */
 public final class ResponseCache {
     /** A name that keeps changing its call, as by a new scale factor at every step, takes no more room than this. */
@@ -47,12 +48,16 @@ public final class ResponseCache {
         @Override
         public void release() {
             decrementAndGet();
-            evictIfUnused();
+            if (operations.length == 0) {
+                evictIfUnused();
+            }
         }
 
         void evictIfUnused() {
-            if (operations.length == 0 && compareAndSet(0, EVICTED)) {
-                entries.remove(name, this);
+            synchronized (ResponseCache.this) {
+                if (operations.length == 0 && compareAndSet(0, EVICTED)) {
+                    entries.remove(name, this);
+                }
             }
         }
     }

@@ -13,10 +13,11 @@ import java.util.stream.IntStream;
 
 /**
  * Those whose requests one rank merges, and how often each has joined. They are numbered: the rank itself, then its
- * children, which together are its subtree; then, if it is in the root group, that group's subtrees, its own among them.
+ * children, which together are its subtree; then, if it is in the root group, that group's subtrees, its own among
+ * them.
  *
- * <p>A join ends a sender's <i>round</i>. It makes no more requests in that round, and its later ones belong to the next.
- * So a rank that has seen all join may go on at once, while others have yet to see it.
+ * <p>A join ends a sender's <i>round</i>. It makes no more requests in that round, and its later ones belong to the
+ * next. So a rank that has seen all join may go on at once, while others have yet to see it.
  */
 final class Senders {
     static final int SELF = 0;

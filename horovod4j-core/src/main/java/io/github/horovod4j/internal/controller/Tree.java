@@ -95,7 +95,9 @@ public record Tree(int rank, int size, int parent, List<Subtree> children, List<
                 .toArray();
     }
 
-    /** Returns the ranks to keep watch on: those of the tree, and those of the ring, whose watchers may finish first. */
+    /**
+     * Returns the ranks to keep watch on: those of the tree, and those of the ring, whose watchers may finish first.
+     */
     public int[] watched() {
         IntStream ring =
                 IntStream.of((rank + 1) % size, (rank + size - 1) % size).filter(peer -> peer != rank);

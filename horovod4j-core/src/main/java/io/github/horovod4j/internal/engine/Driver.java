@@ -139,8 +139,11 @@ final class Driver {
 
     /** Tells the coordinator, after a step, whether to release the engine. */
     boolean isCoordinatorDone(boolean moved) {
-        return callersMayRun.getAsBoolean()
-                && (!waiters.isEmpty() || !(moved || engine.isBusy() || engine.hasQueuedWork()));
+        return callersMayRun.getAsBoolean() && (hasWaiter() || !(moved || engine.isBusy() || engine.hasQueuedWork()));
+    }
+
+    boolean hasWaiter() {
+        return !waiters.isEmpty();
     }
 
     /** Lets go of the engine, and sees to it that whatever remains gets a runner. */

@@ -192,7 +192,7 @@ final class Engine implements ControlPipes.Listener {
 
     /** Tells whether a call of this rank is under way, a message is waiting for room, or a peer may need serving. */
     boolean isBusy() {
-        return requests.count() > 0 || controlPipes.hasUnsent() || !services.isEmpty();
+        return requests.count() > 0 || controlPipes.hasUnsent() || !services.isEmpty() || transport.isAccepting();
     }
 
     boolean hasDataToMove() {

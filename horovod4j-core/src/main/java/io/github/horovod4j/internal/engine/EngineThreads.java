@@ -70,6 +70,12 @@ public final class EngineThreads {
             // An operation cannot be taken back, so the only way to let go of its tensor is to end the job.
             abort(new InterruptedException(Thread.currentThread().getName() + " was interrupted while it waited for "
                     + Words.operation(call.name())));
+            // Another caller who has seen the job end may still be failing this call.
+            call.unparkWhenDone(Thread.currentThread());
+            while (!call.isDone()) {
+                Thread.interrupted();
+                LockSupport.park(call);
+            }
             Thread.currentThread().interrupt();
         }
         if (!call.isDone()) {
@@ -253,7 +259,7 @@ public final class EngineThreads {
         long lastMovedNanos = System.nanoTime();
         for (long nowNanos = lastMovedNanos; ; nowNanos = System.nanoTime()) {
             boolean moved = engine.step(nowNanos);
-            if (engine.end() != null || driver.isCoordinatorDone(moved)) {
+            if (engine.end() != null || (driver.isCoordinatorDone(moved) && !findsRareWork(nowNanos))) {
                 return;
             }
             if (moved) {
@@ -265,6 +271,15 @@ public final class EngineThreads {
                         : lastMovedNanos;
             }
         }
+    }
+
+    /** Before the coordinator leaves an idle engine, it has the transport look at all that a poll leaves out. */
+    private boolean findsRareWork(long nowNanos) {
+        if (driver.hasWaiter()) {
+            return false;
+        }
+        sleep(nowNanos, 0, () -> false);
+        return engine.end() != null || !driver.isCoordinatorDone(engine.step(nowNanos));
     }
 
     private void shutDown(JobFailure end) {
@@ -287,11 +302,11 @@ public final class EngineThreads {
     /** Fails the job everywhere, and returns once this rank has told its peers and let go of its tensors. */
     void abort(Throwable cause) {
         engine.abort(cause);
-        join();
+        awaitShutdown();
     }
 
     /** Waits for the coordinator to finish with a job that has been told to end. That takes a bounded time. */
-    void join() {
+    void awaitShutdown() {
         driver.runNow();
         borrowedThread.exceptionally(reportedByTheEngine -> null).join();
         boolean interrupted = false;

@@ -245,7 +245,7 @@ public final class Job {
     public void close() {
         closed = true;
         engine.close();
-        threads.join();
+        threads.awaitShutdown();
         outlets.close();
         changeHooks(runtime -> runtime.removeShutdownHook(exitHook));
     }

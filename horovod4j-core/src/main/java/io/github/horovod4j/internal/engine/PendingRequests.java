@@ -61,7 +61,7 @@ final class PendingRequests implements Request.Completer {
         return endedCount;
     }
 
-    /** Hands each new request to its pipeline, and returns whether there was any. A fault in one loses no other. */
+    /** Hands each new request to its pipeline, and returns whether there was any. */
     boolean submitAll(long nowNanos) {
         Request request = take();
         boolean any = request != null;
@@ -73,7 +73,7 @@ final class PendingRequests implements Request.Completer {
         return any;
     }
 
-    /** Returns the oldest of the new requests. */
+    /** Returns the oldest of the new requests. All are linked in first, so that a fault in one cannot lose the rest. */
     private @Nullable Request take() {
         Request last = hasUntaken() ? newestAdded.getAndSet(null) : null;
         if (last == null) {
@@ -157,8 +157,12 @@ final class PendingRequests implements Request.Completer {
 
     /** Any thread may call this. */
     void failUntaken(JobFailedException cause) {
-        for (Request request = newestAdded.getAndSet(null); request != null; request = request.older) {
+        Request request = newestAdded.getAndSet(null);
+        while (request != null) {
+            Request older = request.older;
+            request.older = null;
             request.end(cause);
+            request = older;
         }
     }
 }

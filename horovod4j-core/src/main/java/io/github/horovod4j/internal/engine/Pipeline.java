@@ -183,7 +183,7 @@ public final class Pipeline implements Request.Target {
     /** Takes each response from the controller through the planner to an executor. Returns whether any data moved. */
     boolean advance(long nowNanos) {
         if (!responses.isEmpty()) {
-            NoInline.call(Pipeline::planResponses, this, nowNanos);
+            NoInline.call(Pipeline::takeResponses, this, nowNanos);
         }
         controller.send();
         boolean moved = false;
@@ -194,15 +194,17 @@ public final class Pipeline implements Request.Target {
         return moved;
     }
 
-    private boolean planResponses(long nowNanos) {
+    private boolean takeResponses(long nowNanos) {
         boolean idle = areExecutorsIdle();
-        for (Response next = controller.nextResponse(idle, nowNanos);
-                next != null;
-                next = controller.nextResponse(idle, nowNanos)) {
+        while (true) {
+            Response next = controller.nextResponse(idle, nowNanos);
+            if (next == null) {
+                return true;
+            }
             // What this rank sends gets the first turn, so that its peer has something to do.
-            executors[next.first().signature().root() == rank ? 0 : executors.length - 1].add(next, planner.plan(next));
+            int executor = next.first().signature().root() == rank ? 0 : executors.length - 1;
+            executors[executor].add(next, () -> planner.plan(next));
         }
-        return true;
     }
 
     private boolean areExecutorsIdle() {

@@ -13,7 +13,9 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** The pipelines that the engine serves. It advances only the active ones, so those that are not in use cost nothing. */
+/**
+ * The pipelines that the engine serves. It advances only the active ones, so those that are not in use cost nothing.
+ */
 final class Pipelines {
     /** A message for a pipeline that this rank has yet to make. */
     private record Early(int sender, WireReader message) {}

@@ -12,10 +12,10 @@ import org.jspecify.annotations.Nullable;
 public final class ProcessSetState {
     static final int WORLD = 0;
     static final String REMOVED = "its process set has been removed";
-    private static final int LANES_PER_SLOT = 2;
+    private static final int LANES_PER_SET = 2;
 
     private final int id;
-    private final int slot;
+    private final int laneIndex;
     private final Ranks ranks;
     private final RankContext context;
     private final int rank;
@@ -23,10 +23,10 @@ public final class ProcessSetState {
     private final Map<Integer, Pipeline> pairs = new ConcurrentHashMap<>();
     private volatile boolean removed;
 
-    /** The {@code slot} picks the lanes. A removed process set's is used again, and with it its pipes. */
-    ProcessSetState(int id, int slot, Ranks ranks, RankContext context) {
+    /** The {@code laneIndex} picks the lanes. A removed process set's is used again, and with it its pipes. */
+    ProcessSetState(int id, int laneIndex, Ranks ranks, RankContext context) {
         this.id = id;
-        this.slot = slot;
+        this.laneIndex = laneIndex;
         this.ranks = ranks;
         this.context = context;
         rank = ranks.indexOf(context.rank());
@@ -36,15 +36,15 @@ public final class ProcessSetState {
     }
 
     int firstLane() {
-        return Transport.CONTROL_LANE + 1 + LANES_PER_SLOT * slot;
+        return Transport.CONTROL_LANE + 1 + LANES_PER_SET * laneIndex;
     }
 
     public int id() {
         return id;
     }
 
-    int slot() {
-        return slot;
+    int laneIndex() {
+        return laneIndex;
     }
 
     public Ranks ranks() {

@@ -18,14 +18,14 @@ public final class ProcessSetTable {
     private final Job job;
     private final Engine engine;
     private final List<ProcessSetState> live = new ArrayList<>();
-    private final BitSet slots = new BitSet();
+    private final BitSet laneIndices = new BitSet();
     private int nextId = ProcessSetState.WORLD + 1;
 
     ProcessSetTable(Job job, Engine engine) {
         this.job = job;
         this.engine = engine;
         live.add(engine.world);
-        slots.set(engine.world.slot());
+        laneIndices.set(engine.world.laneIndex());
     }
 
     public ProcessSetState world() {
@@ -38,8 +38,8 @@ public final class ProcessSetTable {
 
     /** Adds a process set that all ranks have just agreed on. Disjoint ones may be added under one number. */
     public synchronized ProcessSetState add(Ranks ranks) {
-        ProcessSetState set = new ProcessSetState(nextId++, slots.nextClearBit(0), ranks, engine.context);
-        slots.set(set.slot());
+        ProcessSetState set = new ProcessSetState(nextId++, laneIndices.nextClearBit(0), ranks, engine.context);
+        laneIndices.set(set.laneIndex());
         live.add(set);
         set.ownPipeline().ifPresent(engine::attach);
         job.runNow();
@@ -84,7 +84,7 @@ public final class ProcessSetTable {
 
     synchronized void forget(ProcessSetState set) {
         live.remove(set);
-        slots.clear(set.slot());
+        laneIndices.clear(set.laneIndex());
         engine.remove(set.id());
         job.runNow();
     }

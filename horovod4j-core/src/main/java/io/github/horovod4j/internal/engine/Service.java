@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.engine;
 
 /**
  * Work that the engine steps beside the collectives, and that peers may ask for with no matching call here. Only the
- * thread at the wheel calls these methods. They never block and never run users' code. What they throw fails the job.
+ * engine calls these methods. They never block and never run users' code. What they throw fails the job.
  */
 public interface Service {
     /** Does what can be done now, and returns whether that was anything. */

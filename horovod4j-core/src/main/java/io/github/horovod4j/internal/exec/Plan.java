@@ -4,7 +4,7 @@ package io.github.horovod4j.internal.exec;
  * One rank's steps in a collective. It holds no tensor and never changes, so it is replayed for every response of its
  * size, as a persistent collective of MPI is.
  *
- * @param channels these run side by side. Each is a sequence of stages, and a stage's steps run side by side too. So
+ * @param channels these run side by side. Each is a sequence of phases, and a phase's steps run side by side too. So
  *     no two steps that may run at once use one pipe in the same direction.
  * @param peers all that the steps name
  * @param scratchElements how many partials the steps keep between them

@@ -9,22 +9,25 @@ import java.util.BitSet;
 import java.util.Deque;
 import java.util.List;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Runs responses one after another, in the order that all ranks were given, and completes their requests. */
 public final class PlanExecutor {
     /** Keeps a turn short, so that heartbeats and negotiation flow while a large tensor moves. */
     private static final int MAX_ADVANCES_PER_TURN = 32;
 
-    private record Queued(Response response, List<Task> tasks) {}
+    private record Queued(Response response, Supplier<List<Task>> tasks) {}
 
-    private final DataPipes pipes;
-    private final PlanRunner runner;
+    private final PlanInterpreter interpreter;
     private final Request.Completer completer;
     private final Recorder recorder;
     private final LongSupplier clock;
     private final Deque<Queued> queue = new ArrayDeque<>();
 
-    /** How many tasks of the first response have been started. */
+    /** Those of the first response, once its turn has come. */
+    private @Nullable List<Task> tasks;
+
     private int startedTasks;
 
     private long startedNanos;
@@ -37,15 +40,15 @@ public final class PlanExecutor {
             Request.Completer completer,
             Recorder recorder,
             LongSupplier clock) {
-        this.pipes = pipes;
         this.completer = completer;
         this.recorder = recorder;
         this.clock = clock;
-        runner = new PlanRunner(pipes, deterministic);
+        interpreter = new PlanInterpreter(pipes, deterministic);
     }
 
-    public void add(Response response, List<Task> tasks) {
-        queue.add(new Queued(response, tasks));
+    /** Its tasks are asked for only when its turn comes, since they may allocate. */
+    public void add(Response response, Supplier<List<Task>> planned) {
+        queue.add(new Queued(response, planned));
     }
 
     public boolean isIdle() {
@@ -55,7 +58,8 @@ public final class PlanExecutor {
     /** Moves the first response on, and returns whether anything moved. */
     public boolean advance(long nowNanos) {
         Queued first = queue.element();
-        if (startedTasks == 0) {
+        if (tasks == null) {
+            tasks = first.tasks.get();
             startedNanos = nowNanos;
             for (Request request : first.response.requests()) {
                 request.span.started(first.response.requests().size(), nowNanos);
@@ -63,14 +67,14 @@ public final class PlanExecutor {
         }
         boolean moved = false;
         for (int turns = 0; turns < MAX_ADVANCES_PER_TURN; turns++) {
-            if (runner.isDone() && startedTasks < first.tasks.size()) {
-                runner.start(first.tasks.get(startedTasks++));
-            } else if (!runner.advance()) {
+            if (interpreter.isDone() && startedTasks < tasks.size()) {
+                interpreter.start(tasks.get(startedTasks++));
+            } else if (!interpreter.advance()) {
                 break;
             }
             moved = true;
         }
-        if (runner.isDone() && startedTasks == first.tasks.size() && pipes.areFlushed()) {
+        if (interpreter.isDone() && startedTasks == tasks.size() && interpreter.isFlushed()) {
             moved = NoInline.call(PlanExecutor::finish, this, clock.getAsLong());
         }
         if (moved) {
@@ -80,6 +84,7 @@ public final class PlanExecutor {
     }
 
     private boolean finish(long nowNanos) {
+        tasks = null;
         startedTasks = 0;
         recorder.transferred(nowNanos - startedNanos);
         for (Request request : queue.remove().response.requests()) {
@@ -94,7 +99,7 @@ public final class PlanExecutor {
     }
 
     public BitSet awaitedPeers() {
-        return runner.awaitedPeers();
+        return interpreter.awaitedPeers();
     }
 
     public long lastMovedNanos() {

@@ -20,7 +20,9 @@ public record Step(
         long offset,
         int level) {
 
-    /** What a step does with each packet's worth of elements. Partials are sums so far, in a type that is wide enough. */
+    /**
+     * What a step does with each packet's worth of elements. Partials are sums so far, in a type that is wide enough.
+     */
     public enum Primitive {
         /** Sends the source, and keeps it in the target if that is other memory. */
         COPY_SEND,

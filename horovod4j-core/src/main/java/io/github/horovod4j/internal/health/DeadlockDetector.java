@@ -49,6 +49,8 @@ public final class DeadlockDetector {
     }
 
     /**
+     * Reports a standstill, or on rank 0 fails the job for one.
+     *
      * @param mayBeStill false if data is due to move, or deadlock is not to be looked for
      * @param eventCount grows with whatever else happens on this rank
      */

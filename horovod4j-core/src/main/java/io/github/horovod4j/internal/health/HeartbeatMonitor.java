@@ -28,7 +28,9 @@ import org.jspecify.annotations.Nullable;
 public final class HeartbeatMonitor {
     private static final long MAX_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
 
-    /** A pipe can break because its peer is shutting down for another's fault. The real cause gets this long to come. */
+    /**
+     * A pipe can break because its peer is shutting down for another's fault. The real cause gets this long to come.
+     */
     private static final long CAUSE_DELAY_NANOS = Duration.ofMillis(500).toNanos();
 
     private final ControlPipes pipes;
@@ -110,8 +112,8 @@ public final class HeartbeatMonitor {
 
     /**
      * Checks a rank whose data is awaited but that sends no heartbeats: it has said goodbye, or has never been heard.
-     * One never heard may just be behind, so it is lost only once the whole job has stood still for long enough that its
-     * own watchers would have spoken, had they not finished.
+     * One never heard may just be behind, so it is lost only once the whole job has stood still for long enough that
+     * its own watchers would have spoken, had they not finished.
      */
     public void checkStillSending(int rank, long waitedNanos, long nowNanos) {
         ControlPipe pipe = pipes.to(rank);

@@ -28,7 +28,7 @@ final class BinomialTree {
         // The farthest first, since it has the most ranks beneath it.
         int[] children = new int[levels(reach)];
         Arrays.setAll(children, i -> topology.after(1 << (children.length - 1 - i)));
-        plan.stage(
+        plan.phase(
                 place == 0
                         ? plan.copySend(INPUT, 0, OUTPUT, plan.all, children)
                         : plan.recvCopySend(topology.after(-Integer.lowestOneBit(place)), OUTPUT, plan.all, children));
@@ -38,9 +38,9 @@ final class BinomialTree {
      * Adaptive summation over any number of ranks. At level k, a rank that is a multiple of 2^(k+1) combines its value
      * with that of the rank 2^k above, if there is one. Rank 0 ends with the result and streams it along the chain.
      *
-     * <p>A combination's weights depend on the two whole tensors, so they take a pass to measure. No rank stores a value
-     * in between: each pass streams the inputs up the tree again, combining them with the weights found so far. That
-     * costs log P + 1 passes, and buys one packet of scratch and a single rounding.
+     * <p>A combination's weights depend on the two whole tensors, so they take a pass to measure. No rank stores a
+     * value in between: each pass streams the inputs up the tree again, combining them with the weights found so far.
+     * That costs log P + 1 passes, and buys one packet of scratch and a single rounding.
      */
     static void adasum(PlanBuilder plan) {
         Topology topology = plan.topology;
@@ -56,27 +56,27 @@ final class BinomialTree {
         }
         if (topology.rank() > 0) {
             plan.newChannel();
-            plan.stage(plan.recvCopySend(topology.below(), OUTPUT, plan.all, peers(topology.above())));
+            plan.phase(plan.recvCopySend(topology.below(), OUTPUT, plan.all, peers(topology.above())));
         }
     }
 
     /** Measures the combinations of level {@code top}, or in the last pass delivers the result. */
     private static void climb(PlanBuilder plan, Range block, int top, int levels) {
         int rank = plan.topology.rank();
-        plan.stage(plan.onScratch(Primitive.LOAD_SCRATCH, NOBODY, block, block, NOBODY));
+        plan.phase(plan.onScratch(Primitive.LOAD_SCRATCH, NOBODY, block, block, NOBODY));
         for (int level = 0; level <= top && level < levels; level++) {
             int distance = 1 << level;
             if ((rank & distance) != 0) {
-                plan.stage(plan.onScratch(Primitive.SEND_SCRATCH, NOBODY, block, block, rank - distance));
+                plan.phase(plan.onScratch(Primitive.SEND_SCRATCH, NOBODY, block, block, rank - distance));
                 return;
             }
             if (rank + distance < plan.topology.size()) {
                 Primitive primitive = level == top ? Primitive.ADASUM_MEASURE : Primitive.ADASUM_COMBINE;
-                plan.stage(plan.step(primitive, peers(rank + distance), block, peers(NOBODY), block.start(), level));
+                plan.phase(plan.step(primitive, peers(rank + distance), block, peers(NOBODY), block.start(), level));
             }
         }
         if (top == levels) {
-            plan.stage(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, plan.topology.above()));
+            plan.phase(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, plan.topology.above()));
         }
     }
 }

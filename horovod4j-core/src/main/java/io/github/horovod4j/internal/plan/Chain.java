@@ -26,13 +26,13 @@ final class Chain {
         if (plan.topology.size() == 1) {
             // That still scales them.
             for (Range block : plan.all.blocks(plan.key.packetElements())) {
-                plan.stage(plan.onScratch(Primitive.LOAD_SCRATCH, NOBODY, block, block, NOBODY));
-                plan.stage(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, NOBODY));
+                plan.phase(plan.onScratch(Primitive.LOAD_SCRATCH, NOBODY, block, block, NOBODY));
+                plan.phase(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, NOBODY));
             }
         } else if (above == NOBODY) {
-            plan.stage(plan.reduceCopySend(peers(below), plan.all, returnTo));
+            plan.phase(plan.reduceCopySend(peers(below), plan.all, returnTo));
         } else {
-            plan.stage(
+            plan.phase(
                     plan.reduceSend(peers(below), plan.all, above),
                     plan.recvCopySend(above, OUTPUT, rank < plan.key.root() ? Range.EMPTY : plan.all, returnTo));
         }
@@ -43,7 +43,7 @@ final class Chain {
         Topology topology = plan.topology;
         if (topology.rank() >= plan.key.root()) {
             int from = topology.rank() == plan.key.root() ? NOBODY : topology.below();
-            plan.stage(plan.step(Primitive.SCAN, peers(from), plan.all, peers(topology.above()), 0, 0));
+            plan.phase(plan.step(Primitive.SCAN, peers(from), plan.all, peers(topology.above()), 0, 0));
         }
     }
 
@@ -51,7 +51,7 @@ final class Chain {
     static void broadcast(PlanBuilder plan) {
         Topology topology = plan.topology;
         int[] to = peers(topology.after(1) == plan.key.root() ? NOBODY : topology.after(1));
-        plan.stage(
+        plan.phase(
                 topology.rank() == plan.key.root()
                         ? plan.copySend(INPUT, 0, OUTPUT, plan.all, to)
                         : plan.recvCopySend(topology.after(-1), OUTPUT, plan.all, to));
@@ -64,16 +64,16 @@ final class Chain {
         Range status = new Range(0, CustomReduction.STATUS_LENGTH);
         for (Range block : plan.all.blocks(plan.key.blockElements())) {
             Range value = new Range(0, block.length());
-            plan.stage(plan.recvCopySend(below, Buffer.STATUS, status));
-            plan.stage(plan.recvCopySend(below, Buffer.ACCUMULATED, value));
-            plan.stage(plan.copySend(INPUT, -block.start(), Buffer.OPERAND, value));
-            plan.stage(plan.step(Primitive.CUSTOM_COMBINE, peers(NOBODY), value, peers(NOBODY), 0, 0));
-            plan.stage(plan.send(Buffer.STATUS, status, above));
-            plan.stage(plan.send(Buffer.ACCUMULATED, value, above));
-            plan.stage(plan.recvCopySend(above, Buffer.STATUS, status, peers(below)));
-            plan.stage(plan.recvCopySend(above, Buffer.ACCUMULATED, value, peers(below)));
-            plan.stage(plan.copySend(Buffer.ACCUMULATED, block.start(), OUTPUT, block));
-            plan.stage(plan.step(Primitive.CUSTOM_END_BLOCK, peers(NOBODY), value, peers(NOBODY), 0, 0));
+            plan.phase(plan.recvCopySend(below, Buffer.STATUS, status));
+            plan.phase(plan.recvCopySend(below, Buffer.ACCUMULATED, value));
+            plan.phase(plan.copySend(INPUT, -block.start(), Buffer.OPERAND, value));
+            plan.phase(plan.step(Primitive.CUSTOM_COMBINE, peers(NOBODY), value, peers(NOBODY), 0, 0));
+            plan.phase(plan.send(Buffer.STATUS, status, above));
+            plan.phase(plan.send(Buffer.ACCUMULATED, value, above));
+            plan.phase(plan.recvCopySend(above, Buffer.STATUS, status, peers(below)));
+            plan.phase(plan.recvCopySend(above, Buffer.ACCUMULATED, value, peers(below)));
+            plan.phase(plan.copySend(Buffer.ACCUMULATED, block.start(), OUTPUT, block));
+            plan.phase(plan.step(Primitive.CUSTOM_END_BLOCK, peers(NOBODY), value, peers(NOBODY), 0, 0));
         }
     }
 }

@@ -15,8 +15,8 @@ final class Direct {
     private Direct() {}
 
     /**
-     * Each rank is sent its chunk by all others, reduces it, and sends them the result. That moves the same bytes as the
-     * ring, but a rank waits only twice for each block, which counts most where ranks take turns on too few cores.
+     * Each rank is sent its chunk by all others, reduces it, and sends them the result. That moves the same bytes as
+     * the ring, but a rank waits only twice for each block, which counts most where ranks take turns on too few cores.
      *
      * <p>A chunk is one packet, and a pipe never holds more than a result and the next block's chunk, so none fills.
      */
@@ -24,9 +24,9 @@ final class Direct {
         int size = plan.topology.size();
         int[] others = IntStream.range(1, size).map(plan.topology::after).toArray();
         for (Range block : plan.all.blocks((long) size * plan.key.packetElements())) {
-            plan.stage(each(others, peer -> plan.reduceSend(peers(NOBODY), block.part(peer, size), peer)));
-            plan.stage(plan.reduceCopySend(others, block.part(plan.topology.rank(), size), others));
-            plan.stage(each(others, peer -> plan.recvCopySend(peer, OUTPUT, block.part(peer, size))));
+            plan.phase(each(others, peer -> plan.reduceSend(peers(NOBODY), block.part(peer, size), peer)));
+            plan.phase(plan.reduceCopySend(others, block.part(plan.topology.rank(), size), others));
+            plan.phase(each(others, peer -> plan.recvCopySend(peer, OUTPUT, block.part(peer, size))));
         }
     }
 
@@ -35,19 +35,19 @@ final class Direct {
     }
 
     /**
-     * Sends each slice straight to its owner: in stage k to the rank k ahead, while receiving from the rank k behind. It
-     * also serves gather and scatter, whose other slices are empty. Ranks with nothing to say never connect.
+     * Sends each slice straight to its owner: in phase k to the rank k ahead, while receiving from the rank k behind.
+     * It also serves gather and scatter, whose other slices are empty. Ranks with nothing to say never connect.
      */
     static void alltoall(PlanBuilder plan) {
         List<Range> sent = Range.adjoining(plan.key.sent());
         List<Range> received = Range.adjoining(plan.key.received());
         Range own = received.get(plan.topology.rank());
-        plan.stage(plan.copySend(
+        plan.phase(plan.copySend(
                 INPUT, own.start() - sent.get(plan.topology.rank()).start(), OUTPUT, own));
         for (int distance = 1; distance < plan.topology.size(); distance++) {
             int to = plan.topology.after(distance);
             int from = plan.topology.after(-distance);
-            plan.stage(plan.send(INPUT, sent.get(to), to), plan.recvCopySend(from, OUTPUT, received.get(from)));
+            plan.phase(plan.send(INPUT, sent.get(to), to), plan.recvCopySend(from, OUTPUT, received.get(from)));
         }
     }
 }

@@ -10,8 +10,8 @@ import java.util.function.Consumer;
 
 /**
  * The allreduces of log P steps, on ranks that stand at the corners of a hypercube. That has a power of two, so the
- * first ranks stand in pairs, as many as it takes. The second of a pair is an <i>extra</i> rank: it gives its elements to
- * the first, and is given the result. Near ranks, which are the likeliest to share a host, are partners in the low
+ * first ranks stand in pairs, as many as it takes. The second of a pair is an <i>extra</i> rank: it gives its elements
+ * to the first, and is given the result. Near ranks, which are the likeliest to share a host, are partners in the low
  * dimensions.
  */
 final class Hypercube {
@@ -36,7 +36,7 @@ final class Hypercube {
         int rank = plan.topology.rank();
         if (rank < 2 * pairs && rank % 2 == 1) {
             // Blocks are whole packets, so an extra rank need not know where they end.
-            plan.stage(
+            plan.phase(
                     plan.reduceSend(peers(NOBODY), plan.all, rank - 1), plan.recvCopySend(rank - 1, OUTPUT, plan.all));
         } else {
             plan.all.blocks(blockElements).forEach(allreduce);
@@ -59,20 +59,20 @@ final class Hypercube {
     static void doubling(PlanBuilder plan) {
         Hypercube cube = new Hypercube(plan);
         cube.forEachBlock(plan.key.packetElements(), block -> {
-            plan.stage(plan.onScratch(Primitive.LOAD_SCRATCH, cube.extra, block, block, NOBODY));
+            plan.phase(plan.onScratch(Primitive.LOAD_SCRATCH, cube.extra, block, block, NOBODY));
             for (int dimension = 0; dimension < cube.dimensions; dimension++) {
-                plan.stage(plan.onScratch(Primitive.SEND_SCRATCH, NOBODY, block, block, cube.partner(dimension)));
-                plan.stage(
+                plan.phase(plan.onScratch(Primitive.SEND_SCRATCH, NOBODY, block, block, cube.partner(dimension)));
+                plan.phase(
                         plan.onScratch(Primitive.RECV_REDUCE_SCRATCH, cube.partner(dimension), block, block, NOBODY));
             }
-            plan.stage(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, cube.extra));
+            plan.phase(plan.onScratch(Primitive.COPY_SEND_SCRATCH, NOBODY, block, block, cube.extra));
         });
     }
 
     /**
-     * Halving and doubling: in each dimension partners split what they answer for, and each sends the other's half. When
-     * a chunk can be split no further its one rank finishes it, and the results retrace the way. A rank sends as little
-     * as in a ring, in 2 log P steps.
+     * Halving and doubling: in each dimension partners split what they answer for, and each sends the other's half.
+     * When a chunk can be split no further its one rank finishes it, and the results retrace the way. A rank sends as
+     * little as in a ring, in 2 log P steps.
      *
      * <p>Between steps the partials of other ranks are held in scratch. A rank's own elements are added last, as the
      * partials leave or are finished. Sending and receiving go on side by side, so a full pipe holds up neither.
@@ -85,10 +85,10 @@ final class Hypercube {
         cube.forEachBlock(blockElements, block -> {
             boolean hasExtra = cube.extra != NOBODY;
             if (hasExtra) {
-                plan.stage(plan.onScratch(Primitive.RECV_SCRATCH, cube.extra, block, block, NOBODY));
+                plan.phase(plan.onScratch(Primitive.RECV_SCRATCH, cube.extra, block, block, NOBODY));
             }
             cube.halve(block, block, 0, hasExtra);
-            plan.stage(plan.send(OUTPUT, block, cube.extra));
+            plan.phase(plan.send(OUTPUT, block, cube.extra));
         });
     }
 
@@ -103,13 +103,13 @@ final class Hypercube {
                 : plan.reduceSend(peers(NOBODY), given, partner);
         if (dimension < dimensions - 1) {
             Primitive hold = isHeld ? Primitive.RECV_REDUCE_SCRATCH : Primitive.RECV_SCRATCH;
-            plan.stage(give, plan.onScratch(hold, partner, block, kept, NOBODY));
+            plan.phase(give, plan.onScratch(hold, partner, block, kept, NOBODY));
             halve(block, kept, dimension + 1, true);
         } else if (isHeld) {
-            plan.stage(give, plan.onScratch(Primitive.RECV_REDUCE_COPY_SCRATCH, partner, block, kept, NOBODY));
+            plan.phase(give, plan.onScratch(Primitive.RECV_REDUCE_COPY_SCRATCH, partner, block, kept, NOBODY));
         } else {
-            plan.stage(give, plan.reduceCopySend(peers(partner), kept));
+            plan.phase(give, plan.reduceCopySend(peers(partner), kept));
         }
-        plan.stage(plan.send(OUTPUT, kept, partner), plan.recvCopySend(partner, OUTPUT, given));
+        plan.phase(plan.send(OUTPUT, kept, partner), plan.recvCopySend(partner, OUTPUT, given));
     }
 }

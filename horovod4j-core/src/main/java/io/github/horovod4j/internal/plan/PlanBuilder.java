@@ -11,7 +11,7 @@ import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 
-/** Collects a plan's stages. Its verbs are all that an algorithm is written in. Any peer may be nobody. */
+/** Collects a plan's phases. Its verbs are all that an algorithm is written in. Any peer may be nobody. */
 final class PlanBuilder {
     final Topology topology;
     final PlanKey key;
@@ -40,13 +40,13 @@ final class PlanBuilder {
                 channels, plan.peers.stream().toArray(), plan.stepCount, plan.scratchElements, plan.readBackElements);
     }
 
-    /** Lets the stages that follow run beside those so far. */
+    /** Lets the phases that follow run beside those so far. */
     void newChannel() {
         channels.add(new ArrayList<>());
     }
 
-    /** Adds steps that run side by side, once the stage before has ended. Those of no elements are left out. */
-    void stage(Step... steps) {
+    /** Adds steps that run side by side, once the phase before has ended. Those of no elements are left out. */
+    void phase(Step... steps) {
         List<Step> kept = new ArrayList<>(steps.length);
         for (Step step : steps) {
             if (step.start() < step.end()) {

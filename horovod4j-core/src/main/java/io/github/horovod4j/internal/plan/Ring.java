@@ -67,11 +67,11 @@ final class Ring {
     }
 
     /**
-     * Crosses the network once per host. The leaders run a ring, each for the tree of its host's other ranks. Of H hosts
-     * each sends 2S(H-1)/H, however many ranks it has.
+     * Crosses the network once per host. The leaders run a ring, each for the tree of its host's other ranks. Of H
+     * hosts each sends 2S(H-1)/H, however many ranks it has.
      *
-     * <p>Partials stream up a tree in the order in which its leader needs them, and results stream down as it gets them.
-     * Neither stream waits for the other, so the ring still cannot jam.
+     * <p>Partials stream up a tree in the order in which its leader needs them, and results stream down as it gets
+     * them. Neither stream waits for the other, so the ring still cannot jam.
      */
     static void hierarchicalAllreduce(PlanBuilder plan) {
         Topology topology = plan.topology;
@@ -82,14 +82,14 @@ final class Ring {
             return;
         }
         for (long i = 0; i < ring.blockCount() * hosts; i++) {
-            plan.stage(
+            plan.phase(
                     plan.reduceSend(topology.children(), ring.chunk(i / hosts, (int) (i % hosts)), topology.parent()));
         }
         plan.newChannel();
         for (long i = 0; i < ring.blockCount() * hosts; i++) {
             // A leader's first result is the chunk that it was the last to add to.
             Range chunk = ring.chunk(i / hosts, hosts - 1 + (int) (i % hosts));
-            plan.stage(plan.recvCopySend(topology.parent(), OUTPUT, chunk, topology.children()));
+            plan.phase(plan.recvCopySend(topology.parent(), OUTPUT, chunk, topology.children()));
         }
     }
 
@@ -123,15 +123,15 @@ final class Ring {
     private void run(long blocks, int lastNumber, Steps steps) {
         for (long block = 0; block < blocks; block++) {
             if (block == 0) {
-                plan.stage(steps.at(0, 0));
+                plan.phase(steps.at(0, 0));
             }
             for (int number = 1; number < lastNumber; number++) {
-                plan.stage(steps.at(block, number));
+                plan.phase(steps.at(block, number));
             }
             if (block + 1 < blocks) {
-                plan.stage(steps.at(block + 1, 0), steps.at(block, lastNumber));
+                plan.phase(steps.at(block + 1, 0), steps.at(block, lastNumber));
             } else {
-                plan.stage(steps.at(block, lastNumber));
+                plan.phase(steps.at(block, lastNumber));
             }
         }
     }

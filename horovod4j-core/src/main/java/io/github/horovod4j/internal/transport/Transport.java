@@ -31,7 +31,12 @@ public interface Transport {
         return Optional.empty();
     }
 
-    /** Moves what can be moved now. */
+    /** Tells whether a peer is in the midst of connecting, and so waits for this rank. */
+    default boolean isAccepting() {
+        return false;
+    }
+
+    /** Moves what can be moved now. It may leave what is rare, such as new connections, to {@link #sleep}. */
     void poll();
 
     /**

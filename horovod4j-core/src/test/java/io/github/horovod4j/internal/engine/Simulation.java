@@ -15,8 +15,8 @@ import java.util.function.IntPredicate;
 import java.util.stream.LongStream;
 
 /**
- * Runs the production engine, its stages and the rule for who runs it on one thread and a made-up clock, under delays, partial
- * reads, crashes and partitions. One seed decides everything.
+ * Runs the production engine, its stages and the rule for who runs it on one thread and a made-up clock, under delays,
+ * partial reads, crashes and partitions. One seed decides everything.
  */
 public final class Simulation {
     private static final long MILLISECOND = 1_000_000;

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.internal.exec.DataPipes;
 import io.github.horovod4j.internal.exec.Operands;
-import io.github.horovod4j.internal.exec.PlanRunner;
+import io.github.horovod4j.internal.exec.PlanInterpreter;
 import io.github.horovod4j.internal.exec.Task;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.kernel.Reducers;
@@ -76,7 +76,7 @@ final class ToyJob {
 
     /** Runs each rank's task to its end. Ranks move in bursts, so that some get as far ahead as they can. */
     void run(BiFunction<Planner, Integer, Task> plan) {
-        List<PlanRunner> running = new ArrayList<>();
+        List<PlanInterpreter> running = new ArrayList<>();
         for (Rank rank : ranks) {
             rank.runner.start(plan.apply(rank.planner, rank.rank));
             running.add(rank.runner);
@@ -88,12 +88,12 @@ final class ToyJob {
                 tried++;
             }
             assertThat(tried).as("the ranks that are stuck").isLessThan(running.size());
-            running.removeIf(PlanRunner::isDone);
+            running.removeIf(PlanInterpreter::isDone);
         }
         assertThat(queues.values()).as("packets left over").allMatch(Deque::isEmpty);
     }
 
-    private boolean burst(PlanRunner runner) {
+    private boolean burst(PlanInterpreter runner) {
         boolean moved = false;
         for (int turns = 1 << random.nextInt(7); turns > 0 && runner.advance(); turns--) {
             moved = true;
@@ -117,13 +117,13 @@ final class ToyJob {
     private final class Rank {
         final int rank;
         final Planner planner;
-        final PlanRunner runner;
+        final PlanInterpreter runner;
         final Map<Integer, Pipe> pipes = new HashMap<>();
 
         Rank(int rank) {
             this.rank = rank;
             planner = new Planner(topology(rank), Ranks.all(hosts.length), reducers, Runnable::run);
-            runner = new PlanRunner(
+            runner = new PlanInterpreter(
                     new DataPipes(hosts.length, peer -> pipes.computeIfAbsent(peer, first -> new ToyPipe(rank, peer))),
                     deterministic);
         }

@@ -7,8 +7,8 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Looks for the best parameters one knob at a time: it tries each other value of a knob, keeps the best, and goes on to the
- * next. The knobs are few, coarse and nearly independent, so this takes fewer samples than fitting a model would.
+ * Looks for the best parameters one knob at a time: it tries each other value of a knob, keeps the best, and goes on to
+ * the next. The knobs are few, coarse and nearly independent, so this takes fewer samples than fitting a model would.
  */
 final class ParameterSearch {
     /** A smaller gain is taken for noise, and the defaults are the safer bet. */

@@ -54,6 +54,7 @@ public final class Network implements AutoCloseable {
 
     private final DrivenEventLoop loop =
             new DrivenEventLoop(EPOLL ? EpollIoHandler.newFactory() : NioIoHandler.newFactory());
+    private final PendingConnections pending = new PendingConnections();
     private final Secret secret;
     private final Tls tls;
     private final long handshakeNanos;
@@ -88,7 +89,6 @@ public final class Network implements AutoCloseable {
     public InetSocketAddress listen(InetSocketAddress address, Supplier<ConnectionHandler> handlers)
             throws IOException {
         loop.takeOver();
-        PendingConnections pending = new PendingConnections();
         ChannelFuture bound = new ServerBootstrap()
                 .group(loop)
                 .channelFactory(() -> EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel())
@@ -161,6 +161,11 @@ public final class Network implements AutoCloseable {
     public static String describe(InetSocketAddress address) {
         String host = address.getHostString();
         return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
+    }
+
+    /** Tells whether a connection that has been accepted is in its handshake. */
+    public boolean isAccepting() {
+        return !pending.isEmpty();
     }
 
     /** Makes this thread's writes go straight to their sockets. */

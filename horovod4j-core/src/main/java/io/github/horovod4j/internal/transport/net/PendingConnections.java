@@ -8,9 +8,9 @@ import java.util.LinkedHashSet;
 import java.util.Set;
 
 /**
- * The connections to one port that have not yet proved the secret. When a queue is full its oldest is closed, so idle
- * connections cannot keep a rank out. Those that have sent nothing queue apart, and cannot evict one that has sent its
- * greeting. A rank that is evicted all the same dials again.
+ * The connections to this process that have not yet proved the secret. When a queue is full its oldest is closed, so
+ * idle connections cannot keep a rank out. Those that have sent nothing queue apart, and cannot evict one that has sent
+ * its greeting. A rank that is evicted all the same dials again.
  */
 final class PendingConnections implements HandshakeHandler.Observer {
     static final int MAX_PER_QUEUE = 512;
@@ -18,6 +18,10 @@ final class PendingConnections implements HandshakeHandler.Observer {
     private final Set<Channel> silent = new LinkedHashSet<>();
     private final Set<Channel> greeted = new LinkedHashSet<>();
     private long rejectedCount;
+
+    boolean isEmpty() {
+        return silent.isEmpty() && greeted.isEmpty();
+    }
 
     void add(Channel channel) {
         enqueue(silent, channel);

@@ -185,6 +185,11 @@ public final class TcpTransport implements Transport {
     }
 
     @Override
+    public boolean isAccepting() {
+        return network.isAccepting();
+    }
+
+    @Override
     public void wakeUp() {
         network.wakeUp();
     }

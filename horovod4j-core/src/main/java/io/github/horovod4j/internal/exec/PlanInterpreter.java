@@ -9,7 +9,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Runs one task after another, and never blocks. A plan that it has run before costs it no allocation. */
-public final class PlanRunner {
+public final class PlanInterpreter {
     private static final int NONE = -1;
 
     private final DataPipes pipes;
@@ -18,21 +18,22 @@ public final class PlanRunner {
     private final List<Packet[]> outBySize = new ArrayList<>();
     private final List<Cursor> cursors = new ArrayList<>();
     private @Nullable Task task;
+    private boolean hasUnflushed;
 
-    /** How far one channel has got: its stage, and for each step of that how many elements it has done. */
+    /** How far one channel has got: its phase, and for each step of that how many elements it has done. */
     private static final class Cursor {
-        int stage;
+        int phase;
         long[] done = {};
 
-        void enter(Step[][] stages, int next) {
-            stage = next;
-            int width = next < stages.length ? stages[next].length : 0;
+        void enter(Step[][] phases, int next) {
+            phase = next;
+            int width = next < phases.length ? phases[next].length : 0;
             done = width > done.length ? new long[width] : done;
             Arrays.fill(done, 0, width, 0);
         }
     }
 
-    public PlanRunner(DataPipes pipes, boolean deterministic) {
+    public PlanInterpreter(DataPipes pipes, boolean deterministic) {
         this.pipes = pipes;
         primitives = new Primitives(deterministic);
     }
@@ -57,6 +58,15 @@ public final class PlanRunner {
         return task == null;
     }
 
+    /**
+     * Tells whether all that it has sent has left, so that no pipe reads a tensor any more. One that has only received
+     * must not wait for what another sends on the same pipe, since that may be waiting for the peer to do the same.
+     */
+    boolean isFlushed() {
+        hasUnflushed = hasUnflushed && !pipes.areFlushed();
+        return !hasUnflushed;
+    }
+
     public int scratchBytes() {
         return primitives.scratchBytes();
     }
@@ -71,8 +81,8 @@ public final class PlanRunner {
         boolean allDone = true;
         for (int channel = 0; channel < channels.length; channel++) {
             Cursor cursor = cursors.get(channel);
-            moved |= cursor.stage < channels[channel].length && advance(channels[channel], cursor, task.operands());
-            allDone &= cursor.stage == channels[channel].length;
+            moved |= cursor.phase < channels[channel].length && advance(channels[channel], cursor, task.operands());
+            allDone &= cursor.phase == channels[channel].length;
         }
         if (allDone) {
             task = null;
@@ -80,8 +90,8 @@ public final class PlanRunner {
         return moved;
     }
 
-    private boolean advance(Step[][] stages, Cursor cursor, Operands operands) {
-        Step[] steps = stages[cursor.stage];
+    private boolean advance(Step[][] phases, Cursor cursor, Operands operands) {
+        Step[] steps = phases[cursor.phase];
         boolean moved = false;
         boolean allDone = true;
         for (int i = 0; i < steps.length; i++) {
@@ -93,7 +103,7 @@ public final class PlanRunner {
             allDone &= index + count == step.end();
         }
         if (allDone) {
-            cursor.enter(stages, cursor.stage + 1);
+            cursor.enter(phases, cursor.phase + 1);
         }
         return moved;
     }
@@ -110,6 +120,7 @@ public final class PlanRunner {
         }
         int count = (int) Math.min(step.packetElements(), step.end() - index);
         int outBytes = primitives.apply(step, operands, in, index, count, out);
+        hasUnflushed |= out.length > 0;
         for (int peer : step.to()) {
             pipes.to(peer).commit(outBytes);
         }
@@ -151,7 +162,7 @@ public final class PlanRunner {
         Step[][][] channels = task == null ? new Step[0][][] : task.plan().channels();
         for (int channel = 0; channel < channels.length; channel++) {
             Cursor cursor = cursors.get(channel);
-            Step[] steps = cursor.stage < channels[channel].length ? channels[channel][cursor.stage] : new Step[0];
+            Step[] steps = cursor.phase < channels[channel].length ? channels[channel][cursor.phase] : new Step[0];
             IntStream.range(0, steps.length)
                     .filter(i -> steps[i].start() + cursor.done[i] < steps[i].end())
                     .map(i ->
