@@ -9,6 +9,7 @@ import io.github.horovod4j.internal.training.MasterWeights;
 import io.github.horovod4j.internal.training.ParameterSpec;
 import io.github.horovod4j.internal.training.Passes;
 import io.github.horovod4j.internal.training.RuleState;
+import io.github.horovod4j.internal.training.SharedFacts;
 import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
@@ -47,6 +48,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class DistributedOptimizer implements Stateful {
     private final Communicator communicator;
+    private final String callName;
 
     /** Tied ones are here once. */
     private final Map<String, Tensor> parameters;
@@ -88,6 +90,7 @@ public final class DistributedOptimizer implements Stateful {
     public DistributedOptimizer(
             Communicator communicator, Map<String, Tensor> parameters, UpdateRule rule, GradientOptions options) {
         this.communicator = requireNonNull(communicator, "communicator");
+        callName = options.values.name;
         List<ParameterSpec> specs = ParameterSpec.of(parameters);
         Map<String, String> owners = Ties.owners(parameters);
         passes = new Passes(specs, name -> requireNonNull(owners.get(name)), options.values.passesPerStep);
@@ -196,6 +199,9 @@ public final class DistributedOptimizer implements Stateful {
         try {
             Map<String, Tensor> used = usedGradients();
             if (localSteps == null) {
+                if (ruleState.stepCount() == 0) {
+                    compareFirstWeights();
+                }
                 onMasters(used.keySet(), () -> apply(used));
             } else {
                 onMasters(masters.keySet(), () -> localSteps.take(() -> apply(used)));
@@ -213,6 +219,12 @@ public final class DistributedOptimizer implements Stateful {
         }
         passes.addLast(ready);
         step();
+    }
+
+    /** Ranks that start apart would stay apart, and each train a model of its own. */
+    private void compareFirstWeights() {
+        String subject = "first weights, which the optimizer's broadcast(0) would make alike";
+        new SharedFacts(communicator, callName + " weights", subject, SharedFacts.checksumsOf(parameters)).verify();
     }
 
     private void apply(Map<String, Tensor> used) {

@@ -5,14 +5,12 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.error.HorovodException;
 import io.github.horovod4j.error.OperationFailedException;
-import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.training.ParameterSpec;
 import io.github.horovod4j.internal.training.SharedFacts;
 import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -50,11 +48,7 @@ public final class Replicas {
      */
     public static void check(Communicator communicator, Map<String, Tensor> tensors) {
         compareModels(communicator, tensors);
-        Map<String, String> checksums = new LinkedHashMap<>();
-        tensors.forEach((name, tensor) -> checksums.put(
-                "the checksum of \"" + name + "\"",
-                Long.toHexString(Storage.of(tensor).memory().checksum())));
-        new SharedFacts(communicator, NAME, "values", checksums).verify();
+        new SharedFacts(communicator, NAME, "values", SharedFacts.checksumsOf(tensors)).verify();
     }
 
     private static void compareModels(Communicator communicator, Map<String, Tensor> tensors) {

@@ -250,4 +250,21 @@ class DistributedOptimizerTest {
             assertThat(weights).containsExactly(8);
         });
     }
+
+    @Test
+    void ranksThatStartFromDifferentWeightsAreRefusedUntilTheyBroadcast() {
+        InProcessJob.run(3, hvd -> {
+            float[] weight = {hvd.rank() / 2};
+            DistributedOptimizer optimizer = new DistributedOptimizer(hvd, Map.of("w", Tensor.wrap(weight)), Sgd.of(1));
+
+            assertThatThrownBy(() -> optimizer.step(Map.of("w", Tensor.wrap(new float[] {3}))))
+                    .isInstanceOf(OperationFailedException.class)
+                    .hasMessageContainingAll("first weights", "broadcast(0)", "\"w\"", "on rank 2");
+            assertThat(weight).containsExactly(hvd.rank() / 2);
+
+            optimizer.broadcast(0);
+            optimizer.step(Map.of("w", Tensor.wrap(new float[] {3})));
+            assertThat(weight).containsExactly(-3);
+        });
+    }
 }

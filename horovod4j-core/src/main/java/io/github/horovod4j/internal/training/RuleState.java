@@ -23,6 +23,10 @@ public final class RuleState {
                         .toList()));
     }
 
+    public long stepCount() {
+        return stepCount[0];
+    }
+
     /** Counts a step, and returns its number. */
     public long nextStep() {
         return ++stepCount[0];

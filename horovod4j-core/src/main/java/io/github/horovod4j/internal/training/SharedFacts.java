@@ -6,6 +6,7 @@ import io.github.horovod4j.Communicator;
 import io.github.horovod4j.ProcessSet;
 import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.ByteArrayInputStream;
@@ -73,6 +74,15 @@ public final class SharedFacts {
     public static Map<String, String> formsOf(List<ParameterSpec> parameters) {
         Map<String, String> facts = new LinkedHashMap<>();
         parameters.forEach(spec -> facts.put("\"" + spec.name() + "\"", spec.form()));
+        return facts;
+    }
+
+    /** Returns facts that differ wherever the tensors' bits do. */
+    public static Map<String, String> checksumsOf(Map<String, Tensor> tensors) {
+        Map<String, String> facts = new LinkedHashMap<>();
+        tensors.forEach((name, tensor) -> facts.put(
+                "the checksum of \"" + name + "\"",
+                Long.toHexString(Storage.of(tensor).memory().checksum())));
         return facts;
     }
 
