@@ -4,11 +4,11 @@ import io.github.horovod4j.Horovod;
 import io.github.horovod4j.cli.bench.AllreduceBench;
 import io.github.horovod4j.cli.bench.BenchFlags;
 import io.github.horovod4j.cli.hosts.HostList;
-import io.github.horovod4j.cli.launch.TcpJob;
+import io.github.horovod4j.cli.launch.StaticJob;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.JavaProgram;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.LocalSite;
+import io.github.horovod4j.cli.spawn.LocalSpawner;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -57,8 +57,8 @@ final class BenchCommand implements Callable<Integer> {
         arguments.addAll(flags.toArguments());
         Program program = jvmFlags.applyTo(JavaProgram.bundled(Main.class.getName()), arguments);
         HostList hosts = HostList.thisHost(count);
-        return new TcpJob(program, hosts, Map.of())
-                .run(Map.of(hosts.all().get(0), new LocalSite()), Console.taggingErrorsOnly());
+        return new StaticJob(program, hosts, Map.of())
+                .run(Map.of(hosts.all().get(0), new LocalSpawner()), Console.taggingErrorsOnly());
     }
 
     private int runAsRank() {

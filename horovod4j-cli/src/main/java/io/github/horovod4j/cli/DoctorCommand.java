@@ -1,7 +1,7 @@
 package io.github.horovod4j.cli;
 
 import io.github.horovod4j.cli.doctor.Doctor;
-import io.github.horovod4j.cli.doctor.Examination;
+import io.github.horovod4j.cli.doctor.HostReport;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.options.SettingFlags;
@@ -55,7 +55,7 @@ final class DoctorCommand implements Callable<Integer> {
 
     static int checkBuild(CommandSpec command) throws IOException, InterruptedException {
         PrintWriter out = command.commandLine().getOut();
-        out.print(Examination.ofThisHost().checklist());
+        out.print(HostReport.ofThisHost().checklist());
         out.flush();
         return ExitCode.OK;
     }

@@ -3,8 +3,8 @@ package io.github.horovod4j.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.horovod4j.cli.elastic.Cooldown;
-import io.github.horovod4j.cli.elastic.Discovery;
-import io.github.horovod4j.cli.elastic.ElasticPlan;
+import io.github.horovod4j.cli.elastic.HostDiscovery;
+import io.github.horovod4j.cli.elastic.ElasticOptions;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.internal.elastic.ElasticLimits;
@@ -79,7 +79,7 @@ final class ElasticFlags {
         return elastic;
     }
 
-    ElasticPlan plan(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings) throws InterruptedException {
+    ElasticOptions options(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings) throws InterruptedException {
         int first = requireNonNullElse(rankCount, requireNonNullElse(minSize, 0));
         int min = requireNonNullElse(minSize, first);
         int max = requireNonNullElse(maxSize, SettingTable.MAX_RANKS);
@@ -92,11 +92,11 @@ final class ElasticFlags {
                 script == null || !hostFlags.namesHosts(),
                 "give --host-discovery-script or a list of hosts, not both.");
         Optional<Cooldown> cooldown = cooldown();
-        Optional<Discovery> discovery = Optional.ofNullable(script)
-                .map(path -> new Discovery(
+        Optional<HostDiscovery> discovery = Optional.ofNullable(script)
+                .map(path -> new HostDiscovery(
                         path, requireNonNullElse(slotsPerHost, 1), settings.get(SettingTable.START_TIMEOUT)));
         HostList hosts = discovery.isPresent() ? discovery.get().first() : fixedHosts(hostFlags, first);
-        return new ElasticPlan(hosts, discovery, ElasticLimits.of(first, min, resets, settings), max, cooldown);
+        return new ElasticOptions(hosts, discovery, ElasticLimits.of(first, min, resets, settings), max, cooldown);
     }
 
     private HostList fixedHosts(HostFlags hostFlags, int first) {

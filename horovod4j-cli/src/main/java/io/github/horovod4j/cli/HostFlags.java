@@ -6,7 +6,7 @@ import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.hosts.Hostfile;
 import io.github.horovod4j.cli.hosts.Slurm;
-import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;

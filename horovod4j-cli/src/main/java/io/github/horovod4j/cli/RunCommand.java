@@ -2,24 +2,24 @@ package io.github.horovod4j.cli;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.cli.elastic.ElasticPlan;
+import io.github.horovod4j.cli.elastic.ElasticOptions;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.launch.ElasticJob;
-import io.github.horovod4j.cli.launch.TcpJob;
+import io.github.horovod4j.cli.launch.StaticJob;
 import io.github.horovod4j.cli.mpi.MpiArguments;
 import io.github.horovod4j.cli.mpi.MpiJob;
-import io.github.horovod4j.cli.mpi.MpiOrder;
+import io.github.horovod4j.cli.mpi.MpiOptions;
 import io.github.horovod4j.cli.mpi.Mpirun;
 import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.Site;
-import io.github.horovod4j.cli.site.Sites;
-import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.cli.spawn.Spawner;
+import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -115,28 +115,28 @@ final class RunCommand implements Callable<Integer> {
 
     private int runElastic(SettingChoices choices) throws IOException, InterruptedException {
         Program program = programFlags.program();
-        Sites sites = new Sites(hostFlags.ssh(choices.settings()), program, hostFlags.copiesJars);
-        ElasticPlan plan = elasticFlags.plan(rankCount, hostFlags, choices.settings());
-        Supplier<String> description = () -> plan.describe() + Shell.assignments(choices.variables()) + " "
-                + Shell.join(program.command(Jvm.Host.current(), plan.limits().firstSize())) + System.lineSeparator();
+        Preflight preflight = new Preflight(hostFlags.ssh(choices.settings()), program, hostFlags.copiesJars);
+        ElasticOptions options = elasticFlags.options(rankCount, hostFlags, choices.settings());
+        Supplier<String> description = () -> options.describe() + Shell.assignments(choices.variables()) + " "
+                + Shell.join(program.command(Jvm.Host.current(), options.limits().firstSize())) + System.lineSeparator();
         if (outputFlags.stopsAfterShowing(description)) {
             return ExitCode.OK;
         }
         outputFlags.style().makeFolder();
-        return new ElasticJob(plan, program, sites, choices, Console.taggingAll(outputFlags.style(), 1)).run();
+        return new ElasticJob(options, program, preflight, choices, Console.taggingAll(outputFlags.style(), 1)).run();
     }
 
     private int runOnTcp(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
-        TcpJob job = new TcpJob(programFlags.program(), hostFlags.filled(rankCount), variables);
+        StaticJob job = new StaticJob(programFlags.program(), hostFlags.filled(rankCount), variables);
         Ssh ssh = hostFlags.ssh(settings);
-        Sites sites = new Sites(ssh, job.program(), hostFlags.copiesJars);
+        Preflight preflight = new Preflight(ssh, job.program(), hostFlags.copiesJars);
         if (outputFlags.stopsAfterShowing(() -> job.describe(ssh))) {
             return ExitCode.OK;
         }
         outputFlags.style().makeFolder();
         Console console =
                 Console.taggingAll(outputFlags.style(), (int) job.hosts().slots());
-        return job.run(sites.prepareAll(job.hosts(), this::report), console);
+        return job.run(preflight.prepareAll(job.hosts(), this::report), console);
     }
 
     private int runWithMpi(Map<String, String> variables, Settings settings) throws IOException, InterruptedException {
@@ -150,26 +150,26 @@ final class RunCommand implements Callable<Integer> {
         }
         Program program = programFlags.program();
         Ssh ssh = hostFlags.ssh(settings);
-        MpiOrder order = order(variables, settings, ssh);
+        MpiOptions options = mpiOptions(variables, settings, ssh);
         Mpirun mpirun = Mpirun.find();
-        mpirun.noticeAbout(order.output()).ifPresent(this::report);
-        Optional<HostList> checked = outputFlags.dryRun ? Optional.empty() : order.checkableHosts();
-        Map<Host, Site> sites =
-                checked.isEmpty() ? Map.of() : new Sites(ssh, program, false).prepareAll(checked.get(), this::report);
-        MpiJob job = MpiJob.plan(mpirun, order, program, sites);
+        mpirun.noticeAbout(options.output()).ifPresent(this::report);
+        Optional<HostList> checked = outputFlags.dryRun ? Optional.empty() : options.checkableHosts();
+        Map<Host, Spawner> spawners =
+                checked.isEmpty() ? Map.of() : new Preflight(ssh, program, false).prepareAll(checked.get(), this::report);
+        MpiJob job = MpiJob.of(mpirun, options, program, spawners);
         if (outputFlags.stopsAfterShowing(job::describe)) {
             return ExitCode.OK;
         }
-        order.output().makeFolder();
+        options.output().makeFolder();
         return job.run();
     }
 
-    private MpiOrder order(Map<String, String> variables, Settings settings, Ssh ssh)
+    private MpiOptions mpiOptions(Map<String, String> variables, Settings settings, Ssh ssh)
             throws IOException, InterruptedException {
         MpiArguments arguments = mpiFlags.arguments();
         boolean mpirunHasHosts = rankCount != null && !hostFlags.namesHosts() && arguments.namesHosts(System.getenv());
         Optional<HostList> hosts = mpirunHasHosts ? Optional.empty() : Optional.of(hostFlags.filled(rankCount));
-        return new MpiOrder(
+        return new MpiOptions(
                 hosts.map(list -> (int) list.slots()).orElseGet(() -> requireNonNull(rankCount)),
                 hosts,
                 arguments,

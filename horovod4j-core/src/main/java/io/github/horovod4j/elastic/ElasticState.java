@@ -70,7 +70,7 @@ public final class ElasticState {
 
     private final Horovod hvd;
     private final Access.Inside inside;
-    private final Ledger ledger;
+    private final LastCommit lastCommit;
     private final List<Runnable> resetCallbacks;
     private @Nullable Job syncedJob;
     private @Nullable Run run;
@@ -78,11 +78,11 @@ public final class ElasticState {
     private ElasticState(Builder builder) {
         hvd = builder.hvd;
         inside = Access.to(hvd);
-        Contents contents = new Contents(
+        StateTensors state = new StateTensors(
                 new LinkedHashMap<>(builder.tensors),
                 new LinkedHashMap<>(builder.parts),
                 new LinkedHashMap<>(builder.lenders));
-        ledger = new Ledger(hvd, contents, builder.archive);
+        lastCommit = new LastCommit(hvd, state, builder.checkpointer);
         resetCallbacks = List.copyOf(builder.resetCallbacks);
     }
 
@@ -107,7 +107,7 @@ public final class ElasticState {
         if (run != null) {
             throw new IllegalStateException("run was called from within run.");
         }
-        try (Run current = new Run(hvd, ledger)) {
+        try (Run current = new Run(hvd, lastCommit)) {
             run = current;
             return current.call(this::prepare, training);
         } finally {
@@ -134,9 +134,9 @@ public final class ElasticState {
         if (run != null) {
             run.commit(false);
         } else {
-            ledger.commit();
+            lastCommit.commit();
             if (hvd.rank() == 0) {
-                ledger.archive(false);
+                lastCommit.checkpoint(false);
             }
         }
     }
@@ -147,7 +147,7 @@ public final class ElasticState {
      * @throws IllegalStateException before the first sync
      */
     public void restore() {
-        ledger.restore();
+        lastCommit.restore();
     }
 
     /**
@@ -158,17 +158,17 @@ public final class ElasticState {
      * @throws CheckpointException if the checkpoint is of another model or a newer format, or all are damaged
      */
     public void sync() {
-        ledger.sync(launcher()
+        lastCommit.sync(launcher()
                 .filter(launcher -> !launcher.hasFinished())
                 .map(launcher -> launcher.assignment().newestCommit())
                 .orElse(Assignment.NO_COMMIT));
-        launcher().ifPresent(launcher -> launcher.holds(ledger.commitNumber()));
+        launcher().ifPresent(launcher -> launcher.holds(lastCommit.commitNumber()));
         syncedJob = inside.job();
     }
 
     /** Returns the number of the last commit here, or 0. After a resume, it goes on from the checkpoint's. */
     public long commitNumber() {
-        return ledger.heldCommit();
+        return lastCommit.heldCommit();
     }
 
     /** Returns 1, and one more after each change of workers. */
@@ -187,7 +187,7 @@ public final class ElasticState {
         private final Map<String, Stateful> parts = new LinkedHashMap<>();
         private final Map<String, Lender> lenders = new LinkedHashMap<>();
         private final List<Runnable> resetCallbacks = new ArrayList<>();
-        private Optional<Archive> archive = Optional.empty();
+        private Optional<Checkpointer> checkpointer = Optional.empty();
 
         private Builder(Horovod hvd) {
             this.hvd = hvd;
@@ -243,7 +243,7 @@ public final class ElasticState {
                 throw new IllegalArgumentException(
                         "Checkpoints are at least 1 commit apart, not " + intervalCommits + ".");
             }
-            archive = Optional.of(new Archive(hvd, requireNonNull(folder, "folder"), intervalCommits));
+            checkpointer = Optional.of(new Checkpointer(hvd, requireNonNull(folder, "folder"), intervalCommits));
             return this;
         }
 

@@ -41,7 +41,7 @@ final class Run implements AutoCloseable {
 
     private final Horovod hvd;
     private final Access.Inside inside;
-    private final Ledger ledger;
+    private final LastCommit lastCommit;
     private final StopRequest stop;
 
     /** Empty if the job cannot change. */
@@ -49,9 +49,9 @@ final class Run implements AutoCloseable {
 
     private Turn turn = Turn.NONE;
 
-    Run(Horovod hvd, Ledger ledger) {
+    Run(Horovod hvd, LastCommit lastCommit) {
         this.hvd = hvd;
-        this.ledger = ledger;
+        this.lastCommit = lastCommit;
         inside = Access.to(hvd);
         succession = inside.succession().filter(source -> !source.launcher().hasFinished());
         stop = new StopRequest(inside.job().settings().get(SettingTable.ELASTIC_TIMEOUT));
@@ -88,8 +88,8 @@ final class Run implements AutoCloseable {
     /** At the last commit only a worker that must stop still leaves, lest its end fail a job that has finished. */
     void commit(boolean last) {
         if (turn == Turn.NONE) {
-            ledger.commit();
-            succession.ifPresent(source -> source.launcher().holds(ledger.commitNumber()));
+            lastCommit.commit();
+            succession.ifPresent(source -> source.launcher().holds(lastCommit.commitNumber()));
             boolean[] wanted = {
                 succession.isPresent() && succession.get().launcher().isChangeWanted(), stop.isMade()
             };
@@ -98,7 +98,7 @@ final class Run implements AutoCloseable {
                 turn = wanted[1] ? Turn.STOP : Turn.CHANGE;
             }
             if (hvd.rank() == 0) {
-                ledger.archive(last || turn == Turn.STOP);
+                lastCommit.checkpoint(last || turn == Turn.STOP);
             }
         }
         if (turn != Turn.NONE) {
@@ -152,12 +152,12 @@ final class Run implements AutoCloseable {
     private void saveHeldCommitIf(boolean saves) {
         try {
             if (saves) {
-                ledger.archive(true);
+                lastCommit.checkpoint(true);
             }
         } catch (CheckpointException e) {
             Log.debug("The last commit here is not saved. " + Words.reason(e));
         }
-        ledger.flush();
+        lastCommit.flush();
     }
 
     private boolean enterNextGeneration(Succession source, BooleanSupplier givenUp) {
@@ -173,7 +173,7 @@ final class Run implements AutoCloseable {
 
     private DismissedException dismissal() {
         return new DismissedException((stop.isMade() ? "This worker" : "A rank")
-                + " was told to stop, and training has ended here at commit " + ledger.heldCommit() + ".");
+                + " was told to stop, and training has ended here at commit " + lastCommit.heldCommit() + ".");
     }
 
     private JobFailedException withAdvice(JobFailure cause, Throwable thrown) {
@@ -193,7 +193,7 @@ final class Run implements AutoCloseable {
     @Override
     public void close() {
         try (stop) {
-            ledger.flush();
+            lastCommit.flush();
         }
     }
 }

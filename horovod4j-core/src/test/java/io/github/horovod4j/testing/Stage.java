@@ -36,7 +36,7 @@ public final class Stage implements ElasticEvents, AutoCloseable {
     public <T> CompletableFuture<T> start(InProcessJob.RankFunction<T> program) {
         HorovodConfig.Builder config = HorovodConfig.builder();
         settings.forEach(config::set);
-        server.invite(threads.size(), "here").forEach(config::set);
+        server.addWorker(threads.size(), "here").forEach(config::set);
         CompletableFuture<T> result = new CompletableFuture<>();
         Thread thread = new Thread(() -> {
             try (Horovod hvd = Horovod.init(config.build())) {

@@ -9,12 +9,12 @@ import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.hosts.Parallel;
-import io.github.horovod4j.cli.launch.TcpJob;
+import io.github.horovod4j.cli.launch.StaticJob;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.Site;
-import io.github.horovod4j.cli.site.Sites;
-import io.github.horovod4j.cli.site.Ssh;
+import io.github.horovod4j.cli.spawn.Spawner;
+import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
@@ -30,8 +30,8 @@ import java.util.stream.Stream;
 
 /** Prints a report on this host or on several, and counts the problems in it. */
 public final class Doctor {
-    private static final Duration EXAMINING = Duration.ofMinutes(2);
-    private static final Program EXAMINATION = Program.Java.bundled(Examination.class, List.of());
+    private static final Duration REPORT_TIMEOUT = Duration.ofMinutes(2);
+    private static final Program REPORTER = Program.Java.bundled(HostReport.class, List.of());
 
     private final PrintStream out;
     private int problemCount;
@@ -41,47 +41,47 @@ public final class Doctor {
     }
 
     public void examineThisHost() throws IOException, InterruptedException {
-        print("This host", Examination.ofThisHost().findings());
+        print("This host", HostReport.ofThisHost().findings());
     }
 
     /** Examines each host as a job would find it, and then the links between those that are fit. */
     public void examine(HostList hosts, Ssh ssh, boolean copiesJars, Map<String, String> variables)
             throws IOException, InterruptedException {
-        Map<Host, Site> sites = new Sites(ssh, EXAMINATION, copiesJars)
-                .prepareThoseFit(
+        Map<Host, Spawner> spawners = new Preflight(ssh, REPORTER, copiesJars)
+                .prepareUsable(
                         hosts, (host, problem) -> print(host.name(), List.of(Finding.problem("ssh", problem))));
-        List<Host> fit = List.copyOf(sites.keySet());
-        List<Examination> examinations = Parallel.map(fit, host -> examine(host, requireNonNull(sites.get(host))));
+        List<Host> fit = List.copyOf(spawners.keySet());
+        List<HostReport> reports = Parallel.map(fit, host -> examine(host, requireNonNull(spawners.get(host))));
         Map<String, Map<String, String>> versionsByHost = new LinkedHashMap<>();
         for (int i = 0; i < fit.size(); i++) {
-            print(fit.get(i).name(), examinations.get(i).findings());
-            versionsByHost.put(fit.get(i).name(), examinations.get(i).versions());
+            print(fit.get(i).name(), reports.get(i).findings());
+            versionsByHost.put(fit.get(i).name(), reports.get(i).versions());
         }
         if (fit.size() > 1) {
             print("Versions", compare(versionsByHost));
-            measureLinks(sites, variables);
+            measureLinks(spawners, variables);
         }
     }
 
-    private static Examination examine(Host host, Site site) throws InterruptedException {
+    private static HostReport examine(Host host, Spawner spawner) throws InterruptedException {
         List<Finding> findings = new ArrayList<>();
         if (!host.isLocal()) {
             findings.add(Finding.ok("ssh", "logs in with no prompt"));
         }
         try {
-            String answer = site.start(EXAMINATION, 1, Map.of()).awaitAnswer(EXAMINING);
-            Examination examination = new Gson().fromJson(answer, Examination.class);
-            findings.addAll(examination.findings());
-            return new Examination(findings, examination.versions());
+            String answer = spawner.start(REPORTER, 1, Map.of()).awaitAnswer(REPORT_TIMEOUT);
+            HostReport report = new Gson().fromJson(answer, HostReport.class);
+            findings.addAll(report.findings());
+            return new HostReport(findings, report.versions());
         } catch (IOException | JsonParseException | CannotRunException e) {
             findings.add(Finding.problem(
-                    Examination.LIBRARY, Words.reason(e) + " Install this version there, or give --copy-jars."));
-            return new Examination(findings, Map.of());
+                    HostReport.LIBRARY, Words.reason(e) + " Install this version there, or give --copy-jars."));
+            return new HostReport(findings, Map.of());
         }
     }
 
     static List<Finding> compare(Map<String, Map<String, String>> versionsByHost) {
-        return Stream.of(Examination.LIBRARY, Examination.JAVA, Examination.MPI)
+        return Stream.of(HostReport.LIBRARY, HostReport.JAVA, HostReport.MPI)
                 .map(topic -> compare(topic, versionsByHost))
                 .toList();
     }
@@ -98,21 +98,21 @@ public final class Doctor {
                 .map(version -> version.getKey() + " on " + String.join(", ", version.getValue()))
                 .collect(joining("; "));
         return switch (topic) {
-            case Examination.LIBRARY -> Finding.problem(topic, spread + ". Install one version, or give --copy-jars.");
-            case Examination.JAVA -> Finding.note(topic, spread + ". Compile your program for the oldest.");
+            case HostReport.LIBRARY -> Finding.problem(topic, spread + ". Install one version, or give --copy-jars.");
+            case HostReport.JAVA -> Finding.note(topic, spread + ". Compile your program for the oldest.");
             default -> Finding.note(topic, spread + ". For --mpi, install one version on all.");
         };
     }
 
-    private void measureLinks(Map<Host, Site> sites, Map<String, String> variables)
+    private void measureLinks(Map<Host, Spawner> spawners, Map<String, String> variables)
             throws IOException, InterruptedException {
         out.println("Links: latency and bandwidth");
-        List<Host> hosts = List.copyOf(sites.keySet());
+        List<Host> hosts = List.copyOf(spawners.keySet());
         Program check = Program.Java.bundled(
                 LinkCheck.class, hosts.stream().map(Host::name).toList());
         Map<String, String> onTcp = new HashMap<>(variables);
         onTcp.put(SettingTable.CPU_OPERATIONS.name(), "tcp");
-        if (new TcpJob(check, new HostList(hosts), onTcp).run(sites, Console.taggingErrorsOnly()) != 0) {
+        if (new StaticJob(check, new HostList(hosts), onTcp).run(spawners, Console.taggingErrorsOnly()) != 0) {
             print(Finding.problem(
                     "link",
                     "the hosts formed no job, for the reason above. Choose a network that they share with "

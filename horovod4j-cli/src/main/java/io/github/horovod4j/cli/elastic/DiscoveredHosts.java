@@ -16,16 +16,16 @@ import java.util.stream.Stream;
  * wrong answer can look sound: an empty list, or an error of one word.
  */
 final class DiscoveredHosts {
-    private HostList believed;
+    private HostList current;
     private HostList previous;
 
     DiscoveredHosts(HostList first) {
-        believed = first;
+        current = first;
         previous = first;
     }
 
     HostList add(HostList answer) {
-        List<Map<String, Host>> views = Stream.of(believed, previous, answer)
+        List<Map<String, Host>> views = Stream.of(current, previous, answer)
                 .map(DiscoveredHosts::byName)
                 .toList();
         Map<String, Host> all = new LinkedHashMap<>();
@@ -43,8 +43,8 @@ final class DiscoveredHosts {
             }
         });
         previous = answer;
-        believed = new HostList(hosts);
-        return believed;
+        current = new HostList(hosts);
+        return current;
     }
 
     private static Map<String, Host> byName(HostList hosts) {

@@ -3,9 +3,9 @@ package io.github.horovod4j.cli.launch;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.Site;
-import io.github.horovod4j.cli.site.Sites;
-import io.github.horovod4j.cli.site.Worker;
+import io.github.horovod4j.cli.spawn.Spawner;
+import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.WorkerProcess;
 import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.util.HashMap;
@@ -23,18 +23,18 @@ final class Crew {
     }
 
     private final Program program;
-    private final Sites sites;
+    private final Preflight spawners;
     private final Console console;
     private final Executor mainThread;
     private final Listener listener;
-    private final Map<String, Site> fitSites = new ConcurrentHashMap<>();
+    private final Map<String, Spawner> fitSites = new ConcurrentHashMap<>();
     private final Map<Integer, RankProcess> running = new HashMap<>();
     private final Set<Integer> alive = new HashSet<>();
     private final Set<Integer> unwanted = new HashSet<>();
 
-    Crew(Program program, Sites sites, Console console, Executor mainThread, Listener listener) {
+    Crew(Program program, Preflight spawners, Console console, Executor mainThread, Listener listener) {
         this.program = program;
-        this.sites = sites;
+        this.spawners = spawners;
         this.console = console;
         this.mainThread = mainThread;
         this.listener = listener;
@@ -43,22 +43,22 @@ final class Crew {
     /** Starts a worker in the background, since its host may take long to answer. */
     void start(int worker, Host host, int workersOnHost, Map<String, String> variables) {
         Thread keeper = new Thread(
-                () -> keep(worker, host, site -> site.start(program, workersOnHost, variables)), "worker-" + worker);
+                () -> keep(worker, host, spawner -> spawner.start(program, workersOnHost, variables)), "worker-" + worker);
         alive.add(worker);
         keeper.setDaemon(true);
         keeper.start();
     }
 
     private interface Start {
-        Worker at(Site site) throws IOException, InterruptedException;
+        WorkerProcess at(Spawner spawner) throws IOException, InterruptedException;
     }
 
     private void keep(int worker, Host host, Start start) {
         try {
-            Site known = fitSites.get(host.name());
-            Site site = known == null ? sites.prepare(host) : known;
-            fitSites.put(host.name(), site);
-            RankProcess process = RankProcess.start(worker, unused -> start.at(site), console);
+            Spawner known = fitSites.get(host.name());
+            Spawner spawner = known == null ? spawners.prepare(host) : known;
+            fitSites.put(host.name(), spawner);
+            RankProcess process = RankProcess.start(worker, unused -> start.at(spawner), console);
             mainThread.execute(() -> started(worker, process));
             process.awaitEnd();
             int exitCode = process.exitCode().orElseThrow();
@@ -66,7 +66,7 @@ final class Crew {
                 // It may come back as a new machine of the same name.
                 fitSites.remove(host.name());
             }
-            end(worker, exitCode, "ended with " + Blame.describe(exitCode) + "." + process.whereabouts());
+            end(worker, exitCode, "ended with " + RootCause.describe(exitCode) + "." + process.hostNote());
         } catch (IOException | InterruptedException | RuntimeException e) {
             end(worker, 1, "did not start: " + Words.reason(e));
         }

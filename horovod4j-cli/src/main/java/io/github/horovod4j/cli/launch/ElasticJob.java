@@ -1,15 +1,15 @@
 package io.github.horovod4j.cli.launch;
 
-import io.github.horovod4j.cli.elastic.Discovery;
-import io.github.horovod4j.cli.elastic.ElasticPlan;
-import io.github.horovod4j.cli.elastic.Fleet;
+import io.github.horovod4j.cli.elastic.HostDiscovery;
+import io.github.horovod4j.cli.elastic.ElasticOptions;
+import io.github.horovod4j.cli.elastic.HostManager;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.options.SettingChoices;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.Sites;
-import io.github.horovod4j.cli.site.StopSignal;
+import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.StopSignal;
 import io.github.horovod4j.internal.elastic.ElasticEvents;
 import io.github.horovod4j.internal.elastic.ElasticServer;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -28,14 +28,14 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Sees an elastic job through. The {@link ElasticServer} says who is in the job, the {@link Fleet} where workers are
+ * Sees an elastic job through. The {@link ElasticServer} says who is in the job, the {@link HostManager} where workers are
  * needed, and the {@link Crew} starts and stops them. All three are used by the one thread that calls {@link #run}.
  */
 public final class ElasticJob implements ElasticEvents {
-    private final ElasticPlan plan;
+    private final ElasticOptions options;
     private final Map<String, String> variables;
     private final Console console;
-    private final Fleet fleet;
+    private final HostManager hostManager;
     private final Crew crew;
     private final ElasticServer server;
     private final Queue<Runnable> tasks = new ConcurrentLinkedQueue<>();
@@ -50,14 +50,14 @@ public final class ElasticJob implements ElasticEvents {
     private @Nullable String failure;
     private OptionalInt culprit = OptionalInt.empty();
 
-    public ElasticJob(ElasticPlan plan, Program program, Sites sites, SettingChoices choices, Console console)
+    public ElasticJob(ElasticOptions options, Program program, Preflight spawners, SettingChoices choices, Console console)
             throws IOException {
-        this.plan = plan;
+        this.options = options;
         this.console = console;
         variables = choices.variables();
-        fleet = new Fleet(plan.maxSize(), plan.cooldown());
-        crew = new Crew(program, sites, console, this::post, this::ended);
-        server = new ElasticServer(plan.staysOnThisHost(), choices.settings(), plan.limits(), this);
+        hostManager = new HostManager(options.maxSize(), options.cooldown());
+        crew = new Crew(program, spawners, console, this::post, this::ended);
+        server = new ElasticServer(options.staysOnThisHost(), choices.settings(), options.limits(), this);
     }
 
     private void post(Runnable task) {
@@ -68,10 +68,10 @@ public final class ElasticJob implements ElasticEvents {
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
     public int run() {
         signal.watch(() -> {});
-        Optional<Thread> discoverer = plan.discovery().map(this::discover);
+        Optional<Thread> discoverer = options.discovery().map(this::discover);
         try (signal;
                 server) {
-            offer(plan.hosts());
+            offer(options.hosts());
             while (!finishing && failure == null && !signal.wasReceived()) {
                 replenish();
                 turn();
@@ -93,36 +93,36 @@ public final class ElasticJob implements ElasticEvents {
         }
     }
 
-    private Thread discover(Discovery discovery) {
+    private Thread discover(HostDiscovery discovery) {
         Thread thread = new Thread(
-                () -> discovery.watch(plan.hosts(), hosts -> post(() -> offer(hosts)), console::report), "discovery");
+                () -> discovery.watch(options.hosts(), hosts -> post(() -> offer(hosts)), console::report), "discovery");
         thread.setDaemon(true);
         thread.start();
         return thread;
     }
 
     private void offer(HostList hosts) {
-        fleet.offer(hosts, System.nanoTime()).forEach(server::retire);
+        hostManager.offer(hosts, System.nanoTime()).forEach(server::retire);
     }
 
     private void replenish() {
-        for (Fleet.Berth berth : fleet.fill(System.nanoTime())) {
-            Host host = berth.host();
+        for (HostManager.Slot slot : hostManager.fill(System.nanoTime())) {
+            Host host = slot.host();
             Map<String, String> environment = new HashMap<>(variables);
             // A rank that the launcher has inherited is that of a job around this one.
             environment.put(SettingTable.JOB_RANK.name(), "");
             environment.put(SettingTable.JOB_SIZE.name(), "");
-            if (!plan.staysOnThisHost()) {
+            if (!options.staysOnThisHost()) {
                 environment.put(SettingTable.HOSTNAME.name(), host.name());
             }
-            environment.putAll(server.invite(berth.worker(), host.name()));
-            crew.start(berth.worker(), host, Math.min(host.slots(), plan.maxSize()), environment);
+            environment.putAll(server.invite(slot.worker(), host.name()));
+            crew.start(slot.worker(), host, Math.min(host.slots(), options.maxSize()), environment);
         }
         int needed =
-                members.isEmpty() ? plan.limits().firstSize() : plan.limits().minSize();
-        if (fleet.capacity() < needed && (plan.discovery().isEmpty() || fleet.areAllBanned())) {
+                members.isEmpty() ? options.limits().firstSize() : options.limits().minSize();
+        if (hostManager.capacity() < needed && (options.discovery().isEmpty() || hostManager.areAllBlacklisted())) {
             server.fail("it needs " + Words.count(needed, "worker") + ", and the hosts that are left can run "
-                    + fleet.capacity() + ". See the workers' own output");
+                    + hostManager.capacity() + ". See the workers' own output");
         }
     }
 
@@ -143,12 +143,12 @@ public final class ElasticJob implements ElasticEvents {
             if (wasAtFault == null) {
                 console.report("worker " + worker + " " + how);
             }
-            fleet.ended(worker, wasAtFault == null || wasAtFault, System.nanoTime())
+            hostManager.ended(worker, wasAtFault == null || wasAtFault, System.nanoTime())
                     .ifPresent(console::report);
         }
     }
 
-    /** The server goes on running, since a worker that is stopped asks its leave. */
+    /** The server goes on running, since a worker that is stopped must tell it that it leaves. */
     private void windDown() {
         while (failure == null && !signal.wasReceived() && members.stream().anyMatch(crew.alive()::contains)) {
             crew.running().stream().filter(worker -> !members.contains(worker)).forEach(crew::stop);
@@ -179,7 +179,7 @@ public final class ElasticJob implements ElasticEvents {
 
     @Override
     public void committed(int worker) {
-        fleet.committed(worker);
+        hostManager.committed(worker);
     }
 
     @Override

@@ -3,7 +3,7 @@ package io.github.horovod4j.cli.launch;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.output.LineTagger;
 import io.github.horovod4j.cli.output.Relay;
-import io.github.horovod4j.cli.site.Worker;
+import io.github.horovod4j.cli.spawn.WorkerProcess;
 import java.io.IOException;
 import java.util.OptionalInt;
 import java.util.concurrent.TimeUnit;
@@ -12,14 +12,14 @@ import java.util.function.Consumer;
 /** One running rank: its process, and its output on the way to the console. */
 final class RankProcess {
     private final int rank;
-    private final Worker worker;
+    private final WorkerProcess worker;
     private final Process keeper;
     private final Accusation onStdout = new Accusation();
     private final Accusation onStderr = new Accusation();
     private final Relay stdout;
     private final Relay stderr;
 
-    private RankProcess(int rank, Worker worker, LineTagger outTagger, LineTagger errTagger) {
+    private RankProcess(int rank, WorkerProcess worker, LineTagger outTagger, LineTagger errTagger) {
         this.rank = rank;
         this.worker = worker;
         keeper = worker.process();
@@ -69,12 +69,12 @@ final class RankProcess {
         return onStderr.accusedRank().isPresent() ? onStderr.accusedRank() : onStdout.accusedRank();
     }
 
-    /** See {@link Worker#whereabouts}. */
-    String whereabouts() {
-        return worker.whereabouts();
+    /** See {@link WorkerProcess#hostNote}. */
+    String hostNote() {
+        return worker.hostNote();
     }
 
-    /** See {@link Worker#stop}. */
+    /** See {@link WorkerProcess#stop}. */
     void stop() {
         worker.stop();
     }

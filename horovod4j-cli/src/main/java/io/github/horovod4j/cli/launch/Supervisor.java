@@ -2,8 +2,8 @@ package io.github.horovod4j.cli.launch;
 
 import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.output.Console;
-import io.github.horovod4j.cli.site.StopSignal;
-import io.github.horovod4j.cli.site.Worker;
+import io.github.horovod4j.cli.spawn.StopSignal;
+import io.github.horovod4j.cli.spawn.WorkerProcess;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
@@ -23,7 +23,7 @@ final class Supervisor {
 
     /** Starts one rank. Several threads call it at once. */
     interface Starter {
-        Worker start(int rank) throws IOException, InterruptedException;
+        WorkerProcess start(int rank) throws IOException, InterruptedException;
     }
 
     private final Console console;
@@ -40,7 +40,7 @@ final class Supervisor {
     /** Returns the job's exit code, once every process is gone and all output is on the console. */
     int run(int size, Starter starter) throws IOException, InterruptedException {
         signal.watch(() -> ranks.forEach(RankProcess::stop));
-        Optional<Blame> failure;
+        Optional<RootCause> failure;
         try {
             Parallel.map(IntStream.range(0, size).boxed().toList(), rank -> start(rank, starter));
             failure = awaitFailure();
@@ -52,8 +52,8 @@ final class Supervisor {
             signal.close();
         }
         failure.ifPresent(blame -> console.report(
-                blame.message() + find(blame.rank()).orElseThrow().whereabouts()));
-        return failure.map(Blame::exitCode).orElse(0);
+                blame.message() + find(blame.rank()).orElseThrow().hostNote()));
+        return failure.map(RootCause::exitCode).orElse(0);
     }
 
     /** Tells whether the rank was started, which it is not once the job is lost. */
@@ -77,7 +77,7 @@ final class Supervisor {
     }
 
     /** After a signal no rank is to blame, and the JVM sets the exit code. */
-    private Optional<Blame> awaitFailure() throws InterruptedException {
+    private Optional<RootCause> awaitFailure() throws InterruptedException {
         for (int i = 0; i < ranks.size() && !signal.wasReceived(); i++) {
             RankProcess rank = exited.take();
             int exitCode = rank.exitCode().orElseThrow();
@@ -88,16 +88,16 @@ final class Supervisor {
         return Optional.empty();
     }
 
-    private Blame judge(RankProcess failed, int exitCode) throws InterruptedException {
+    private RootCause judge(RankProcess failed, int exitCode) throws InterruptedException {
         awaitExits(ranks, LAST_WORDS);
         failed.awaitEnd();
         RankProcess accused = find(failed.accusedRank().orElse(failed.rank())).orElse(failed);
         awaitExits(List.of(accused), LAST_WORDS_OF_ACCUSED);
-        return Blame.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
+        return RootCause.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
     }
 
-    private static void awaitExits(List<RankProcess> awaited, Duration patience) throws InterruptedException {
-        long deadlineNanos = System.nanoTime() + patience.toNanos();
+    private static void awaitExits(List<RankProcess> awaited, Duration timeout) throws InterruptedException {
+        long deadlineNanos = System.nanoTime() + timeout.toNanos();
         for (RankProcess rank : awaited) {
             rank.awaitExit(deadlineNanos);
         }

@@ -8,10 +8,10 @@ import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.site.LocalSite;
-import io.github.horovod4j.cli.site.Site;
-import io.github.horovod4j.cli.site.StopSignal;
-import io.github.horovod4j.cli.site.Worker;
+import io.github.horovod4j.cli.spawn.LocalSpawner;
+import io.github.horovod4j.cli.spawn.Spawner;
+import io.github.horovod4j.cli.spawn.StopSignal;
+import io.github.horovod4j.cli.spawn.WorkerProcess;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -47,63 +47,63 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
         return environment;
     }
 
-    /** Builds the command. {@code sites} has the hosts that were checked, which is all or none. */
-    public static MpiJob plan(Mpirun mpirun, MpiOrder order, Program program, Map<Host, Site> sites)
+    /** Builds the command. {@code spawners} has the hosts that were checked, which is all or none. */
+    public static MpiJob of(Mpirun mpirun, MpiOptions options, Program program, Map<Host, Spawner> spawners)
             throws IOException, InterruptedException {
-        if (order.arguments().has("np", "n", "c")) {
+        if (options.arguments().has("np", "n", "c")) {
             throw new CannotRunException("--mpi-args must not set the number of ranks. Give it with -np.");
         }
         List<String> command = new ArrayList<>(List.of(mpirun.path().toString()));
-        Map<String, String> variables = new HashMap<>(order.environment());
+        Map<String, String> variables = new HashMap<>(options.environment());
         if (mpirun.family() == Launcher.Family.OPEN_MPI) {
-            command.addAll(OpenMpiFlags.of(mpirun, order, singleCopyWorks(program, sites)));
+            command.addAll(OpenMpiFlags.of(mpirun, options, singleCopyWorks(program, spawners)));
             // They are on the command line now, unless something has replaced them.
             variables.keySet().removeIf(name -> name.startsWith("OMPI_MCA_"));
         } else {
-            command.addAll(MpichFlags.of(order));
-            variables.putAll(MpichFlags.variables(order));
+            command.addAll(MpichFlags.of(options));
+            variables.putAll(MpichFlags.variables(options));
         }
         if (command.stream().anyMatch(word -> word.contains(SettingTable.SECRET.name() + "="))) {
             throw new CannotRunException("an MCA parameter would show " + SettingTable.SECRET.name()
                     + " to every user of this host. Export it instead, and the ranks get it.");
         }
-        command.addAll(shielded(rankCommand(order, program, sites)));
+        command.addAll(shielded(rankCommand(options, program, spawners)));
         return new MpiJob(command, variables);
     }
 
     /** A host where our Java program cannot be asked is taken to be like this one. */
-    private static boolean singleCopyWorks(Program program, Map<Host, Site> sites)
+    private static boolean singleCopyWorks(Program program, Map<Host, Spawner> spawners)
             throws IOException, InterruptedException {
         boolean here = SingleCopy.isPermitted();
         List<Host> sharers =
-                sites.keySet().stream().filter(host -> host.slots() > 1).toList();
+                spawners.keySet().stream().filter(host -> host.slots() > 1).toList();
         if (sharers.isEmpty() || !(program instanceof Program.Java)) {
             return here;
         }
         Program question = Program.Java.bundled(SingleCopy.class, List.of());
         return !Parallel.map(
-                        sharers, host -> host.isLocal() ? here : ask(requireNonNull(sites.get(host)), question, here))
+                        sharers, host -> host.isLocal() ? here : ask(requireNonNull(spawners.get(host)), question, here))
                 .contains(false);
     }
 
-    private static boolean ask(Site site, Program question, boolean otherwise) throws InterruptedException {
+    private static boolean ask(Spawner spawner, Program question, boolean otherwise) throws InterruptedException {
         try {
-            return Boolean.parseBoolean(site.start(question, 1, Map.of()).awaitAnswer(CHECK_TIME));
+            return Boolean.parseBoolean(spawner.start(question, 1, Map.of()).awaitAnswer(CHECK_TIME));
         } catch (IOException unanswered) {
             return otherwise;
         }
     }
 
     /** All ranks run one command, so it is sized for the most crowded host. */
-    private static List<String> rankCommand(MpiOrder order, Program program, Map<Host, Site> sites) {
-        int mostRanks = order.hosts()
+    private static List<String> rankCommand(MpiOptions options, Program program, Map<Host, Spawner> spawners) {
+        int mostRanks = options.hosts()
                 .map(hosts -> hosts.all().stream().mapToInt(Host::slots).max().orElseThrow())
-                .orElse(order.rankCount());
-        if (sites.isEmpty()) {
-            return program.command(order.isOnThisHostAlone() ? Jvm.Host.current() : Jvm.Host.unseen(), mostRanks);
+                .orElse(options.rankCount());
+        if (spawners.isEmpty()) {
+            return program.command(options.isOnThisHostAlone() ? Jvm.Host.current() : Jvm.Host.unseen(), mostRanks);
         }
         Map<Path, String> hostByJava = new TreeMap<>();
-        sites.forEach((host, site) -> hostByJava.putIfAbsent(site.jvm().java(), host.name()));
+        spawners.forEach((host, spawner) -> hostByJava.putIfAbsent(spawner.jvm().java(), host.name()));
         if (hostByJava.size() > 1) {
             throw new CannotRunException("mpirun runs one command on all hosts, but they have Java at different paths: "
                     + hostByJava.entrySet().stream()
@@ -111,8 +111,8 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
                             .collect(joining(", "))
                     + ". Install it at one path, or leave out --mpi.");
         }
-        Jvm.Host smallest = sites.values().stream()
-                .map(Site::jvm)
+        Jvm.Host smallest = spawners.values().stream()
+                .map(Spawner::jvm)
                 .min(Comparator.comparingInt(Jvm.Host::cores))
                 .orElseThrow();
         return program.command(smallest, mostRanks);
@@ -143,7 +143,7 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
                 .redirectError(ProcessBuilder.Redirect.INHERIT);
         builder.environment().entrySet().removeIf(own -> !own.getValue().equals(variables.get(own.getKey())));
         variables.forEach(builder.environment()::putIfAbsent);
-        Worker mpirun = LocalSite.start(builder);
+        WorkerProcess mpirun = LocalSpawner.start(builder);
         try (StopSignal signal = new StopSignal()) {
             signal.watch(mpirun::stop);
             return mpirun.process().waitFor();

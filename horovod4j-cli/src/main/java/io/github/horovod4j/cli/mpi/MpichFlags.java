@@ -12,23 +12,23 @@ final class MpichFlags {
 
     private MpichFlags() {}
 
-    static List<String> of(MpiOrder order) {
-        MpiArguments given = order.arguments();
+    static List<String> of(MpiOptions options) {
+        MpiArguments given = options.arguments();
         List<String> flags = new ArrayList<>();
         if (!given.has("l", "prepend-rank", "prepend-pattern")) {
             flags.add("-l");
         }
-        flags.addAll(List.of("-np", Integer.toString(order.rankCount())));
-        order.hosts().ifPresent(hosts -> flags.addAll(List.of("-hosts", hosts.toString())));
-        if (order.interfaces().isPresent() && !given.has("iface")) {
-            String name = order.interfaces().get();
+        flags.addAll(List.of("-np", Integer.toString(options.rankCount())));
+        options.hosts().ifPresent(hosts -> flags.addAll(List.of("-hosts", hosts.toString())));
+        if (options.interfaces().isPresent() && !given.has("iface")) {
+            String name = options.interfaces().get();
             if (name.contains(",") || name.contains("/")) {
                 throw new CannotRunException(
                         "MPICH takes the name of one interface, not " + TextFile.quote(name) + ".");
             }
             flags.addAll(List.of("-iface", name));
         }
-        order.output().folder().ifPresent(folder -> {
+        options.output().folder().ifPresent(folder -> {
             flags.addAll(
                     List.of("-outfile-pattern", folder.resolve("rank.%r.stdout").toString()));
             flags.addAll(
@@ -39,10 +39,10 @@ final class MpichFlags {
     }
 
     /** Returns what it takes only from its environment. */
-    static Map<String, String> variables(MpiOrder order) {
-        String own = order.environment().getOrDefault(SSH_VARIABLE, "");
-        return order.sshFlags().isEmpty()
+    static Map<String, String> variables(MpiOptions options) {
+        String own = options.environment().getOrDefault(SSH_VARIABLE, "");
+        return options.sshFlags().isEmpty()
                 ? Map.of()
-                : Map.of(SSH_VARIABLE, (own + " " + String.join(" ", order.sshFlags())).strip());
+                : Map.of(SSH_VARIABLE, (own + " " + String.join(" ", options.sshFlags())).strip());
     }
 }

@@ -2,7 +2,7 @@ package io.github.horovod4j.cli.mpi;
 
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.output.OutputStyle;
-import io.github.horovod4j.cli.site.Environment;
+import io.github.horovod4j.cli.spawn.Environment;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
@@ -24,22 +24,22 @@ final class OpenMpiFlags {
     private static final int HOSTS_OF_A_TREE = 64;
 
     private final Mpirun mpirun;
-    private final MpiOrder order;
+    private final MpiOptions options;
     private final McaParameters mca = new McaParameters();
     private final Map<String, String> exports = new TreeMap<>();
     private final List<String> usersOthers = new ArrayList<>();
     private final List<String> flags = new ArrayList<>();
 
-    private OpenMpiFlags(Mpirun mpirun, MpiOrder order) {
+    private OpenMpiFlags(Mpirun mpirun, MpiOptions options) {
         this.mpirun = mpirun;
-        this.order = order;
+        this.options = options;
     }
 
-    static List<String> of(Mpirun mpirun, MpiOrder order, boolean singleCopyWorks) throws IOException {
-        OpenMpiFlags merged = new OpenMpiFlags(mpirun, order);
+    static List<String> of(Mpirun mpirun, MpiOptions options, boolean singleCopyWorks) throws IOException {
+        OpenMpiFlags merged = new OpenMpiFlags(mpirun, options);
         merged.readFiles();
         merged.readVariables();
-        order.interfaces().ifPresent(names -> merged.mca.set("--mca", "btl_tcp_if_include", names));
+        options.interfaces().ifPresent(names -> merged.mca.set("--mca", "btl_tcp_if_include", names));
         merged.readArguments();
         merged.mca.requireOneChoiceOfInterfaces();
         merged.suggestParameters(singleCopyWorks);
@@ -49,7 +49,7 @@ final class OpenMpiFlags {
     }
 
     private void readFiles() throws IOException {
-        List<String> words = order.arguments().words();
+        List<String> words = options.arguments().words();
         for (int i = 1; i < words.size(); i++) {
             if (Set.of("tune", "am").contains(MpiArguments.optionName(words.get(i - 1)))) {
                 for (String file : words.get(i).split(",", -1)) {
@@ -58,14 +58,14 @@ final class OpenMpiFlags {
             }
         }
         mca.respectFile(
-                Path.of(order.environment().getOrDefault("HOME", "/"), ".openmpi/mca-params.conf"), name -> true);
+                Path.of(options.environment().getOrDefault("HOME", "/"), ".openmpi/mca-params.conf"), name -> true);
         Path prefix = mpirun.prefix();
         Path site = prefix.equals(Path.of("/usr")) ? Path.of("/etc/openmpi") : prefix.resolve("etc");
         mca.respectFile(site.resolve("openmpi-mca-params.conf"), name -> name.startsWith("btl_tcp_if_"));
     }
 
     private void readVariables() {
-        Environment.forOtherHosts(order.environment()).forEach((name, value) -> {
+        Environment.forOtherHosts(options.environment()).forEach((name, value) -> {
             if (name.startsWith(VARIABLE_PREFIX)) {
                 setUsers("--mca", name.substring(VARIABLE_PREFIX.length()), value);
             } else if (name.startsWith(RUNTIME_PREFIX) && mpirun.isOpenMpi5OrLater()) {
@@ -77,7 +77,7 @@ final class OpenMpiFlags {
     }
 
     private void readArguments() {
-        Deque<String> words = new ArrayDeque<>(order.arguments().words());
+        Deque<String> words = new ArrayDeque<>(options.arguments().words());
         while (!words.isEmpty()) {
             String word = words.remove();
             String option = MpiArguments.optionName(word);
@@ -125,14 +125,14 @@ final class OpenMpiFlags {
         } else if (!singleCopyWorks) {
             mca.suggest("btl_vader_single_copy_mechanism", "none");
         }
-        if (!order.isOnThisHostAlone() && !mca.has("btl_tcp_if_include")) {
+        if (!options.isOnThisHostAlone() && !mca.has("btl_tcp_if_include")) {
             // Open MPI's default, and Docker's bridge, which has one address on all hosts and would hang it.
             mca.suggest("btl_tcp_if_exclude", "127.0.0.1/8,sppp,docker0");
         }
-        if (!order.sshFlags().isEmpty()) {
-            mca.append("plm_rsh_args", " ", String.join(" ", order.sshFlags()));
+        if (!options.sshFlags().isEmpty()) {
+            mca.append("plm_rsh_args", " ", String.join(" ", options.sshFlags()));
         }
-        int hostCount = order.hosts().map(hosts -> hosts.all().size()).orElse(0);
+        int hostCount = options.hosts().map(hosts -> hosts.all().size()).orElse(0);
         if (hostCount >= HOSTS_OF_A_TREE) {
             mca.suggest("plm_rsh_no_tree_spawn", "true");
             mca.suggest("plm_rsh_num_concurrent", Integer.toString(hostCount));
@@ -141,9 +141,9 @@ final class OpenMpiFlags {
 
     private void addPlacement() {
         addUnlessGiven("--allow-run-as-root");
-        flags.addAll(List.of("-np", Integer.toString(order.rankCount())));
-        order.hosts().ifPresent(hosts -> flags.addAll(List.of("-H", hosts.toString())));
-        MpiArguments given = order.arguments();
+        flags.addAll(List.of("-np", Integer.toString(options.rankCount())));
+        options.hosts().ifPresent(hosts -> flags.addAll(List.of("-H", hosts.toString())));
+        MpiArguments given = options.arguments();
         if (given.replacesBinding() || given.has("rankfile", "rf", "cpu-set", "cpu-list", "cpus-per-proc")) {
             return;
         }
@@ -161,9 +161,9 @@ final class OpenMpiFlags {
     }
 
     private void addOutput() {
-        OutputStyle style = order.output();
+        OutputStyle style = options.output();
         if (mpirun.isOpenMpi5OrLater()) {
-            if (!order.arguments().has("tag-output", "timestamp-output", "output-filename")) {
+            if (!options.arguments().has("tag-output", "timestamp-output", "output-filename")) {
                 addUnlessGiven("--output", style.timestamps() ? "tag,timestamp" : "tag");
             }
             return;
@@ -178,7 +178,7 @@ final class OpenMpiFlags {
     }
 
     private void addUnlessGiven(String... optionAndValues) {
-        if (!order.arguments().has(MpiArguments.optionName(optionAndValues[0]))) {
+        if (!options.arguments().has(MpiArguments.optionName(optionAndValues[0]))) {
             flags.addAll(List.of(optionAndValues));
         }
     }

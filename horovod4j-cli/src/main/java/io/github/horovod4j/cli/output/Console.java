@@ -55,7 +55,7 @@ public final class Console {
             return new LineTagger(tags, lines -> write(lines, stream));
         }
         String folder = String.format(Locale.ROOT, "rank.%0" + rankDigits + "d", rank);
-        Copy copy = new Copy(style.folder().get().resolve(folder), streamName);
+        OutputFile copy = new OutputFile(style.folder().get().resolve(folder), streamName);
         return new LineTagger(tags, lines -> {
             copy.write(lines);
             write(lines, stream);
@@ -73,11 +73,11 @@ public final class Console {
     }
 
     /** One stream's file, which stays open until the launcher exits. A full disk ends the file, and not the job. */
-    private final class Copy {
+    private final class OutputFile {
         private final Path path;
         private OutputStream file;
 
-        Copy(Path folder, String name) throws IOException {
+        OutputFile(Path folder, String name) throws IOException {
             path = Files.createDirectories(folder).resolve(name);
             file = new FileOutputStream(path.toFile());
         }

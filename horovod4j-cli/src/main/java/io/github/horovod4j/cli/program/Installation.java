@@ -28,8 +28,8 @@ public final class Installation {
     }
 
     /** Returns the script that checks another host. */
-    public static Path survey() {
-        return besideTools("libexec/survey.sh");
+    public static Path probe() {
+        return besideTools("libexec/probe.sh");
     }
 
     public static String version() {

@@ -35,6 +35,6 @@ class DoctorTest {
 
     @Test
     void saysWhatToDoWithoutSharedMemory(@TempDir Path folder) {
-        assertThat(Examination.sharedMemory(folder.resolve("missing")).text()).contains("Mount a tmpfs");
+        assertThat(HostReport.sharedMemory(folder.resolve("missing")).text()).contains("Mount a tmpfs");
     }
 }

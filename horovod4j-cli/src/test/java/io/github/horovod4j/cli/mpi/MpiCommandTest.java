@@ -31,9 +31,9 @@ class MpiCommandTest {
     @TempDir
     Path home;
 
-    private MpiOrder order(String arguments) {
+    private MpiOptions options(String arguments) {
         environment.put("HOME", home.toString());
-        return new MpiOrder(
+        return new MpiOptions(
                 3,
                 Optional.of(HostList.parse("203.0.113.1:2,203.0.113.2:1")),
                 MpiArguments.parse(List.of(arguments), List.of()),
@@ -47,7 +47,7 @@ class MpiCommandTest {
         Path path =
                 Files.writeString(Files.createDirectories(home.resolve("bin")).resolve("mpirun"), "");
         Mpirun mpirun = Mpirun.identify(path, "mpirun (Open MPI) " + version + "\n");
-        return Shell.join(OpenMpiFlags.of(mpirun, order(arguments), singleCopyWorks));
+        return Shell.join(OpenMpiFlags.of(mpirun, options(arguments), singleCopyWorks));
     }
 
     @Test
@@ -137,7 +137,7 @@ class MpiCommandTest {
         environment.put("OMPI_MCA_plm_rsh_args", "-o ConnectionAttempts=10");
         sshFlags = List.of("-p", "2222");
         assertThat(openMpi("")).containsOnlyOnce("plm_rsh_args").contains("'-o ConnectionAttempts=10 -p 2222'");
-        assertThat(order("").checkableHosts()).isEmpty();
+        assertThat(options("").checkableHosts()).isEmpty();
     }
 
     @Test
@@ -163,10 +163,10 @@ class MpiCommandTest {
     void mpichTakesUnequalSlots() {
         sshFlags = List.of("-p", "2222");
         interfaces = Optional.of("eth1");
-        MpiOrder order = order("-launcher ssh");
-        assertThat(Shell.join(MpichFlags.of(order)))
+        MpiOptions options = options("-launcher ssh");
+        assertThat(Shell.join(MpichFlags.of(options)))
                 .isEqualTo("-l -np 3 -hosts 203.0.113.1:2,203.0.113.2:1 -iface eth1 -launcher ssh");
-        assertThat(MpichFlags.variables(order)).isEqualTo(Map.of("HYDRA_LAUNCHER_EXTRA_ARGS", "-p 2222"));
+        assertThat(MpichFlags.variables(options)).isEqualTo(Map.of("HYDRA_LAUNCHER_EXTRA_ARGS", "-p 2222"));
     }
 
     @Test

@@ -4,10 +4,10 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.elastic.Assignment;
 import io.github.horovod4j.internal.elastic.ElasticClient;
-import io.github.horovod4j.internal.elastic.Ruling;
+import io.github.horovod4j.internal.elastic.LauncherMessage;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Succession;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -47,13 +47,13 @@ final class ElasticWorker implements Succession {
     @Override
     public Optional<Job> next(BooleanSupplier givenUp) {
         while (true) {
-            Ruling ruling = launcher.awaitRuling(givenUp).orElse(null);
-            if (ruling == null || ruling.kind() == Ruling.Kind.FINISHED) {
+            LauncherMessage message = launcher.awaitAnswer(givenUp).orElse(null);
+            if (message == null || message.kind() == LauncherMessage.Kind.FINISHED) {
                 return Optional.empty();
             }
-            Assignment assignment = ruling.assignment();
+            Assignment assignment = message.assignment();
             if (assignment == null) {
-                throw ending(ruling);
+                throw ending(message);
             }
             last.ifPresent(Job::close);
             try {
@@ -65,11 +65,11 @@ final class ElasticWorker implements Succession {
         }
     }
 
-    private RuntimeException ending(Ruling ruling) {
-        String reason = Words.sentence(ruling.reason());
-        return ruling.kind() == Ruling.Kind.DISMISSED
+    private RuntimeException ending(LauncherMessage message) {
+        String reason = Words.sentence(message.reason());
+        return message.kind() == LauncherMessage.Kind.DISMISSED
                 ? new DismissedException("Worker " + launcher.worker() + " is out of the job: " + reason)
-                : new JobFailedException(ruling.culprit(), "The job has ended: " + reason, null);
+                : new JobFailedException(message.culprit(), "The job has ended: " + reason, null);
     }
 
     /** Only an interrupt ends a start early, and the caller's thread is not ours to interrupt. */
@@ -97,10 +97,10 @@ final class ElasticWorker implements Succession {
     private Job form(Assignment assignment) {
         JobFactory factory = new JobFactory(settings, false);
         return assignment.size() == 1
-                ? InProcessJobs.startAlone(factory)
+                ? factory.startAlone()
                 : TcpJobs.start(
                         factory,
-                        new Invitation(
+                        new RendezvousParameters(
                                 assignment.rank(),
                                 assignment.size(),
                                 settings.get(SettingTable.RENDEZVOUS_HOST),

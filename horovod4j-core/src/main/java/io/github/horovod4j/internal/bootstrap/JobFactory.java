@@ -1,5 +1,9 @@
 package io.github.horovod4j.internal.bootstrap;
 
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
+import java.util.List;
+import java.util.stream.IntStream;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Pinning;
@@ -12,7 +16,28 @@ import io.github.horovod4j.internal.transport.Transport;
  * @param launcherBinds whether the launcher may have given each rank cores of its own
  */
 record JobFactory(Settings settings, boolean launcherBinds) {
-    Pinning pinning(Placement placement) {
+    Job startAlone() {
+return startInProcess(1).get(0);
+}
+
+/** Forms a job whose ranks are all in this JVM. */
+List<Job> startInProcess(int size) {
+// A bad core for any rank must be found before the first has started.
+        List<Pinning> pinnings = IntStream.range(0, size)
+                .mapToObj(rank -> pinning(Placement.onOneHost(rank, size)))
+                .toList();
+        InProcessNetwork network = new InProcessNetwork(size, Tuning.MEMORY);
+        return IntStream.range(0, size)
+                .mapToObj(rank -> Job.start(
+                        Placement.onOneHost(rank, size),
+                        settings,
+                        network.transport(rank),
+                        pinnings.get(rank),
+                        Cores.count()))
+                .toList();
+}
+
+private Pinning pinning(Placement placement) {
         return Affinity.of(settings)
                 .map(affinity -> affinity.pinning(placement, launcherBinds))
                 .orElse(Pinning.NONE);

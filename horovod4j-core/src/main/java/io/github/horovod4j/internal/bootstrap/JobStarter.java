@@ -2,7 +2,7 @@ package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
-import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Succession;
 import io.github.horovod4j.internal.log.Log;
@@ -58,13 +58,13 @@ public final class JobStarter {
                     "This pod of an Indexed Job has a rendezvous, but Kubernetes does not tell it the size. Set "
                             + SettingTable.JOB_SIZE.name() + " to the Job's completions.");
         }
-        return InProcessJobs.startAlone(new JobFactory(settings, false));
+        return new JobFactory(settings, false).startAlone();
     }
 
     /** Starts every rank of a job inside this JVM. Whatever a launcher says of this process is ignored. */
     public static List<Job> startInProcess(int size, HorovodConfig config) {
         SettingTable.JOB_SIZE.parse(Integer.toString(size), "in code");
-        return InProcessJobs.start(new JobFactory(read(config), false), size);
+        return new JobFactory(read(config), false).startInProcess(size);
     }
 
     private static Settings read(HorovodConfig config) {
@@ -105,11 +105,11 @@ public final class JobStarter {
                             + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
         }
         if (size == 1) {
-            return InProcessJobs.startAlone(factory);
+            return factory.startAlone();
         }
         return TcpJobs.start(
                 factory,
-                new Invitation(
+                new RendezvousParameters(
                         rank,
                         size,
                         require(settings, SettingTable.RENDEZVOUS_HOST),

@@ -75,6 +75,6 @@ final class LaunchedJobs {
     }
 
     private static Job onTcp(JobFactory factory, Launcher launcher) {
-        return launcher.size() == 1 ? InProcessJobs.startAlone(factory) : new TcpMeeting(factory, launcher).start();
+        return launcher.size() == 1 ? factory.startAlone() : new RendezvousLookup(factory, launcher).start();
     }
 }

@@ -4,7 +4,7 @@ import io.github.horovod4j.internal.bootstrap.membership.HostName;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
-import io.github.horovod4j.internal.bootstrap.rendezvous.Invitation;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousClient;
 import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.internal.engine.Job;
@@ -20,26 +20,26 @@ import io.github.horovod4j.internal.transport.tcp.TcpTransport;
 final class TcpJobs {
     private TcpJobs() {}
 
-    static Job start(JobFactory factory, Invitation invitation) {
+    static Job start(JobFactory factory, RendezvousParameters parameters) {
         Settings settings = factory.settings();
         String host = HostName.ownName(settings);
         long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
                 ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
                 : Member.NO_SHARED_MEMORY;
-        int rank = invitation.rank();
-        Network network = Network.ofRank(invitation.secret(), settings);
+        int rank = parameters.rank();
+        Network network = Network.ofRank(parameters.secret(), settings);
         Roster roster;
         TcpTransport transport;
         try (RendezvousClient rendezvous = new RendezvousClient(
                 network,
-                invitation,
+                parameters,
                 new SharedSettings(settings.jobWide()),
                 settings.get(SettingTable.START_TIMEOUT))) {
             Acceptor acceptor = new Acceptor(network);
             roster = rendezvous.register(
                     route -> new Member(host, PeerListener.open(acceptor, route, settings), sharedMemoryBytes));
             transport = new TcpTransport(network, acceptor, roster, rank);
-            for (int neighbour : Tree.of(rank, invitation.size()).watched()) {
+            for (int neighbour : Tree.of(rank, parameters.size()).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
             rendezvous.awaitStart(transport::isConnected, transport::firstUnreachable);

@@ -24,10 +24,10 @@ public final class ElasticClient implements AutoCloseable {
     private final long silenceNanos;
     private final LauncherConnection connection;
 
-    /** The rulings that answer a report. A final one stays for good. */
-    private final BlockingQueue<Ruling> answers = new LinkedBlockingQueue<>();
+    /** The messages that answer a report. A final one stays for good. */
+    private final BlockingQueue<LauncherMessage> answers = new LinkedBlockingQueue<>();
 
-    private volatile @Nullable Ruling last;
+    private volatile @Nullable LauncherMessage last;
     private volatile CompletableFuture<Void> cancellation = new CompletableFuture<>();
     private volatile @Nullable Assignment assignment;
     private volatile boolean changeWanted;
@@ -37,37 +37,37 @@ public final class ElasticClient implements AutoCloseable {
     private ElasticClient(Settings settings) {
         worker = settings.get(SettingTable.ELASTIC_WORKER);
         silenceNanos = settings.get(SettingTable.HEARTBEAT_TIMEOUT).toNanos();
-        connection = new LauncherConnection(settings, () -> report(Report.Kind.HEARTBEAT), this::received);
+        connection = new LauncherConnection(settings, () -> report(WorkerMessage.Kind.HEARTBEAT), this::received);
     }
 
     /** Calls the launcher, and asks for a place. */
     public static ElasticClient open(Settings settings) {
         ElasticClient launcher = new ElasticClient(settings);
-        launcher.connection.open(launcher.report(Report.Kind.READY));
+        launcher.connection.open(launcher.report(WorkerMessage.Kind.READY));
         return launcher;
     }
 
-    private Report report(Report.Kind kind) {
-        return new Report(kind, worker, commit, Report.NOBODY, "");
+    private WorkerMessage report(WorkerMessage.Kind kind) {
+        return new WorkerMessage(kind, worker, commit, WorkerMessage.NOBODY, "");
     }
 
-    private void received(Ruling ruling) {
+    private void received(LauncherMessage message) {
         heardNanos = System.nanoTime();
-        switch (ruling.kind()) {
+        switch (message.kind()) {
             case HEARTBEAT -> {}
             case CHANGE -> changeWanted = true;
             case CANCELLED -> cancel();
             case ASSIGNED -> {
                 changeWanted = false;
                 cancellation = new CompletableFuture<>();
-                assignment = ruling.assignment();
-                answers.add(ruling);
+                assignment = message.assignment();
+                answers.add(message);
             }
             case FINISHED, DISMISSED, FAILED -> {
                 if (last == null) {
-                    last = ruling;
+                    last = message;
                     cancel();
-                    answers.add(ruling);
+                    answers.add(message);
                 }
             }
         }
@@ -89,8 +89,8 @@ public final class ElasticClient implements AutoCloseable {
 
     /** Tells whether training has ended, after which the job no longer changes. */
     public boolean hasFinished() {
-        Ruling ruling = last;
-        return ruling != null && ruling.kind() == Ruling.Kind.FINISHED;
+        LauncherMessage message = last;
+        return message != null && message.kind() == LauncherMessage.Kind.FINISHED;
     }
 
     /** Tells whether to leave the generation at the next commit. A silent launcher may have formed another. */
@@ -108,73 +108,73 @@ public final class ElasticClient implements AutoCloseable {
         boolean urgent = commit <= Math.max(0, assignment().newestCommit());
         commit = newCommit;
         if (urgent) {
-            connection.send(report(Report.Kind.HEARTBEAT));
+            connection.send(report(WorkerMessage.Kind.HEARTBEAT));
         }
     }
 
     /** Asks for a place in the next generation, having left this one as planned. */
     public void reportReady() {
-        connection.send(report(Report.Kind.READY));
+        connection.send(report(WorkerMessage.Kind.READY));
     }
 
-    /** Asks for a place in the next generation. With {@code accuses}, the failure's rank is unfit to be in it. */
-    public void reportReady(JobFailedException failure, boolean accuses) {
-        connection.send(new Report(
-                Report.Kind.READY,
+    /** Asks for a place in the next generation. With {@code excludesRank}, the failure's rank is unfit to be in it. */
+    public void reportReady(JobFailedException failure, boolean excludesRank) {
+        connection.send(new WorkerMessage(
+                WorkerMessage.Kind.READY,
                 worker,
                 commit,
-                accuses ? failure.rank() : Report.NOBODY,
+                excludesRank ? failure.rank() : WorkerMessage.NOBODY,
                 Words.shortened(Words.reason(failure), MAX_CAUSE_CHARS)));
     }
 
     public void reportReturned() {
-        connection.send(report(Report.Kind.RETURNED));
+        connection.send(report(WorkerMessage.Kind.RETURNED));
     }
 
     /** Returns once the launcher knows that this worker's end is no failure. */
     public void leave() {
-        sayLast(report(Report.Kind.LEFT));
+        sendFinal(report(WorkerMessage.Kind.LEFT));
     }
 
     /** Ends the whole job for a fault of the program, and returns once the launcher knows. */
     public void fail(Throwable fault) {
-        sayLast(new Report(
-                Report.Kind.FAILED, worker, commit, Report.NOBODY, Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
+        sendFinal(new WorkerMessage(
+                WorkerMessage.Kind.FAILED, worker, commit, WorkerMessage.NOBODY, Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
     }
 
-    private void sayLast(Report report) {
+    private void sendFinal(WorkerMessage report) {
         connection.send(report);
         // An interrupt may be the very fault to report.
         boolean interrupted = Thread.interrupted();
-        Ruling ruling;
+        LauncherMessage message;
         do {
-            ruling = awaitRuling(() -> false).orElseThrow();
-        } while (ruling.kind() == Ruling.Kind.ASSIGNED);
+            message = awaitAnswer(() -> false).orElseThrow();
+        } while (message.kind() == LauncherMessage.Kind.ASSIGNED);
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** Waits for an assignment or a final ruling for as long as the launcher lives, which keeps the deadlines. */
-    public Optional<Ruling> awaitRuling(BooleanSupplier givenUp) {
+    /** Waits for an assignment or a final message for as long as the launcher lives, which keeps the deadlines. */
+    public Optional<LauncherMessage> awaitAnswer(BooleanSupplier givenUp) {
         // Counted in turns and not by the clock, lest a pause of this process look like the launcher's silence.
         long silentNanos = 0;
         try {
             while (last == null && !givenUp.getAsBoolean()) {
                 long heardBeforeNanos = heardNanos;
-                Ruling answer = answers.poll(POLL_NANOS, TimeUnit.NANOSECONDS);
+                LauncherMessage answer = answers.poll(POLL_NANOS, TimeUnit.NANOSECONDS);
                 if (answer != null) {
                     return Optional.of(answer);
                 }
                 silentNanos = connection.hasOpened() && heardNanos == heardBeforeNanos ? silentNanos + POLL_NANOS : 0;
                 if (silentNanos > silenceNanos) {
-                    received(Ruling.of(
-                            Ruling.Kind.FAILED,
+                    received(LauncherMessage.of(
+                            LauncherMessage.Kind.FAILED,
                             "this worker's launcher has been silent for " + Words.seconds(silenceNanos)));
                 }
             }
         } catch (InterruptedException e) {
-            received(Ruling.of(Ruling.Kind.FAILED, "this worker was interrupted while it waited for its launcher"));
+            received(LauncherMessage.of(LauncherMessage.Kind.FAILED, "this worker was interrupted while it waited for its launcher"));
             Thread.currentThread().interrupt();
         }
         return Optional.ofNullable(last);

@@ -8,12 +8,12 @@ import java.time.Duration;
  * The bounds within which an elastic job changes.
  *
  * @param firstSize how many workers the first generation waits for
- * @param silence after which a worker is lost
- * @param gathering how long after its start a worker is waited for, so that several join in one reset
- * @param patience how long the job waits for enough workers, and for any one of them
+ * @param heartbeatTimeout the silence after which a worker is lost
+ * @param lastCallTimeout how long after its start a worker is waited for, so that several join in one reset
+ * @param elasticTimeout how long the job waits for enough workers, and for any one of them
  */
 public record ElasticLimits(
-        int firstSize, int minSize, long maxResets, Duration silence, Duration gathering, Duration patience) {
+        int firstSize, int minSize, long maxResets, Duration heartbeatTimeout, Duration lastCallTimeout, Duration elasticTimeout) {
     public static ElasticLimits of(int firstSize, int minSize, long maxResets, Settings settings) {
         return new ElasticLimits(
                 firstSize,

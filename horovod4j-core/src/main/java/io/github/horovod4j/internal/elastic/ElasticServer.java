@@ -50,10 +50,10 @@ public final class ElasticServer implements AutoCloseable {
         address = !first.isUnresolved() && first.getAddress().isLoopbackAddress()
                 ? first.getAddress()
                 : Interfaces.WILDCARD;
-        generations = new Generations(limits, new Delivery(), events, System.nanoTime());
+        generations = new Generations(limits, new NetworkOutbox(), events, System.nanoTime());
         network = new Network(new Secret(secret), Tls.onRequest(), settings.get(SettingTable.CONNECT_TIMEOUT));
         try {
-            port = network.listen(address, settings.get(SettingTable.PORT_RANGE), Caller::new)
+            port = network.listen(address, settings.get(SettingTable.PORT_RANGE), WorkerConnection::new)
                     .getPort();
         } catch (IOException e) {
             network.close();
@@ -62,7 +62,7 @@ public final class ElasticServer implements AutoCloseable {
     }
 
     /** Expects a new worker, and returns the settings with which it joins. A number is never used again. */
-    public Map<String, String> invite(int worker, String host) {
+    public Map<String, String> addWorker(int worker, String host) {
         generations.expect(worker, host, System.nanoTime());
         return Map.of(
                 SettingTable.ELASTIC_WORKER.name(), Integer.toString(worker),
@@ -117,10 +117,10 @@ public final class ElasticServer implements AutoCloseable {
         }
     }
 
-    private final class Delivery implements Generations.Post {
+    private final class NetworkOutbox implements Generations.Outbox {
         @Override
-        public void send(int worker, Ruling ruling) {
-            Optional.ofNullable(connections.get(worker)).ifPresent(connection -> connection.send(ruling.write()));
+        public void send(int worker, LauncherMessage message) {
+            Optional.ofNullable(connections.get(worker)).ifPresent(connection -> connection.send(message.write()));
         }
 
         @Override
@@ -136,19 +136,19 @@ public final class ElasticServer implements AutoCloseable {
         }
     }
 
-    private final class Caller implements ConnectionHandler {
+    private final class WorkerConnection implements ConnectionHandler {
         private OptionalInt worker = OptionalInt.empty();
 
         @Override
         public void received(Connection connection, WireReader message) {
-            Report report = Report.read(message);
+            WorkerMessage report = WorkerMessage.read(message);
             if (worker.isEmpty() && connections.putIfAbsent(report.worker(), connection) == null) {
                 worker = OptionalInt.of(report.worker());
             }
             if (worker.equals(OptionalInt.of(report.worker()))) {
                 generations.received(report, System.nanoTime());
             } else {
-                connection.send(Ruling.of(Ruling.Kind.DISMISSED, "that worker has called Horovod.init() already")
+                connection.send(LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already")
                         .write());
             }
         }

@@ -21,21 +21,21 @@ import org.jspecify.annotations.Nullable;
  * has left it too or has been evicted, and an evicted worker is never taken back. So the job cannot split.
  */
 final class Generations {
-    private static final int MAX_FRUITLESS_FAILURES = 3;
+    private static final int MAX_FAILURES_WITHOUT_COMMIT = 3;
 
     /** Higher, since losses may be bad luck. But a program that crashes at one step must not be tried for ever. */
-    private static final int MAX_FRUITLESS_LOSSES = 10;
+    private static final int MAX_LOSSES_WITHOUT_COMMIT = 10;
 
     /** The way to the workers. */
-    interface Post {
-        void send(int worker, Ruling ruling);
+    interface Outbox {
+        void send(int worker, LauncherMessage message);
 
         /** Returns the port of a new rendezvous, which replaces the last. */
         int openRendezvous(long generation);
     }
 
     private final ElasticLimits limits;
-    private final Post post;
+    private final Outbox outbox;
     private final ElasticEvents events;
 
     /** The oldest first. */
@@ -48,17 +48,17 @@ final class Generations {
     private boolean intact;
     private boolean changeAsked;
     private long waitingSinceNanos;
-    private @Nullable Report firstComplaint;
+    private @Nullable WorkerMessage firstFailure;
     private boolean memberLost;
-    private int fruitlessFailures;
-    private int fruitlessLosses;
+    private int failuresSinceCommit;
+    private int lossesSinceCommit;
     private long newestCommit = Assignment.NO_COMMIT;
     private long commitAtForming = Assignment.NO_COMMIT;
     private boolean over;
 
-    Generations(ElasticLimits limits, Post post, ElasticEvents events, long nowNanos) {
+    Generations(ElasticLimits limits, Outbox outbox, ElasticEvents events, long nowNanos) {
         this.limits = limits;
-        this.post = post;
+        this.outbox = outbox;
         this.events = events;
         waitingSinceNanos = nowNanos;
     }
@@ -85,20 +85,20 @@ final class Generations {
         breakAround(worker, nowNanos);
     }
 
-    void received(Report report, long nowNanos) {
+    void received(WorkerMessage report, long nowNanos) {
         WorkerStatus from = enrolled.get(report.worker());
         if (from == null || over) {
-            post.send(report.worker(), Ruling.of(Ruling.Kind.DISMISSED, "the job has no place for it"));
+            outbox.send(report.worker(), LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "the job has no place for it"));
             return;
         }
         from.heardNanos = nowNanos;
         noteCommit(from, report.commit());
         switch (report.kind()) {
-            case HEARTBEAT -> post.send(from.worker, Ruling.of(Ruling.Kind.HEARTBEAT));
+            case HEARTBEAT -> outbox.send(from.worker, LauncherMessage.of(LauncherMessage.Kind.HEARTBEAT));
             case READY -> {
                 from.stage = WorkerStatus.Stage.WAITING;
                 if (intact && members.contains(from) && !report.cause().isEmpty()) {
-                    firstComplaint = report;
+                    firstFailure = report;
                 }
                 breakAround(from, nowNanos);
             }
@@ -110,8 +110,8 @@ final class Generations {
 
     private void noteCommit(WorkerStatus holder, long commit) {
         if (commit > holder.commit && commit > commitAtForming) {
-            fruitlessFailures = 0;
-            fruitlessLosses = 0;
+            failuresSinceCommit = 0;
+            lossesSinceCommit = 0;
             events.committed(holder.worker);
         }
         holder.commit = commit;
@@ -122,7 +122,7 @@ final class Generations {
         if (intact && !over && members.contains(leaver)) {
             intact = false;
             waitingSinceNanos = nowNanos;
-            tellThoseTraining(Ruling.Kind.CANCELLED);
+            tellThoseTraining(LauncherMessage.Kind.CANCELLED);
         }
     }
 
@@ -144,37 +144,37 @@ final class Generations {
         if (intact) {
             askForChangeIfNeeded(nowNanos);
         } else if (at(WorkerStatus.Stage.TRAINING).findAny().isEmpty()) {
-            judgeComplaint(nowNanos);
+            handleFailure(nowNanos);
             countLoss();
             formIfPossible(nowNanos);
         }
     }
 
     private Optional<String> overdue(WorkerStatus worker, long nowNanos) {
-        long patienceNanos = limits.patience().toNanos();
-        String limit = " within " + SettingTable.ELASTIC_TIMEOUT.name() + ", " + Words.seconds(patienceNanos);
+        long timeoutNanos = limits.elasticTimeout().toNanos();
+        String limit = " within " + SettingTable.ELASTIC_TIMEOUT.name() + ", " + Words.seconds(timeoutNanos);
         if (worker.stage == WorkerStatus.Stage.STARTING) {
-            return nowNanos - worker.heardNanos > patienceNanos
+            return nowNanos - worker.heardNanos > timeoutNanos
                     ? Optional.of("it did not call Horovod.init()" + limit)
                     : Optional.empty();
         }
-        if (nowNanos - worker.heardNanos > limits.silence().toNanos()) {
+        if (nowNanos - worker.heardNanos > limits.heartbeatTimeout().toNanos()) {
             return Optional.of(
-                    "it has been silent for " + Words.seconds(limits.silence().toNanos()));
+                    "it has been silent for " + Words.seconds(limits.heartbeatTimeout().toNanos()));
         }
-        return !intact && worker.stage == WorkerStatus.Stage.TRAINING && nowNanos - waitingSinceNanos > patienceNanos
+        return !intact && worker.stage == WorkerStatus.Stage.TRAINING && nowNanos - waitingSinceNanos > timeoutNanos
                 ? Optional.of("it did not come to the reset" + limit)
                 : Optional.empty();
     }
 
     /** Returns the workers that may go. If all that hold state are to, the one with the newest stays to pass it on. */
     private List<WorkerStatus> retirees() {
-        Optional<WorkerStatus> keeper = enrolled.values().stream()
+        Optional<WorkerStatus> stateHolder = enrolled.values().stream()
                 .filter(WorkerStatus::holdsState)
                 .max(Comparator.comparing((WorkerStatus worker) -> !worker.retiring)
                         .thenComparing(worker -> worker.commit));
         return enrolled.values().stream()
-                .filter(worker -> worker.retiring && !keeper.equals(Optional.of(worker)))
+                .filter(worker -> worker.retiring && !stateHolder.equals(Optional.of(worker)))
                 .toList();
     }
 
@@ -189,44 +189,44 @@ final class Generations {
     }
 
     private void askForChangeIfNeeded(long nowNanos) {
-        boolean newcomersWait = at(WorkerStatus.Stage.WAITING).findAny().isPresent() && !isGathering(nowNanos);
+        boolean newcomersWait = at(WorkerStatus.Stage.WAITING).findAny().isPresent() && !isInLastCall(nowNanos);
         if (!changeAsked && (newcomersWait || !retirees().isEmpty())) {
             changeAsked = true;
-            tellThoseTraining(Ruling.Kind.CHANGE);
+            tellThoseTraining(LauncherMessage.Kind.CHANGE);
         }
     }
 
-    private boolean isGathering(long nowNanos) {
+    private boolean isInLastCall(long nowNanos) {
         return at(WorkerStatus.Stage.STARTING)
                 .anyMatch(worker ->
-                        nowNanos - worker.heardNanos < limits.gathering().toNanos());
+                        nowNanos - worker.heardNanos < limits.lastCallTimeout().toNanos());
     }
 
     /** A generation that failed though all its members live on would fail again, unless something is done. */
-    private void judgeComplaint(long nowNanos) {
-        Report complaint = firstComplaint;
-        firstComplaint = null;
-        if (complaint == null || !members.stream().allMatch(member -> enrolled.containsKey(member.worker))) {
+    private void handleFailure(long nowNanos) {
+        WorkerMessage failure = firstFailure;
+        firstFailure = null;
+        if (failure == null || !members.stream().allMatch(member -> enrolled.containsKey(member.worker))) {
             return;
         }
-        if (complaint.suspect() != Report.NOBODY && complaint.suspect() < members.size()) {
-            WorkerStatus suspect = members.get(complaint.suspect());
-            WorkerStatus accuser = requireNonNull(enrolled.get(complaint.worker()));
-            // A newcomer that cannot reach the others would accuse them one after another.
-            evict(suspect.holdsState() && !accuser.holdsState() ? accuser : suspect, complaint.cause(), nowNanos);
-        } else if (++fruitlessFailures == MAX_FRUITLESS_FAILURES) {
+        if (failure.suspect() != WorkerMessage.NOBODY && failure.suspect() < members.size()) {
+            WorkerStatus suspect = members.get(failure.suspect());
+            WorkerStatus reporter = requireNonNull(enrolled.get(failure.worker()));
+            // A newcomer that cannot reach the others would suspect them one after another.
+            evict(suspect.holdsState() && !reporter.holdsState() ? reporter : suspect, failure.cause(), nowNanos);
+        } else if (++failuresSinceCommit == MAX_FAILURES_WITHOUT_COMMIT) {
             fail(
                     OptionalInt.empty(),
-                    "it has failed " + fruitlessFailures + " times with no commit between, last because "
-                            + complaint.cause());
+                    "it has failed " + failuresSinceCommit + " times with no commit between, last because "
+                            + failure.cause());
         }
     }
 
     private void countLoss() {
-        if (memberLost && ++fruitlessLosses == MAX_FRUITLESS_LOSSES) {
+        if (memberLost && ++lossesSinceCommit == MAX_LOSSES_WITHOUT_COMMIT) {
             fail(
                     OptionalInt.empty(),
-                    "it has lost workers " + fruitlessLosses
+                    "it has lost workers " + lossesSinceCommit
                             + " times with no new commit between. See their own output");
         }
         memberLost = false;
@@ -241,14 +241,14 @@ final class Generations {
         }
         if (generation > limits.maxResets() && !free.isEmpty()) {
             fail(OptionalInt.empty(), "it needs one more reset than the " + limits.maxResets() + " of --reset-limit");
-        } else if (free.size() >= needed && (generation > 0 || !isGathering(nowNanos))) {
+        } else if (free.size() >= needed && (generation > 0 || !isInLastCall(nowNanos))) {
             form(free);
         } else if (free.size() < needed
-                && nowNanos - waitingSinceNanos > limits.patience().toNanos()) {
+                && nowNanos - waitingSinceNanos > limits.elasticTimeout().toNanos()) {
             fail(
                     OptionalInt.empty(),
                     "it needs " + Words.count(needed, "worker") + ", and after "
-                            + Words.seconds(limits.patience().toNanos()) + " has " + free.size()
+                            + Words.seconds(limits.elasticTimeout().toNanos()) + " has " + free.size()
                             + ". Add hosts, or raise --elastic-timeout");
         }
     }
@@ -258,26 +258,26 @@ final class Generations {
         Map<String, List<WorkerStatus>> byHost = free.stream()
                 .collect(Collectors.groupingBy(worker -> worker.host, LinkedHashMap::new, Collectors.toList()));
         members = byHost.values().stream().flatMap(List::stream).toList();
-        int port = post.openRendezvous(++generation);
+        int port = outbox.openRendezvous(++generation);
         intact = true;
         changeAsked = false;
         commitAtForming = newestCommit;
         for (int rank = 0; rank < members.size(); rank++) {
             members.get(rank).stage = WorkerStatus.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
-            post.send(members.get(rank).worker, new Ruling(Ruling.Kind.ASSIGNED, assignment, 0, ""));
+            outbox.send(members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, assignment, 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }
 
     private void release(WorkerStatus worker, String reason, long nowNanos) {
-        post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
+        outbox.send(worker.worker, LauncherMessage.of(LauncherMessage.Kind.DISMISSED, reason));
         remove(worker, nowNanos);
         events.left(worker.worker);
     }
 
     private void evict(WorkerStatus worker, String reason, long nowNanos) {
-        post.send(worker.worker, Ruling.of(Ruling.Kind.DISMISSED, reason));
+        outbox.send(worker.worker, LauncherMessage.of(LauncherMessage.Kind.DISMISSED, reason));
         if (worker.stage == WorkerStatus.Stage.TRAINING) {
             // Its replacement could not start before now.
             waitingSinceNanos = nowNanos;
@@ -289,11 +289,11 @@ final class Generations {
     private void finish() {
         over = true;
         for (WorkerStatus worker : enrolled.values()) {
-            post.send(
+            outbox.send(
                     worker.worker,
                     members.contains(worker)
-                            ? Ruling.of(Ruling.Kind.FINISHED)
-                            : Ruling.of(Ruling.Kind.DISMISSED, "training has ended"));
+                            ? LauncherMessage.of(LauncherMessage.Kind.FINISHED)
+                            : LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "training has ended"));
         }
         events.finished(members.stream().map(member -> member.worker).toList());
     }
@@ -301,22 +301,22 @@ final class Generations {
     void fail(OptionalInt culprit, String reason) {
         if (!over) {
             int rank = culprit.isPresent() ? members.indexOf(enrolled.get(culprit.getAsInt())) : 0;
-            end(new Ruling(Ruling.Kind.FAILED, null, Math.max(0, rank), reason));
+            end(new LauncherMessage(LauncherMessage.Kind.FAILED, null, Math.max(0, rank), reason));
             events.failed(culprit, reason);
         }
     }
 
     void dissolve(String reason) {
-        end(Ruling.of(Ruling.Kind.FAILED, reason));
+        end(LauncherMessage.of(LauncherMessage.Kind.FAILED, reason));
     }
 
-    private void end(Ruling ruling) {
+    private void end(LauncherMessage message) {
         over = true;
-        enrolled.keySet().forEach(worker -> post.send(worker, ruling));
+        enrolled.keySet().forEach(worker -> outbox.send(worker, message));
     }
 
-    private void tellThoseTraining(Ruling.Kind kind) {
-        at(WorkerStatus.Stage.TRAINING).forEach(worker -> post.send(worker.worker, Ruling.of(kind)));
+    private void tellThoseTraining(LauncherMessage.Kind kind) {
+        at(WorkerStatus.Stage.TRAINING).forEach(worker -> outbox.send(worker.worker, LauncherMessage.of(kind)));
     }
 
     private Stream<WorkerStatus> at(WorkerStatus.Stage stage) {

@@ -26,10 +26,10 @@ final class LauncherConnection implements AutoCloseable {
             Duration.ofSeconds(1).toNanos();
 
     private final Network network;
-    private final Supplier<Report> heartbeat;
-    private final Consumer<Ruling> listener;
+    private final Supplier<WorkerMessage> heartbeat;
+    private final Consumer<LauncherMessage> listener;
     private final long intervalNanos;
-    private final Queue<Report> outbox = new ConcurrentLinkedQueue<>();
+    private final Queue<WorkerMessage> outbox = new ConcurrentLinkedQueue<>();
     private final List<String> refusals = new ArrayList<>();
     private final List<String> hosts;
     private final int port;
@@ -38,8 +38,8 @@ final class LauncherConnection implements AutoCloseable {
     private boolean dialled;
     private volatile @Nullable Connection connection;
 
-    /** The {@code listener} is called on the connection's thread. If that breaks, its last ruling says so. */
-    LauncherConnection(Settings settings, Supplier<Report> heartbeat, Consumer<Ruling> listener) {
+    /** The {@code listener} is called on the connection's thread. If that breaks, its last message says so. */
+    LauncherConnection(Settings settings, Supplier<WorkerMessage> heartbeat, Consumer<LauncherMessage> listener) {
         this.heartbeat = heartbeat;
         this.listener = listener;
         intervalNanos = Math.min(
@@ -53,16 +53,16 @@ final class LauncherConnection implements AutoCloseable {
                 "hvd-launcher",
                 network,
                 this::takeTurn,
-                () -> listener.accept(Ruling.of(Ruling.Kind.FAILED, "this worker has closed it")));
+                () -> listener.accept(LauncherMessage.of(LauncherMessage.Kind.FAILED, "this worker has closed it")));
     }
 
     /** Connects, and sends {@code greeting} before anything else. */
-    void open(Report greeting) {
+    void open(WorkerMessage greeting) {
         outbox.add(greeting);
         thread.start();
     }
 
-    void send(Report report) {
+    void send(WorkerMessage report) {
         outbox.add(report);
         network.wakeUp();
     }
@@ -124,7 +124,7 @@ final class LauncherConnection implements AutoCloseable {
 
         @Override
         public void received(Connection from, WireReader message) {
-            listener.accept(Ruling.read(message));
+            listener.accept(LauncherMessage.read(message));
         }
 
         @Override
@@ -132,10 +132,10 @@ final class LauncherConnection implements AutoCloseable {
             refusals.add("at " + Network.describe(address) + ", " + Words.reason(reason));
             if (kept && !thread.isClosing()) {
                 listener.accept(
-                        Ruling.of(Ruling.Kind.FAILED, "this worker has lost its launcher: " + Words.reason(reason)));
+                        LauncherMessage.of(LauncherMessage.Kind.FAILED, "this worker has lost its launcher: " + Words.reason(reason)));
             } else if (connection == null && refusals.size() == hosts.size()) {
-                listener.accept(Ruling.of(
-                        Ruling.Kind.FAILED, "this worker cannot reach its launcher: " + String.join("; ", refusals)));
+                listener.accept(LauncherMessage.of(
+                        LauncherMessage.Kind.FAILED, "this worker cannot reach its launcher: " + String.join("; ", refusals)));
             }
         }
     }

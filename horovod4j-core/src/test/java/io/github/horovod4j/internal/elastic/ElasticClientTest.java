@@ -29,7 +29,7 @@ class ElasticClientTest {
                     "HOROVOD_GLOO_TIMEOUT_SECONDS",
                     "0.3");
             try (ElasticClient client = ElasticClient.open(new Settings(settings, new Properties(), Map.of()))) {
-                assertThat(client.awaitRuling(() -> false).orElseThrow().reason())
+                assertThat(client.awaitAnswer(() -> false).orElseThrow().reason())
                         .startsWith("this worker cannot reach its launcher");
             }
         }

@@ -9,7 +9,7 @@ import java.util.OptionalInt;
 import org.junit.jupiter.api.Test;
 
 /** Cases that the simulation's workers are too well-behaved to bring about. */
-class GenerationsTest implements Generations.Post, ElasticEvents {
+class GenerationsTest implements Generations.Outbox, ElasticEvents {
     private static final Duration PATIENCE = Duration.ofSeconds(10);
 
     private final List<String> log = new ArrayList<>();
@@ -25,12 +25,12 @@ class GenerationsTest implements Generations.Post, ElasticEvents {
 
     private void arrive(Generations generations, int worker) {
         generations.expect(worker, "host" + worker, nowNanos);
-        ready(generations, worker, Assignment.NO_COMMIT, Report.NOBODY);
+        ready(generations, worker, Assignment.NO_COMMIT, WorkerMessage.NOBODY);
     }
 
     private void ready(Generations generations, int worker, long commit, int suspect) {
         generations.received(
-                new Report(Report.Kind.READY, worker, commit, suspect, suspect == Report.NOBODY ? "" : "unreachable"),
+                new WorkerMessage(WorkerMessage.Kind.READY, worker, commit, suspect, suspect == WorkerMessage.NOBODY ? "" : "unreachable"),
                 nowNanos);
         generations.advance(nowNanos);
     }
@@ -40,9 +40,9 @@ class GenerationsTest implements Generations.Post, ElasticEvents {
         Generations generations = withMinSize(1);
         arrive(generations, 0);
         arrive(generations, 1);
-        ready(generations, 0, 5, Report.NOBODY);
+        ready(generations, 0, 5, WorkerMessage.NOBODY);
         ready(generations, 1, Assignment.NO_COMMIT, 0);
-        ready(generations, 0, 5, Report.NOBODY);
+        ready(generations, 0, 5, WorkerMessage.NOBODY);
 
         assertThat(log).containsExactly("[0]", "[0, 1]", "1 evicted", "[0]");
     }
@@ -63,7 +63,7 @@ class GenerationsTest implements Generations.Post, ElasticEvents {
         Generations generations = withMinSize(2);
         arrive(generations, 0);
         arrive(generations, 1);
-        ready(generations, 0, 5, Report.NOBODY);
+        ready(generations, 0, 5, WorkerMessage.NOBODY);
         nowNanos += PATIENCE.toNanos() + 1;
         generations.advance(nowNanos);
         arrive(generations, 2);
@@ -72,7 +72,7 @@ class GenerationsTest implements Generations.Post, ElasticEvents {
     }
 
     @Override
-    public void send(int worker, Ruling ruling) {}
+    public void send(int worker, LauncherMessage message) {}
 
     @Override
     public int openRendezvous(long generation) {

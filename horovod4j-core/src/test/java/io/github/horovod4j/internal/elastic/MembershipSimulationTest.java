@@ -47,7 +47,7 @@ class MembershipSimulationTest {
         }
     }
 
-    private static final class World implements Generations.Post, ElasticEvents {
+    private static final class World implements Generations.Outbox, ElasticEvents {
         private final Random random;
         private final List<ModelWorker> workers = new ArrayList<>();
         private final List<List<ModelWorker>> rosters = new ArrayList<>();
@@ -122,7 +122,7 @@ class MembershipSimulationTest {
             } else if (random.nextInt(5) == 0) {
                 boolean arrives = worker.doing == Doing.STARTING;
                 worker.report(
-                        arrives ? Report.Kind.READY : Report.Kind.HEARTBEAT, arrives ? Doing.WAITING : worker.doing);
+                        arrives ? WorkerMessage.Kind.READY : WorkerMessage.Kind.HEARTBEAT, arrives ? Doing.WAITING : worker.doing);
             } else {
                 while (!worker.inbox.isEmpty() && worker.doing != Doing.GONE && random.nextInt(4) > 0) {
                     worker.hear(worker.inbox.remove());
@@ -170,18 +170,18 @@ class MembershipSimulationTest {
             for (ModelWorker rank : ranks) {
                 rank.commit = returns ? newest : newest + 1;
                 if (returns) {
-                    rank.report(Report.Kind.RETURNED, Doing.RETURNED);
+                    rank.report(WorkerMessage.Kind.RETURNED, Doing.RETURNED);
                 } else if (rank.toldToStop) {
-                    rank.report(Report.Kind.LEFT, Doing.GONE);
+                    rank.report(WorkerMessage.Kind.LEFT, Doing.GONE);
                 } else if (resets) {
-                    rank.report(Report.Kind.READY, Doing.WAITING);
+                    rank.report(WorkerMessage.Kind.READY, Doing.WAITING);
                 }
             }
         }
 
         @Override
-        public void send(int worker, Ruling ruling) {
-            workers.get(worker).inbox.add(ruling);
+        public void send(int worker, LauncherMessage message) {
+            workers.get(worker).inbox.add(message);
         }
 
         @Override

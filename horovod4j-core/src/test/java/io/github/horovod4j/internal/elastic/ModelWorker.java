@@ -17,8 +17,8 @@ final class ModelWorker {
     }
 
     final int number;
-    final Deque<Report> outbox = new ArrayDeque<>();
-    final Deque<Ruling> inbox = new ArrayDeque<>();
+    final Deque<WorkerMessage> outbox = new ArrayDeque<>();
+    final Deque<LauncherMessage> inbox = new ArrayDeque<>();
     Doing doing = Doing.STARTING;
     Assignment assignment;
     long commit = Assignment.NO_COMMIT;
@@ -31,13 +31,13 @@ final class ModelWorker {
         this.number = number;
     }
 
-    void report(Report.Kind kind, Doing next) {
-        outbox.add(new Report(kind, number, commit, Report.NOBODY, ""));
+    void report(WorkerMessage.Kind kind, Doing next) {
+        outbox.add(new WorkerMessage(kind, number, commit, WorkerMessage.NOBODY, ""));
         doing = next;
     }
 
     void complainOf(int rank) {
-        outbox.add(new Report(Report.Kind.READY, number, commit, rank, "rank " + rank + " was lost"));
+        outbox.add(new WorkerMessage(WorkerMessage.Kind.READY, number, commit, rank, "rank " + rank + " was lost"));
         doing = Doing.WAITING;
     }
 
@@ -47,13 +47,13 @@ final class ModelWorker {
                 && (doing == Doing.TRAINING || doing == Doing.RETURNED);
     }
 
-    void hear(Ruling ruling) {
-        switch (ruling.kind()) {
+    void hear(LauncherMessage message) {
+        switch (message.kind()) {
             case HEARTBEAT -> {}
             case CHANGE, CANCELLED -> changeWanted = true;
             case ASSIGNED -> {
                 assertThat(doing).as("worker %s is given a place", number).isIn(Doing.WAITING, Doing.RETURNED);
-                assignment = ruling.assignment();
+                assignment = message.assignment();
                 changeWanted = false;
                 doing = Doing.TRAINING;
             }

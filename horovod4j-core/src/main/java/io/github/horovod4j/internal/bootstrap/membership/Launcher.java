@@ -100,7 +100,7 @@ public record Launcher(Family family, int rank, int size, boolean oneHost, Map<S
     }
 
     /** Returns a port that goes with this launch. torchrun may hold its own open, so this is the one beside it. */
-    public Optional<Integer> meetingPort() {
+    public Optional<Integer> rendezvousPort() {
         return marks("MASTER_PORT")
                 .filter(text -> isTorchrun() && text.matches("\\d{1,5}"))
                 .map(text -> Integer.parseInt(text) + 1)

@@ -18,7 +18,7 @@ import java.util.stream.Collectors;
 
 /**
  * Calls all the addresses of a rendezvous side by side, so that one that swallows packets holds up no other. The secret
- * tells the right one from a stranger at the same address, such as a container bridge's.
+ * tells the right one from another service at the same address, such as a container bridge's.
  */
 final class AddressSearch implements AutoCloseable {
     /** Each address has this long before the next is called, so that ranks with a choice all make the same one. */
@@ -26,25 +26,25 @@ final class AddressSearch implements AutoCloseable {
 
     private final Network network;
     private final int port;
-    private final Map<InetAddress, Visit> visits = new LinkedHashMap<>();
+    private final Map<InetAddress, RendezvousConnection> attempts = new LinkedHashMap<>();
 
     AddressSearch(Network network, int port) {
         this.network = network;
         this.port = port;
     }
 
-    /** Calls each address that is worth another try, until one proves the secret. The caller then owns that visit. */
-    Optional<Visit> sweep(RendezvousHost host) {
+    /** Calls each address that is worth another try, until one proves the secret. The caller owns that connection. */
+    Optional<RendezvousConnection> sweep(RendezvousHost host) {
         for (InetAddress address : host.addresses()) {
-            Visit earlier = visits.get(address);
-            if (!hasFound() && (earlier == null || (earlier.hasEnded() && !earlier.metStranger()))) {
-                Visit visit = Visit.start(network, address, port);
-                visits.put(address, visit);
-                runUntil(visit::hasEnded, HEAD_START_NANOS);
+            RendezvousConnection earlier = attempts.get(address);
+            if (!hasFound() && (earlier == null || (earlier.hasEnded() && !earlier.isWrongService()))) {
+                RendezvousConnection attempt = RendezvousConnection.start(network, address, port);
+                attempts.put(address, attempt);
+                runUntil(attempt::hasEnded, HEAD_START_NANOS);
             }
         }
-        Optional<Visit> found = visits.values().stream().filter(Visit::isOpen).findFirst();
-        found.ifPresent(visits.values()::remove);
+        Optional<RendezvousConnection> found = attempts.values().stream().filter(RendezvousConnection::isOpen).findFirst();
+        found.ifPresent(attempts.values()::remove);
         return found;
     }
 
@@ -64,23 +64,23 @@ final class AddressSearch implements AutoCloseable {
     }
 
     private boolean hasFound() {
-        return visits.values().stream().anyMatch(Visit::isOpen);
+        return attempts.values().stream().anyMatch(RendezvousConnection::isOpen);
     }
 
     boolean isIdle() {
-        return visits.values().stream().allMatch(Visit::hasEnded);
+        return attempts.values().stream().allMatch(RendezvousConnection::hasEnded);
     }
 
-    /** Tells whether a stranger has answered to every name, so that waiting cannot help. */
+    /** Tells whether the wrong service has answered to every name, so that waiting cannot help. */
     boolean isHopeless(RendezvousHost host) {
         return isIdle()
                 && host.addressesByName().keySet().stream()
-                        .allMatch(name -> host.addressesOf(name).anyMatch(this::metStrangerAt));
+                        .allMatch(name -> host.addressesOf(name).anyMatch(this::isWrongServiceAt));
     }
 
-    private boolean metStrangerAt(InetAddress address) {
-        Visit visit = visits.get(address);
-        return visit != null && visit.metStranger();
+    private boolean isWrongServiceAt(InetAddress address) {
+        RendezvousConnection attempt = attempts.get(address);
+        return attempt != null && attempt.isWrongService();
     }
 
     /** Says what became of each address. It is a {@link ProtocolException} if the search is hopeless. */
@@ -102,14 +102,14 @@ final class AddressSearch implements AutoCloseable {
     }
 
     private IOException reasonAt(InetAddress address) {
-        Visit visit = visits.get(address);
-        return visit == null || visit.endReason == null
+        RendezvousConnection attempt = attempts.get(address);
+        return attempt == null || attempt.endReason == null
                 ? new SocketTimeoutException("it does not answer")
-                : visit.endReason;
+                : attempt.endReason;
     }
 
     @Override
     public void close() {
-        visits.values().forEach(Visit::hangUp);
+        attempts.values().forEach(RendezvousConnection::hangUp);
     }
 }

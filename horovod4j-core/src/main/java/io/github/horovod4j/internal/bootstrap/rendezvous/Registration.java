@@ -17,7 +17,7 @@ record Registration(
         int rank,
         int size,
         Member member,
-        SharedSettings terms,
+        SharedSettings sharedSettings,
         long timeoutNanos,
         long patienceNanos,
         long processAgeNanos) {
@@ -36,7 +36,7 @@ record Registration(
     WireWriter write() {
         WireWriter out = new WireWriter().number(size).number(rank);
         member.write(out);
-        terms.write(out);
+        sharedSettings.write(out);
         return out.number(timeoutNanos).number(patienceNanos).number(processAgeNanos);
     }
 }

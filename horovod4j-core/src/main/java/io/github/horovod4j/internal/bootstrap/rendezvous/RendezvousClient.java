@@ -37,71 +37,71 @@ import org.jspecify.annotations.Nullable;
 public final class RendezvousClient implements AutoCloseable {
     private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
 
-    /** The server knows who is missing, so its verdict at the deadline is worth a short wait. */
-    private static final long VERDICT_GRACE_NANOS = Duration.ofSeconds(2).toNanos();
+    /** The server knows who is missing, so its reply at the deadline is worth a short wait. */
+    private static final long REPLY_GRACE_NANOS = Duration.ofSeconds(2).toNanos();
 
     /** Starts listening for peers, and describes this rank. */
-    public interface Introduction {
+    public interface MemberFactory {
         /**
          * Takes this end's address on the route to the rendezvous. It is the wildcard on the rendezvous's own host, if
          * the route says nothing of how other hosts come, and loopback only in a job that is meant to stay there.
          *
          * @throws UnknownHostException to be asked again
          */
-        Member introduce(InetAddress route) throws IOException;
+        Member createMember(InetAddress route) throws IOException;
     }
 
     private final Network network;
-    private final Invitation invitation;
-    private final SharedSettings terms;
+    private final RendezvousParameters parameters;
+    private final SharedSettings sharedSettings;
     private final long timeoutNanos;
     private final long deadlineNanos;
     private @Nullable RendezvousServer ownServer;
-    private @Nullable Visit visit;
+    private @Nullable RendezvousConnection attempt;
     private RendezvousHost host = new RendezvousHost(Map.of());
 
-    public RendezvousClient(Network network, Invitation invitation, SharedSettings terms, Duration timeout) {
+    public RendezvousClient(Network network, RendezvousParameters parameters, SharedSettings sharedSettings, Duration timeout) {
         this.network = network;
-        this.invitation = invitation;
-        this.terms = terms;
+        this.parameters = parameters;
+        this.sharedSettings = sharedSettings;
         timeoutNanos = timeout.toNanos();
         deadlineNanos = System.nanoTime() + timeoutNanos;
     }
 
     /** Registers, and waits until every rank has. */
-    public Roster register(Introduction introduction) {
+    public Roster register(MemberFactory memberFactory) {
         while (true) {
-            Visit current = findRendezvous();
-            visit = current;
-            Member member = introduce(introduction, current.connection());
+            RendezvousConnection current = findRendezvous();
+            attempt = current;
+            Member member = createMember(memberFactory, current.connection());
             long patienceNanos = Math.max(0, deadlineNanos - System.nanoTime());
             current.connection()
                     .send(new Registration(
-                                    invitation.rank(),
-                                    invitation.size(),
+                                    parameters.rank(),
+                                    parameters.size(),
                                     member,
-                                    terms,
+                                    sharedSettings,
                                     timeoutNanos,
                                     patienceNanos,
                                     processAgeNanos())
                             .write());
-            Log.debug("rank " + invitation.rank() + " has registered at " + invitation + ".");
+            Log.debug("rank " + parameters.rank() + " has registered at " + parameters + ".");
             await(current, () -> current.roster != null || current.hasEnded());
             if (current.roster != null) {
                 return current.roster;
             }
-            if (current.metStranger() || isLate()) {
+            if (current.isWrongService() || isLate()) {
                 throw unreachable(requireNonNull(current.endReason));
             }
             LockSupport.parkNanos(RETRY_NANOS);
         }
     }
 
-    private Visit findRendezvous() {
-        try (AddressSearch search = new AddressSearch(network, invitation.port())) {
+    private RendezvousConnection findRendezvous() {
+        try (AddressSearch search = new AddressSearch(network, parameters.port())) {
             while (true) {
-                host = RendezvousHost.resolve(invitation.hosts());
-                Optional<Visit> found = search.sweep(host);
+                host = RendezvousHost.resolve(parameters.hosts());
+                Optional<RendezvousConnection> found = search.sweep(host);
                 requireNoInterrupt();
                 if (found.isPresent()) {
                     return found.get();
@@ -109,23 +109,23 @@ public final class RendezvousClient implements AutoCloseable {
                 if (search.isHopeless(host) || (search.isIdle() ? isLate() : isOverdue())) {
                     throw unreachable(search.outcome(host));
                 }
-                if (invitation.rank() != 0 || !search.isIdle() || !tryToHost()) {
+                if (parameters.rank() != 0 || !search.isIdle() || !tryToHost()) {
                     search.pause(RETRY_NANOS);
                 }
             }
         }
     }
 
-    private Member introduce(Introduction introduction, Connection connection) {
+    private Member createMember(MemberFactory memberFactory, Connection connection) {
         boolean anyRoute = host.hasManyWaysIn() && Interfaces.isOwn(connection.remoteAddress());
         InetAddress route = anyRoute ? Interfaces.WILDCARD : connection.localAddress();
         while (true) {
             try {
-                return introduction.introduce(route);
+                return memberFactory.createMember(route);
             } catch (IOException e) {
                 if (!(e instanceof UnknownHostException) || isLate()) {
                     throw new JobFailedException(
-                            invitation.rank(), "rank " + invitation.rank() + " " + e.getMessage(), e);
+                            parameters.rank(), "rank " + parameters.rank() + " " + e.getMessage(), e);
                 }
             }
             requireNoInterrupt();
@@ -146,7 +146,7 @@ public final class RendezvousClient implements AutoCloseable {
      * rendezvous can tell everyone of a death, or of a neighbour that is {@code unreachable}.
      */
     public void awaitStart(BooleanSupplier connected, Supplier<Optional<Unreachable>> unreachable) {
-        Visit current = requireNonNull(visit);
+        RendezvousConnection current = requireNonNull(attempt);
         await(current, () -> connected.getAsBoolean() || unreachable.get().isPresent() || current.hasEnded());
         current.connection().send(unreachable.get().map(Unreachable::write).orElseGet(WireWriter::new));
         await(current, () -> current.started || current.hasEnded());
@@ -161,7 +161,7 @@ public final class RendezvousClient implements AutoCloseable {
             return false;
         }
         try {
-            ownServer = RendezvousServer.open(address.get(), PortRange.only(invitation.port()), invitation.secret());
+            ownServer = RendezvousServer.open(address.get(), PortRange.only(parameters.port()), parameters.secret());
             return true;
         } catch (IOException taken) {
             Log.debug("rank 0 does not host the rendezvous: " + taken.getMessage());
@@ -169,7 +169,7 @@ public final class RendezvousClient implements AutoCloseable {
         }
     }
 
-    private void await(Visit current, BooleanSupplier condition) {
+    private void await(RendezvousConnection current, BooleanSupplier condition) {
         while (true) {
             if (current.failure != null) {
                 throw new JobFailedException(
@@ -189,7 +189,7 @@ public final class RendezvousClient implements AutoCloseable {
     private void requireNoInterrupt() {
         if (Thread.currentThread().isInterrupted()) {
             throw new JobFailedException(
-                    invitation.rank(), "rank " + invitation.rank() + " was interrupted in init.", null);
+                    parameters.rank(), "rank " + parameters.rank() + " was interrupted in init.", null);
         }
     }
 
@@ -198,7 +198,7 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     private boolean isOverdue() {
-        return System.nanoTime() - deadlineNanos > VERDICT_GRACE_NANOS;
+        return System.nanoTime() - deadlineNanos > REPLY_GRACE_NANOS;
     }
 
     private JobFailedException unreachable(IOException reason) {
@@ -208,16 +208,16 @@ public final class RendezvousClient implements AutoCloseable {
                 : ". Check that rank 0, or the launcher, is running there, or raise "
                         + SettingTable.START_TIMEOUT.name() + " (now " + Words.seconds(timeoutNanos) + ").";
         return new JobFailedException(
-                refused ? invitation.rank() : 0,
-                "rank " + invitation.rank() + " cannot join through " + invitation + ": " + Words.reason(reason)
+                refused ? parameters.rank() : 0,
+                "rank " + parameters.rank() + " cannot join through " + parameters + ": " + Words.reason(reason)
                         + advice,
                 reason);
     }
 
     @Override
     public void close() {
-        if (visit != null) {
-            visit.hangUp();
+        if (attempt != null) {
+            attempt.hangUp();
         }
         if (ownServer != null) {
             ownServer.close();

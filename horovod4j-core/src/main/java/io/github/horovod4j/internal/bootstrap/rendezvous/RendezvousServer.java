@@ -19,7 +19,7 @@ import java.util.Deque;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The meeting place. It forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the
+ * Forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the
  * ranks that ask for it, so it needs no setting, and can tell them all if they disagree.
  */
 public final class RendezvousServer implements AutoCloseable {
@@ -28,12 +28,12 @@ public final class RendezvousServer implements AutoCloseable {
 
     private final InetSocketAddress address;
     private final NetworkThread thread;
-    private final Deque<Round> rounds = new ArrayDeque<>();
-    private @Nullable Round newest;
+    private final Deque<RendezvousRound> rounds = new ArrayDeque<>();
+    private @Nullable RendezvousRound newest;
 
     private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports) throws IOException {
         thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, () -> {});
-        address = network.listen(bindAddress, ports, Guest::new);
+        address = network.listen(bindAddress, ports, RankConnection::new);
     }
 
     /** Starts listening on a free one of the ports. */
@@ -57,8 +57,8 @@ public final class RendezvousServer implements AutoCloseable {
     /** Returns the nanoseconds until the next deadline. */
     private long checkDeadlines() {
         long waitNanos = MAX_WAIT_NANOS;
-        rounds.removeIf(Round::isOver);
-        for (Round round : rounds) {
+        rounds.removeIf(RendezvousRound::isOver);
+        for (RendezvousRound round : rounds) {
             waitNanos = Math.min(waitNanos, round.checkDeadline(System.nanoTime()));
         }
         return waitNanos;
@@ -70,8 +70,8 @@ public final class RendezvousServer implements AutoCloseable {
         thread.close();
     }
 
-    private final class Guest implements ConnectionHandler {
-        private @Nullable Round round;
+    private final class RankConnection implements ConnectionHandler {
+        private @Nullable RendezvousRound round;
         private int rank;
 
         @Override
@@ -89,7 +89,7 @@ public final class RendezvousServer implements AutoCloseable {
         private void register(Connection connection, Registration registration) {
             long nowNanos = System.nanoTime();
             if (newest == null || !newest.takesRegistrations()) {
-                newest = new Round(registration, newest == null ? null : newest.failedStart(), nowNanos);
+                newest = new RendezvousRound(registration, newest == null ? null : newest.failedStart(), nowNanos);
                 rounds.add(newest);
             }
             if (newest.register(registration, connection, nowNanos)) {

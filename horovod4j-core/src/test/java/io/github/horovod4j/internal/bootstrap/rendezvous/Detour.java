@@ -30,11 +30,11 @@ public final class Detour implements AutoCloseable {
     private final InetSocketAddress address;
     private final CompletableFuture<Void> served;
     private volatile boolean closing;
-    private Round round;
+    private RendezvousRound round;
 
     public Detour(Relay.Fault fault) throws IOException {
         this.fault = fault;
-        address = network.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), Guest::new);
+        address = network.listen(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), RankConnection::new);
         served = CompletableFuture.runAsync(this::serve, task -> new Thread(task).start());
     }
 
@@ -77,7 +77,7 @@ public final class Detour implements AutoCloseable {
         }
     }
 
-    private final class Guest implements ConnectionHandler {
+    private final class RankConnection implements ConnectionHandler {
         private Registration asked;
 
         @Override
@@ -96,10 +96,10 @@ public final class Detour implements AutoCloseable {
             relays.put(asked.rank(), relay);
             Member relayed = new Member(member.host(), relay.address(), member.sharedMemoryBytes());
             if (round == null) {
-                round = new Round(asked, null, 0);
+                round = new RendezvousRound(asked, null, 0);
             }
             round.register(
-                    new Registration(asked.rank(), asked.size(), relayed, asked.terms(), 0, 0, 0), connection, 0);
+                    new Registration(asked.rank(), asked.size(), relayed, asked.sharedSettings(), 0, 0, 0), connection, 0);
         }
 
         @Override

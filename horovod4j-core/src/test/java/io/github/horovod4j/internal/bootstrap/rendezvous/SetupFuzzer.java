@@ -32,7 +32,7 @@ public final class SetupFuzzer {
         REGISTRATIONS,
         REPLY,
         HELLO,
-        INVITATION
+        FILE
     }
 
     private static final Path FOLDER = Path.of("target", "fuzz-invitations");
@@ -45,7 +45,7 @@ public final class SetupFuzzer {
                 case REGISTRATIONS -> register(input);
                 case REPLY -> reply(reader(input.rest()));
                 case HELLO -> Hellos.decode(reader(input.rest()));
-                case INVITATION -> invite(input.rest());
+                case FILE -> readFile(input.rest());
             }
             return true;
         } catch (MalformedMessageException | IOException refusal) {
@@ -61,12 +61,12 @@ public final class SetupFuzzer {
     /** Takes a round through its registrations, and on to its deadline. */
     private static void register(FuzzInput input) {
         Connection connection = EmbeddedConnection.sink();
-        Round round = null;
+        RendezvousRound round = null;
         do {
             Registration registration = Registration.read(reader(input.chunk()));
             assertThat(Registration.read(reader(registration.write().toArray())))
                     .isEqualTo(registration);
-            round = round == null ? new Round(registration, null, 0) : round;
+            round = round == null ? new RendezvousRound(registration, null, 0) : round;
             round.register(registration, connection, 0);
         } while (input.hasMore() && round.takesRegistrations());
         round.checkDeadline(round.checkDeadline(0));
@@ -87,16 +87,16 @@ public final class SetupFuzzer {
         }
     }
 
-    private static void invite(byte[] contents) throws IOException {
-        InvitationFile file =
-                new InvitationFile(FOLDER, "process " + ProcessHandle.current().pid());
+    private static void readFile(byte[] contents) throws IOException {
+        RendezvousFile file =
+                new RendezvousFile(FOLDER, "process " + ProcessHandle.current().pid());
         file.write(List.of("localhost"), 1, "to be replaced");
         try {
             Files.write(file.path(), contents);
-            Invitation invitation = file.await(1, 2, Duration.ZERO).orElseThrow();
-            assertThat(invitation.port()).isBetween(1, 65_535);
-            assertThat(invitation.hosts()).isNotEmpty().doesNotContain("");
-            assertThat(invitation.secret()).isNotEmpty();
+            RendezvousParameters parameters = file.await(1, 2, Duration.ZERO).orElseThrow();
+            assertThat(parameters.port()).isBetween(1, 65_535);
+            assertThat(parameters.hosts()).isNotEmpty().doesNotContain("");
+            assertThat(parameters.secret()).isNotEmpty();
         } finally {
             file.delete();
         }
@@ -111,8 +111,8 @@ public final class SetupFuzzer {
                 .toList();
         FuzzInput.Builder registrations = sample(Kind.REGISTRATIONS);
         for (int rank = 0; rank < members.size(); rank++) {
-            SharedSettings terms = new SharedSettings(Map.of("A", "1"));
-            registrations.chunk(new Registration(rank, 3, members.get(rank), terms, 900, 800, 700)
+            SharedSettings sharedSettings = new SharedSettings(Map.of("A", "1"));
+            registrations.chunk(new Registration(rank, 3, members.get(rank), sharedSettings, 900, 800, 700)
                     .write()
                     .toArray());
         }
@@ -124,7 +124,7 @@ public final class SetupFuzzer {
                         sample(Kind.REPLY).rest(roster.toArray()),
                         sample(Kind.REPLY).rest(failure.toArray()),
                         sample(Kind.HELLO).rest(Hellos.sample().toArray()),
-                        sample(Kind.INVITATION).rest("127.0.0.1\n40000\ns\n".getBytes(UTF_8)))
+                        sample(Kind.FILE).rest("127.0.0.1\n40000\ns\n".getBytes(UTF_8)))
                 .map(FuzzInput.Builder::build)
                 .toList();
     }

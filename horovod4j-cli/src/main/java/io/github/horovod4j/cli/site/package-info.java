@@ -1,5 +1,0 @@
-/** Starts one process on one host, here or through ssh, and stops it. */
-@NullMarked
-package io.github.horovod4j.cli.site;
-
-import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,49 @@
+package io.github.horovod4j.cli.spawn;
+
+import io.github.horovod4j.cli.program.Installation;
+import io.github.horovod4j.cli.program.Jvm;
+import io.github.horovod4j.cli.program.Program;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+
+/** The host that the launcher runs on. */
+public final class LocalSpawner implements Spawner {
+    @Override
+    public Jvm.Host jvm() {
+        return Jvm.Host.current();
+    }
+
+    @Override
+    public WorkerProcess start(Program program, int ranksOnHost, Map<String, String> variables) throws IOException {
+        ProcessBuilder builder = new ProcessBuilder(program.command(jvm(), ranksOnHost));
+        builder.environment().putAll(variables);
+        return start(builder);
+    }
+
+    /** Starts the builder's command under a keeper, with the builder's environment and output. */
+    public static WorkerProcess start(ProcessBuilder builder) throws IOException {
+        // With -p, the keeper's shell ignores BASH_ENV, SHELLOPTS and exported functions.
+        List<String> kept = new ArrayList<>(List.of(
+                "bash",
+                "-p",
+                Installation.rankKeeper().toString(),
+                UUID.randomUUID().toString(),
+                "0"));
+        kept.addAll(builder.command());
+        Process keeper = builder.command(kept).start();
+        return new WorkerProcess(keeper, () -> cutLifeline(keeper), Optional.empty());
+    }
+
+    private static void cutLifeline(Process keeper) {
+        try {
+            keeper.getOutputStream().close();
+        } catch (IOException e) {
+            throw new UncheckedIOException("cannot stop process " + keeper.pid() + ": " + e.getMessage(), e);
+        }
+    }
+}

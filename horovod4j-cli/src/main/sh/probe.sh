@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: probe.sh FOLDER SEARCH_PATH command|jre|jdk PROGRAM FILE...
+#
+# Tells the launcher, in lines of KEY=VALUE, whether this host can run a job. PROGRAM is the job's command, or the
+# launcher's java. The launcher sends this script through ssh, so the host needs no copy of it.
+
+folder=$1 search_path=$2 kind=$3 program=$4
+shift 4
+
+probe_java() {
+  local java said
+  for java in "$program" "${JAVA_HOME:+$JAVA_HOME/bin/java}" "$(type -P java)"; do
+    [[ -f $java && -x $java ]] || continue
+    echo "java=$java"
+    # The log tells how many cores a JVM may use, which a container limits. Java 8 has no such log.
+    said=$("$java" -Xmx32m -Xlog:gc+init -XX:+UseG1GC -version 2>&1) || said=$("$java" -version 2>&1)
+    echo "java-said=${said//$'\n'/ }"
+    [[ $kind == jre ]] || "$java" -Xmx32m --describe-module jdk.compiler >/dev/null 2>&1 || echo "no-compiler="
+    return
+  done
+}
+
+cd -- "$folder" 2>/dev/null || echo "no-folder="
+
+if [[ $kind == command ]]; then
+  found=$(PATH=$search_path type -P -- "$program")
+  [[ -f $found && -x $found ]] || echo "no-command=$program"
+else
+  probe_java
+fi
+
+for file; do
+  [[ -r $file ]] || echo "missing=$file"
+done
+
+# This comes last, and so also says that the probe is whole.
+echo "cache=${XDG_CACHE_HOME:-$HOME/.cache}/horovod4j/jars"

@@ -1,0 +1,75 @@
+package io.github.horovod4j.internal.bootstrap.rendezvous;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import io.github.horovod4j.Rendezvous;
+import io.github.horovod4j.internal.bootstrap.membership.Member;
+import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
+import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.net.ConnectionHandler;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.Secret;
+import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.github.horovod4j.testing.Child;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
+
+/** The limit on unproven callers does not limit a job. */
+class ManyRanksTest {
+    private static final int SIZE = 1000;
+    private static final long PATIENCE_NANOS = Child.DEADLINE.toNanos();
+
+    private final List<Object> outcomes = new ArrayList<>();
+
+    /** One thread plays them all, so they are slow to answer: up to half are pushed out, and must dial again. */
+    @Test
+    void aThousandRanksThatDialAtOnceAllStart() {
+        try (Rendezvous rendezvous = Rendezvous.open();
+                Network ranks = new Network(new Secret(rendezvous.secret()), Tls.onRequest(), Child.DEADLINE)) {
+            for (int rank = 0; rank < SIZE; rank++) {
+                ranks.dial(rendezvous.address(), new Rank(rank));
+            }
+            while (outcomes.size() < SIZE) {
+                ranks.run(PATIENCE_NANOS);
+                assertThat(outcomes).isSubsetOf(Reply.STARTED);
+            }
+        }
+    }
+
+    private final class Rank implements ConnectionHandler {
+        private final int rank;
+
+        Rank(int rank) {
+            this.rank = rank;
+        }
+
+        @Override
+        public void opened(Connection connection) {
+            Member member = new Member("host", new InetSocketAddress(connection.localAddress(), 0), 0);
+            connection.send(new Registration(
+                            rank, SIZE, member, new SharedSettings(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS, 0)
+                    .write());
+        }
+
+        @Override
+        public void received(Connection connection, WireReader message) {
+            Reply reply = message.choice(List.of(Reply.values()));
+            if (reply == Reply.ROSTER) {
+                connection.send(new WireWriter());
+            } else {
+                outcomes.add(reply);
+            }
+        }
+
+        @Override
+        public void ended(IOException reason) {
+            outcomes.add(reason);
+        }
+    }
+}
