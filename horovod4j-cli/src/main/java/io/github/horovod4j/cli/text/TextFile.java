@@ -1,7 +1,9 @@
 package io.github.horovod4j.cli.text;
 
-import static java.nio.charset.StandardCharsets.UTF_16;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.StringWriter;
+import java.io.Reader;
+import java.io.ByteArrayInputStream;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.internal.text.Words;
@@ -30,10 +32,13 @@ public record TextFile(Path path, List<String> lines) {
         if (bytes.length > MAX_BYTES) {
             throw new CannotRunException(path + " is larger than 2 MiB. Is it the right file?");
         }
-        // No text in UTF-8 starts with FE or FF.
-        boolean wide = bytes.length > 0 && (bytes[0] & 0xFE) == 0xFE;
-        String text = new String(bytes, wide ? UTF_16 : UTF_8).replace("\uFEFF", "");
-        return new TextFile(path, text.replace('\u00A0', ' ').lines().toList());
+        StringWriter text = new StringWriter();
+        try (Reader in = new UnicodeReader(new ByteArrayInputStream(bytes))) {
+            in.transferTo(text);
+        } catch (IOException e) {
+            throw new CannotRunException(path + " is not text in UTF-8. Save it as that.", e);
+        }
+        return new TextFile(path, text.toString().replace('\u00A0', ' ').lines().toList());
     }
 
     /** Lines count from 1. */
