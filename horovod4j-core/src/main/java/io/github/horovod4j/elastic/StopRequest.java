@@ -1,7 +1,10 @@
 package io.github.horovod4j.elastic;
 
+import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadMXBean;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -14,16 +17,18 @@ final class StopRequest implements AutoCloseable {
     /** For the program's own {@code finally} blocks. */
     private static final long CLEAN_UP_NANOS = Duration.ofSeconds(2).toNanos();
 
-    private final Thread trainer = Thread.currentThread();
-    private final Thread hook = new Thread(this::holdExit, "hvd-leave");
+    /** The JVM's own threads that begin a shutdown. Any other is in {@code System.exit}, and may be one we need. */
+    private static final Pattern JVM_THREAD = Pattern.compile("SIG[A-Z]+ handler|DestroyJavaVM");
 
-    private final long patienceNanos;
+    private final Thread trainer = Thread.currentThread();
+    private final Thread hook = new Hook();
+    private final long timeoutNanos;
     private volatile boolean made;
     private volatile boolean left;
 
     /** Watches on behalf of the current thread, until it is closed. */
-    StopRequest(Duration patience) {
-        patienceNanos = patience.toNanos();
+    StopRequest(Duration timeout) {
+        timeoutNanos = timeout.toNanos();
         try {
             Runtime.getRuntime().addShutdownHook(hook);
         } catch (IllegalStateException alreadyExiting) {
@@ -35,36 +40,6 @@ final class StopRequest implements AutoCloseable {
         return made;
     }
 
-    private void holdExit() {
-        if (isProgramExiting()) {
-            return;
-        }
-        made = true;
-        try {
-            waitUntil(() -> left, patienceNanos);
-            waitUntil(() -> !trainer.isAlive(), CLEAN_UP_NANOS);
-        } catch (InterruptedException e) {
-            Thread.currentThread().interrupt();
-        }
-    }
-
-    private void waitUntil(BooleanSupplier condition, long maxNanos) throws InterruptedException {
-        long startNanos = System.nanoTime();
-        while (!condition.getAsBoolean() && !isProgramExiting() && System.nanoTime() - startNanos < maxNanos) {
-            trainer.join(POLL_MILLIS);
-        }
-    }
-
-    /**
-     * A thread in {@code System.exit} waits for this hook, and the trainer may wait for it. A signal comes another way.
-     */
-    private static boolean isProgramExiting() {
-        return Thread.getAllStackTraces().values().stream()
-                .flatMap(Stream::of)
-                .anyMatch(frame -> frame.getClassName().equals(Runtime.class.getName())
-                        && frame.getMethodName().equals("exit"));
-    }
-
     @Override
     public void close() {
         left = true;
@@ -72,6 +47,52 @@ final class StopRequest implements AutoCloseable {
             Runtime.getRuntime().removeShutdownHook(hook);
         } catch (IllegalStateException alreadyExiting) {
             made = true;
+        }
+    }
+
+    private final class Hook extends Thread {
+        private Thread initiator = this;
+
+        Hook() {
+            super("hvd-leave");
+        }
+
+        /** The thread that begins a shutdown is the one that starts its hooks. */
+        @Override
+        public synchronized void start() {
+            initiator = currentThread();
+            super.start();
+        }
+
+        @Override
+        public void run() {
+            if (!JVM_THREAD.matcher(initiator.getName()).matches()) {
+                return;
+            }
+            made = true;
+            try {
+                waitUntil(() -> left, timeoutNanos);
+                waitUntil(() -> !trainer.isAlive(), CLEAN_UP_NANOS);
+            } catch (InterruptedException e) {
+                interrupt();
+            }
+        }
+
+        private void waitUntil(BooleanSupplier condition, long maxNanos) throws InterruptedException {
+            long startNanos = System.nanoTime();
+            while (!condition.getAsBoolean() && !isProgramExiting() && System.nanoTime() - startNanos < maxNanos) {
+                trainer.join(POLL_MILLIS);
+            }
+        }
+
+        /** {@code System.exit} during a shutdown blocks for ever, on a lock that the initiator holds. */
+        private boolean isProgramExiting() {
+            if (ModuleLayer.boot().findModule("java.management").isEmpty()) {
+                return false;
+            }
+            ThreadMXBean threads = ManagementFactory.getThreadMXBean();
+            return Stream.of(threads.getThreadInfo(threads.getAllThreadIds()))
+                    .anyMatch(thread -> thread != null && initiator.getName().equals(thread.getLockOwnerName()));
         }
     }
 }
