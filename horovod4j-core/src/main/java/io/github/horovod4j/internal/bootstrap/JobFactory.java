@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.bootstrap;
 
+import java.util.function.Consumer;
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
 import java.util.List;
@@ -32,8 +34,7 @@ List<Job> startInProcess(int size) {
                         Placement.onOneHost(rank, size),
                         settings,
                         network.transport(rank),
-                        pinnings.get(rank),
-                        Cores.count()))
+                        pinnings.get(rank), Cores.count(), failure -> {}))
                 .toList();
 }
 
@@ -44,16 +45,20 @@ private Pinning pinning(Placement placement) {
     }
 
     Job start(Placement placement, Transport transport) {
+return start(placement, transport, failure -> {});
+}
+
+Job start(Placement placement, Transport transport, Consumer<JobFailedException> onFailure) {
         Pinning pinning;
         try {
             pinning = pinning(placement);
         } catch (IllegalArgumentException badSetting) {
             // The other ranks are running by now, and only a job can tell them why this one is not.
-            Job doomed = Job.start(placement, settings, transport, Pinning.NONE, Cores.count());
+            Job doomed = Job.start(placement, settings, transport, Pinning.NONE, Cores.count(), onFailure);
             doomed.abort(badSetting);
             doomed.close();
             throw badSetting;
         }
-        return Job.start(placement, settings, transport, pinning, Cores.count());
+        return Job.start(placement, settings, transport, pinning, Cores.count(), onFailure);
     }
 }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.engine;
 
+import java.util.function.Consumer;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.controller.ControlPipes;
@@ -41,6 +42,9 @@ final class Engine implements ControlPipes.Listener {
 
     /** How often deadlines are checked. */
     final long tickNanos;
+
+    /** Set before the first step. */
+    Consumer<JobFailedException> onFailure = failure -> {};
 
     private final Transport transport;
     private final ControlPipes controlPipes;
@@ -218,6 +222,7 @@ final class Engine implements ControlPipes.Listener {
             requests.takeWithoutSubmitting();
             heartbeats.announce(how);
             if (how.kind() != JobFailure.Kind.CLOSED) {
+                onFailure.accept(how.exception());
                 transport.returnLoans();
                 List<Span> pending =
                         requests.accepted().map(request -> request.span).toList();

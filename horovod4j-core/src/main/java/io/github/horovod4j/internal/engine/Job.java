@@ -64,9 +64,17 @@ public final class Job {
      * Starts the coordinator on a transport that can reach every rank. The job closes the transport.
      *
      * @param cores how many this process may run on
+     * @param onFailure hears the first cause before any caller does, on the thread that is driving the transport
      */
-    public static Job start(Placement placement, Settings settings, Transport transport, Pinning pinning, int cores) {
+    public static Job start(
+            Placement placement,
+            Settings settings,
+            Transport transport,
+            Pinning pinning,
+            int cores,
+            Consumer<JobFailedException> onFailure) {
         Job job = new Job(placement, settings, transport, pinning, cores);
+        job.engine.onFailure = onFailure;
         job.threads.start();
         changeHooks(runtime -> runtime.addShutdownHook(job.exitHook));
         try {
