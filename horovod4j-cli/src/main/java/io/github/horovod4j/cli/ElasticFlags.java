@@ -3,8 +3,8 @@ package io.github.horovod4j.cli;
 import static java.util.Objects.requireNonNullElse;
 
 import io.github.horovod4j.cli.elastic.Cooldown;
-import io.github.horovod4j.cli.elastic.HostDiscovery;
 import io.github.horovod4j.cli.elastic.ElasticOptions;
+import io.github.horovod4j.cli.elastic.HostDiscovery;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.internal.elastic.ElasticLimits;
@@ -79,7 +79,8 @@ final class ElasticFlags {
         return elastic;
     }
 
-    ElasticOptions options(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings) throws InterruptedException {
+    ElasticOptions options(@Nullable Integer rankCount, HostFlags hostFlags, Settings settings)
+            throws InterruptedException {
         int first = requireNonNullElse(rankCount, requireNonNullElse(minSize, 0));
         int min = requireNonNullElse(minSize, first);
         int max = requireNonNullElse(maxSize, SettingTable.MAX_RANKS);

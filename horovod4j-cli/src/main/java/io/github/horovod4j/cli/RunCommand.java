@@ -17,8 +17,8 @@ import io.github.horovod4j.cli.options.SettingFlags;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.spawn.Spawner;
 import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.Spawner;
 import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.settings.BackendChoice;
@@ -118,7 +118,8 @@ final class RunCommand implements Callable<Integer> {
         Preflight preflight = new Preflight(hostFlags.ssh(choices.settings()), program, hostFlags.copiesJars);
         ElasticOptions options = elasticFlags.options(rankCount, hostFlags, choices.settings());
         Supplier<String> description = () -> options.describe() + Shell.assignments(choices.variables()) + " "
-                + Shell.join(program.command(Jvm.Host.current(), options.limits().firstSize())) + System.lineSeparator();
+                + Shell.join(
+                        program.command(Jvm.Host.current(), options.limits().firstSize())) + System.lineSeparator();
         if (outputFlags.stopsAfterShowing(description)) {
             return ExitCode.OK;
         }
@@ -154,8 +155,9 @@ final class RunCommand implements Callable<Integer> {
         Mpirun mpirun = Mpirun.find();
         mpirun.noticeAbout(options.output()).ifPresent(this::report);
         Optional<HostList> checked = outputFlags.dryRun ? Optional.empty() : options.checkableHosts();
-        Map<Host, Spawner> spawners =
-                checked.isEmpty() ? Map.of() : new Preflight(ssh, program, false).prepareAll(checked.get(), this::report);
+        Map<Host, Spawner> spawners = checked.isEmpty()
+                ? Map.of()
+                : new Preflight(ssh, program, false).prepareAll(checked.get(), this::report);
         MpiJob job = MpiJob.of(mpirun, options, program, spawners);
         if (outputFlags.stopsAfterShowing(job::describe)) {
             return ExitCode.OK;

@@ -54,6 +54,29 @@ class FailureIT {
 
     @Test
     @SideBySide
+    void namesTheRankAtFaultWhateverItsPeerPrints(@TempDir Path folder) throws Exception {
+        Path jar = Jars.write(
+                folder.resolve("app.jar"), Map.of("Main-Class", FailingProgram.class.getName()), FailingProgram.class);
+        try (Child job = Checkout.start("run", "-np", "2", jar.toString(), "rank 0 was lost")) {
+            assertThat(job.awaitExit()).as(job::output).isEqualTo(7);
+            assertThat(job.err())
+                    .doesNotContain("JobFailedException")
+                    .endsWith("horovod4j: rank 1 failed first, with exit code 7.\n");
+        }
+    }
+
+    @Test
+    @SideBySide
+    void outputThatLooksLikeAFailureOfTheJobNamesNobody() throws Exception {
+        String script = "((HOROVOD_RANK == 0)) || exit 0; echo 'JobFailedException: rank 1 was lost' >&2; exit 5";
+        try (Child job = Checkout.startShellRanks(2, script)) {
+            assertThat(job.awaitExit()).isEqualTo(5);
+            assertThat(job.err()).endsWith("horovod4j: rank 0 failed first, with exit code 5.\n");
+        }
+    }
+
+    @Test
+    @SideBySide
     void aKilledRankEndsTheJobAndPeersThatIgnoreSigtermAreKilled() throws Exception {
         String script = "[[ $HOROVOD_RANK == 0 ]] && trap '' TERM\n" + FAMILY + "wait";
         try (Child job = Checkout.startShellRanks(2, script)) {

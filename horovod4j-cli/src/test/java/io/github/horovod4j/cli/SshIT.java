@@ -160,6 +160,15 @@ class SshIT {
         assertThat(result.err()).isEqualTo("horovod4j: rank 2 failed first, with exit code 7. It ran on node3.\n");
     }
 
+    @Test
+    void hearsTheRankAtFaultFromAnotherHost() throws Exception {
+        Jars.write(
+                folder.resolve("app.jar"), Map.of("Main-Class", FailingProgram.class.getName()), FailingProgram.class);
+        Cluster.Result result = cluster.run("horovod4jrun -H node2,node3 --start-timeout 120 app.jar quiet");
+        assertThat(result.exitCode()).as(result::toString).isEqualTo(7);
+        assertThat(result.err()).endsWith("horovod4j: rank 1 failed first, with exit code 7. It ran on node3.\n");
+    }
+
     @ParameterizedTest
     @ValueSource(strings = {"$launcher", "-$launcher"})
     void sigkillToTheLauncherOrItsGroupLeavesNothingOnAnyHost(String target) throws Exception {

@@ -102,7 +102,8 @@ final class LastCommit {
     private void begin(long newestEver) {
         long[] first = {0};
         state.overwrite(tensors -> {
-            OptionalLong resumed = checkpointer.map(disk -> disk.resume(tensors)).orElse(OptionalLong.empty());
+            OptionalLong resumed =
+                    checkpointer.map(disk -> disk.resume(tensors)).orElse(OptionalLong.empty());
             if (resumed.isEmpty() && newestEver > 0) {
                 throw new IllegalStateException("Every worker that held the state has been lost, at commit "
                         + newestEver + " or later, and there is no checkpoint. "

@@ -9,7 +9,8 @@ import java.util.Map;
 import java.util.function.Consumer;
 
 /** What a state is made of. */
-record StateTensors(Map<String, Tensor> tensors, Map<String, Stateful> parts, Map<String, ElasticState.Lender> lenders) {
+record StateTensors(
+        Map<String, Tensor> tensors, Map<String, Stateful> parts, Map<String, ElasticState.Lender> lenders) {
     /** Lends {@code action} the tensors that all ranks hold alike. */
     void withShared(Consumer<Map<String, Tensor>> action) {
         borrow(lenders.entrySet().iterator(), Checkpoints.stateOf(tensors, parts), action);

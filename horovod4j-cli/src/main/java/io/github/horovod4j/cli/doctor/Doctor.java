@@ -12,8 +12,8 @@ import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.launch.StaticJob;
 import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Program;
-import io.github.horovod4j.cli.spawn.Spawner;
 import io.github.horovod4j.cli.spawn.Preflight;
+import io.github.horovod4j.cli.spawn.Spawner;
 import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
@@ -48,8 +48,7 @@ public final class Doctor {
     public void examine(HostList hosts, Ssh ssh, boolean copiesJars, Map<String, String> variables)
             throws IOException, InterruptedException {
         Map<Host, Spawner> spawners = new Preflight(ssh, REPORTER, copiesJars)
-                .prepareUsable(
-                        hosts, (host, problem) -> print(host.name(), List.of(Finding.problem("ssh", problem))));
+                .prepareUsable(hosts, (host, problem) -> print(host.name(), List.of(Finding.problem("ssh", problem))));
         List<Host> fit = List.copyOf(spawners.keySet());
         List<HostReport> reports = Parallel.map(fit, host -> examine(host, requireNonNull(spawners.get(host))));
         Map<String, Map<String, String>> versionsByHost = new LinkedHashMap<>();

@@ -11,7 +11,11 @@ import java.util.Optional;
  * @param hosts those on offer at first
  */
 public record ElasticOptions(
-        HostList hosts, Optional<HostDiscovery> discovery, ElasticLimits limits, int maxSize, Optional<Cooldown> cooldown) {
+        HostList hosts,
+        Optional<HostDiscovery> discovery,
+        ElasticLimits limits,
+        int maxSize,
+        Optional<Cooldown> cooldown) {
     /** A script may name other hosts later. */
     public boolean staysOnThisHost() {
         return discovery.isEmpty() && hosts.isAllLocal();

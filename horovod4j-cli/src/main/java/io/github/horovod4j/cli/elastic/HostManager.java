@@ -114,9 +114,7 @@ public final class HostManager {
             return Optional.empty();
         }
         state.firstFreshWorker = nextWorker;
-        return ++state.failures < FAILURES_TO_BLACKLIST
-                ? Optional.empty()
-                : Optional.of(blacklist(state, nowNanos));
+        return ++state.failures < FAILURES_TO_BLACKLIST ? Optional.empty() : Optional.of(blacklist(state, nowNanos));
     }
 
     private String blacklist(HostState state, long nowNanos) {
@@ -134,9 +132,8 @@ public final class HostManager {
 
     /** Tells whether there are hosts on offer, and all are blacklisted for good. */
     public boolean areAllBlacklisted() {
-        List<HostState> offered = hosts.values().stream()
-                .filter(state -> state.offeredSlots > 0)
-                .toList();
+        List<HostState> offered =
+                hosts.values().stream().filter(state -> state.offeredSlots > 0).toList();
         return !offered.isEmpty() && offered.stream().allMatch(state -> state.blacklistedForGood);
     }
 

@@ -19,22 +19,22 @@ record RootCause(int rank, int exitCode, String message) {
             13, "SIGPIPE",
             15, "SIGTERM");
 
-    private static RootCause against(int rank, int exitCode) {
+    private static RootCause failedFirst(int rank, int exitCode) {
         return new RootCause(rank, exitCode, "rank " + rank + " failed first, with " + describe(exitCode) + ".");
     }
 
-    /** Judges a rank that failed and blamed another, whose exit code is empty if it is still running. */
-    static RootCause weigh(int rank, int exitCode, int accusedRank, OptionalInt accusedExitCode) {
-        if (accusedExitCode.orElse(0) != 0) {
-            return against(accusedRank, accusedExitCode.getAsInt());
+    /** Takes the first rank to fail, and the one that it reported, whose exit code is empty if it still runs. */
+    static RootCause of(int rank, int exitCode, int rankAtFault, OptionalInt exitCodeAtFault) {
+        if (exitCodeAtFault.orElse(0) != 0) {
+            return failedFirst(rankAtFault, exitCodeAtFault.getAsInt());
         }
-        String fault = accusedExitCode.isPresent()
+        String fault = exitCodeAtFault.isPresent()
                 ? " exited with code 0 while the job still needed it"
                 : " dropped out of the job and did not exit";
         return new RootCause(
-                accusedRank,
+                rankAtFault,
                 exitCode,
-                "rank " + accusedRank + fault + ", so rank " + rank + " failed with " + describe(exitCode) + ".");
+                "rank " + rankAtFault + fault + ", so rank " + rank + " failed with " + describe(exitCode) + ".");
     }
 
     static String describe(int exitCode) {

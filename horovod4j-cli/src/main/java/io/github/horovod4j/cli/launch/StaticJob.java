@@ -2,7 +2,6 @@ package io.github.horovod4j.cli.launch;
 
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.HostList;
 import io.github.horovod4j.cli.output.Console;
@@ -12,17 +11,28 @@ import io.github.horovod4j.cli.spawn.Spawner;
 import io.github.horovod4j.cli.spawn.Ssh;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.net.Secret;
 import java.io.IOException;
 import java.net.InetAddress;
-import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
 
 /**
- * A job on the TCP back end, whose ranks the launcher starts itself.
+ * A job of fixed size on the TCP back end, whose ranks the launcher starts itself.
  *
  * @param hosts each with as many slots as it gets ranks
  * @param variables the user's settings, for every rank
@@ -30,25 +40,85 @@ import java.util.Map;
 public record StaticJob(Program program, HostList hosts, Map<String, String> variables) {
     /** Returns 0, or the exit code of the rank that failed first. */
     public int run(Map<Host, Spawner> spawners, Console console) throws IOException, InterruptedException {
+        HorovodConfig.Builder config = HorovodConfig.builder();
+        variables.forEach(config::set);
+        Settings settings = Settings.of(config.build());
+        // A job on this host alone stays on loopback.
+        InetAddress address = hosts.isAllLocal() ? InetAddress.getLoopbackAddress() : Interfaces.WILDCARD;
+        List<String> addresses =
+                hosts.isAllLocal() ? List.of(address.getHostAddress()) : Interfaces.candidates(settings);
+        String secret = Secret.generate();
         List<Host> hostOfRank = hosts.bySlot();
-        try (Rendezvous rendezvous = openRendezvous()) {
-            return new Supervisor(console).run(hostOfRank.size(), rank -> {
+        List<Supervisor.Worker> ranks = new ArrayList<>();
+        Optional<RootCause> failure;
+        try (RendezvousServer rendezvous = openRendezvous(address, settings, secret);
+                Supervisor supervisor = new Supervisor(console)) {
+            for (int rank = 0; rank < hostOfRank.size(); rank++) {
                 Host host = hostOfRank.get(rank);
                 Map<String, String> environment = environment(rank, hostOfRank);
-                environment.putAll(rendezvous.config(rank, hostOfRank.size()).settings());
-                return requireNonNull(spawners.get(host)).start(program, host.slots(), environment);
-            });
+                environment.put(SettingTable.RENDEZVOUS_HOST.name(), String.join(",", addresses));
+                environment.put(
+                        SettingTable.RENDEZVOUS_PORT.name(),
+                        Integer.toString(rendezvous.address().getPort()));
+                environment.put(SettingTable.SECRET.name(), secret);
+                Spawner spawner = requireNonNull(spawners.get(host));
+                ranks.add(supervisor.start(rank, () -> spawner.start(program, host.slots(), environment)));
+            }
+            failure = awaitFailure(supervisor, ranks).map(failed -> findRootCause(failed, ranks, rendezvous));
+        }
+        failure.ifPresent(cause ->
+                console.report(cause.message() + ranks.get(cause.rank()).hostNote()));
+        return failure.map(RootCause::exitCode).orElse(0);
+    }
+
+    private static RendezvousServer openRendezvous(InetAddress address, Settings settings, String secret)
+            throws IOException {
+        try {
+            return RendezvousServer.openForLauncher(address, settings.get(SettingTable.PORT_RANGE), secret);
+        } catch (IOException e) {
+            throw new IOException("The rendezvous " + e.getMessage(), e);
         }
     }
 
-    /** A job on this host alone stays on loopback. */
-    private Rendezvous openRendezvous() {
-        HorovodConfig.Builder config = HorovodConfig.builder();
-        variables.forEach(config::set);
-        InetSocketAddress address = hosts.isAllLocal()
-                ? new InetSocketAddress(InetAddress.getLoopbackAddress(), 0)
-                : new InetSocketAddress(0);
-        return Rendezvous.open(address, config.build());
+    /** Returns the first rank to exit with a code other than 0. */
+    @SuppressWarnings("FutureReturnValueIgnored") // The queue takes whatever it is given.
+    private static Optional<Supervisor.Worker> awaitFailure(Supervisor supervisor, List<Supervisor.Worker> ranks)
+            throws IOException, InterruptedException {
+        BlockingQueue<Supervisor.Worker> exits = new LinkedBlockingQueue<>();
+        ranks.forEach(rank -> rank.exited.whenComplete((exitCode, notStarted) -> exits.add(rank)));
+        for (int i = 0; i < ranks.size() && !supervisor.wasSignalled(); i++) {
+            Supervisor.Worker rank = exits.take();
+            try {
+                if (rank.awaitExit() != 0 && !supervisor.wasSignalled()) {
+                    return Optional.of(rank);
+                }
+            } catch (IOException e) {
+                throw new IOException("cannot start rank " + rank.id + ": " + e.getMessage(), e);
+            }
+        }
+        return Optional.empty();
+    }
+
+    /** A rank that throws closes its job on the way out, so the peers that this fails may exit before it does. */
+    private static RootCause findRootCause(
+            Supervisor.Worker failed, List<Supervisor.Worker> ranks, RendezvousServer rendezvous) {
+        awaitExits(ranks, Supervisor.GRACE);
+        int reported = rendezvous.rankAtFault(failed.id, Supervisor.GRACE).orElse(failed.id);
+        Supervisor.Worker atFault = reported < ranks.size() ? ranks.get(reported) : failed;
+        awaitExits(List.of(atFault), Supervisor.GRACE_AT_FAULT);
+        boolean hasExited = atFault.exited.isDone() && atFault.hasStarted();
+        return RootCause.of(
+                failed.id,
+                failed.exited.join(),
+                atFault.id,
+                hasExited ? OptionalInt.of(atFault.exited.join()) : OptionalInt.empty());
+    }
+
+    private static void awaitExits(List<Supervisor.Worker> ranks, Duration timeout) {
+        CompletableFuture.allOf(ranks.stream().map(rank -> rank.exited).toArray(CompletableFuture<?>[]::new))
+                .orTimeout(timeout.toNanos(), TimeUnit.NANOSECONDS)
+                .handle((exited, late) -> true)
+                .join();
     }
 
     private Map<String, String> environment(int rank, List<Host> hostOfRank) {

@@ -1,105 +1,159 @@
 package io.github.horovod4j.cli.launch;
 
-import io.github.horovod4j.cli.hosts.Parallel;
 import io.github.horovod4j.cli.output.Console;
-import io.github.horovod4j.cli.spawn.StopSignal;
+import io.github.horovod4j.cli.output.LineTagger;
+import io.github.horovod4j.cli.output.Relay;
 import io.github.horovod4j.cli.spawn.WorkerProcess;
 import java.io.IOException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Optional;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CopyOnWriteArrayList;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.stream.IntStream;
+import java.util.Set;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
-/** Sees one job through, however its ranks are started: to success, the first failure, or a signal to the launcher. */
-final class Supervisor {
+/**
+ * Owns every process of a job, be it static, elastic or mpirun's. It starts them, relays their output, and stops them
+ * when it is closed or the launcher gets a signal. What an exit means is for the job to decide. Thread-safe.
+ */
+public final class Supervisor implements AutoCloseable {
     /** After a failure, the other ranks get this long to notice it and print their own errors. */
-    static final Duration LAST_WORDS = Duration.ofSeconds(2);
+    static final Duration GRACE = Duration.ofSeconds(2);
 
-    /** A rank that its peers blame gets longer, since its error and exit code are the ones that matter. */
-    static final Duration LAST_WORDS_OF_ACCUSED = Duration.ofSeconds(10);
+    /** The rank at fault gets longer, since its error and exit code are the ones that matter. */
+    static final Duration GRACE_AT_FAULT = Duration.ofSeconds(10);
 
-    /** Starts one rank. Several threads call it at once. */
-    interface Starter {
-        WorkerProcess start(int rank) throws IOException, InterruptedException;
+    /** Enough to stop every worker. Without a limit, a console that nobody reads would make us ignore a signal. */
+    private static final Duration SHUTDOWN_TIMEOUT = Duration.ofSeconds(10);
+
+    /** Starts one process, which may take as long as its host does to answer. */
+    public interface Starter {
+        WorkerProcess start() throws IOException, InterruptedException;
     }
 
     private final Console console;
-    private final List<RankProcess> ranks = new CopyOnWriteArrayList<>();
-    private final BlockingQueue<RankProcess> exited = new LinkedBlockingQueue<>();
-    private final StopSignal signal = new StopSignal();
+    private final Set<Worker> workers = ConcurrentHashMap.newKeySet();
+    private final CountDownLatch closed = new CountDownLatch(1);
+    private volatile boolean signalled;
 
-    private volatile boolean startFailed;
-
-    Supervisor(Console console) {
+    public Supervisor(Console console) {
         this.console = console;
+        Runtime.getRuntime().addShutdownHook(new Thread(this::holdExit, "stop-job"));
     }
 
-    /** Returns the job's exit code, once every process is gone and all output is on the console. */
-    int run(int size, Starter starter) throws IOException, InterruptedException {
-        signal.watch(() -> ranks.forEach(RankProcess::stop));
-        Optional<RootCause> failure;
+    private void holdExit() {
+        signalled = true;
+        workers.forEach(Worker::stop);
         try {
-            Parallel.map(IntStream.range(0, size).boxed().toList(), rank -> start(rank, starter));
-            failure = awaitFailure();
-        } finally {
-            ranks.forEach(RankProcess::stop);
-            for (RankProcess rank : ranks) {
-                rank.awaitEnd();
+            closed.await(SHUTDOWN_TIMEOUT.toNanos(), TimeUnit.NANOSECONDS);
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+        }
+    }
+
+    /** After a signal no worker is at fault, and the JVM sets the exit code. */
+    boolean wasSignalled() {
+        return signalled;
+    }
+
+    /** Starts a worker in the background. Its output is tagged with {@code id}. */
+    public Worker start(int id, Starter starter) {
+        Worker worker = new Worker(id);
+        workers.add(worker);
+        if (wasSignalled()) {
+            worker.stop();
+        }
+        Thread thread = new Thread(() -> worker.run(starter), "worker-" + id);
+        thread.setDaemon(true);
+        thread.start();
+        return worker;
+    }
+
+    /** Stops all workers, and returns once those that had started are gone and their output is on the console. */
+    @Override
+    public void close() {
+        List<Worker> all = List.copyOf(workers);
+        all.forEach(Worker::stop);
+        all.stream()
+                .filter(Worker::hasStarted)
+                .forEach(worker -> worker.ended.exceptionally(interrupted -> 0).join());
+        closed.countDown();
+    }
+
+    /** One process, from before its start. If it cannot start, its futures fail with the reason. */
+    public final class Worker {
+        final int id;
+
+        /** Completes with the exit code, which is 128 + n after signal n. */
+        final CompletableFuture<Integer> exited = new CompletableFuture<>();
+
+        /** Completes likewise, once all output is on the console too. */
+        final CompletableFuture<Integer> ended = new CompletableFuture<>();
+
+        private volatile @Nullable WorkerProcess process;
+        private volatile boolean stopped;
+
+        private Worker(int id) {
+            this.id = id;
+        }
+
+        private void run(Starter starter) {
+            try {
+                LineTagger outTagger = console.stdoutOf(id);
+                LineTagger errTagger = console.stderrOf(id);
+                WorkerProcess started = starter.start();
+                Relay out = Relay.start("stdout-" + id, started.process().getInputStream(), outTagger);
+                Relay err = Relay.start("stderr-" + id, started.process().getErrorStream(), errTagger);
+                process = started;
+                if (stopped) {
+                    started.stop();
+                }
+                int exitCode = started.process().waitFor();
+                exited.complete(exitCode);
+                started.stop();
+                out.awaitEnd();
+                err.awaitEnd();
+                ended.complete(exitCode);
+            } catch (IOException | InterruptedException | RuntimeException | Error e) {
+                exited.completeExceptionally(e);
+                ended.completeExceptionally(e);
+            } finally {
+                workers.remove(this);
             }
-            signal.close();
         }
-        failure.ifPresent(blame -> console.report(
-                blame.message() + find(blame.rank()).orElseThrow().hostNote()));
-        return failure.map(RootCause::exitCode).orElse(0);
-    }
 
-    /** Tells whether the rank was started, which it is not once the job is lost. */
-    private boolean start(int rank, Starter starter) throws IOException, InterruptedException {
-        if (signal.wasReceived() || startFailed) {
-            return false;
+        boolean hasStarted() {
+            return process != null;
         }
-        try {
-            RankProcess process = RankProcess.start(rank, starter, console);
-            ranks.add(process);
-            process.onExit(exited::add);
-            return true;
-        } catch (IOException | RuntimeException e) {
-            startFailed = true;
-            throw e;
-        }
-    }
 
-    private Optional<RankProcess> find(int rank) {
-        return ranks.stream().filter(process -> process.rank() == rank).findFirst();
-    }
-
-    /** After a signal no rank is to blame, and the JVM sets the exit code. */
-    private Optional<RootCause> awaitFailure() throws InterruptedException {
-        for (int i = 0; i < ranks.size() && !signal.wasReceived(); i++) {
-            RankProcess rank = exited.take();
-            int exitCode = rank.exitCode().orElseThrow();
-            if (exitCode != 0 && !signal.wasReceived()) {
-                return Optional.of(judge(rank, exitCode));
+        /** Stops it now, or as soon as it has started. Does not wait. */
+        void stop() {
+            stopped = true;
+            WorkerProcess started = process;
+            if (started != null) {
+                started.stop();
             }
         }
-        return Optional.empty();
-    }
 
-    private RootCause judge(RankProcess failed, int exitCode) throws InterruptedException {
-        awaitExits(ranks, LAST_WORDS);
-        failed.awaitEnd();
-        RankProcess accused = find(failed.accusedRank().orElse(failed.rank())).orElse(failed);
-        awaitExits(List.of(accused), LAST_WORDS_OF_ACCUSED);
-        return RootCause.weigh(failed.rank(), exitCode, accused.rank(), accused.exitCode());
-    }
+        /** Waits for the exit code, or throws the reason why it could not start. */
+        public int awaitExit() throws IOException {
+            try {
+                return exited.join();
+            } catch (CompletionException e) {
+                if (e.getCause() instanceof IOException failure) {
+                    throw failure;
+                }
+                throw e.getCause() instanceof RuntimeException failure ? failure : e;
+            }
+        }
 
-    private static void awaitExits(List<RankProcess> awaited, Duration timeout) throws InterruptedException {
-        long deadlineNanos = System.nanoTime() + timeout.toNanos();
-        for (RankProcess rank : awaited) {
-            rank.awaitExit(deadlineNanos);
+        /** See {@link WorkerProcess#hostNote}. */
+        String hostNote() {
+            WorkerProcess started = process;
+            return started == null ? "" : started.hostNote();
         }
     }
 }

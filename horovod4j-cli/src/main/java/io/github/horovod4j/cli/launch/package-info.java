@@ -1,4 +1,4 @@
-/** Places the ranks of a job, waits for them, and tells which one failed. */
+/** Runs a static or an elastic job under the one supervisor of processes, and tells which rank failed. */
 @NullMarked
 package io.github.horovod4j.cli.launch;
 

@@ -6,12 +6,12 @@ import static java.util.stream.Collectors.joining;
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.hosts.Host;
 import io.github.horovod4j.cli.hosts.Parallel;
+import io.github.horovod4j.cli.launch.Supervisor;
+import io.github.horovod4j.cli.output.Console;
 import io.github.horovod4j.cli.program.Jvm;
 import io.github.horovod4j.cli.program.Program;
 import io.github.horovod4j.cli.spawn.LocalSpawner;
 import io.github.horovod4j.cli.spawn.Spawner;
-import io.github.horovod4j.cli.spawn.StopSignal;
-import io.github.horovod4j.cli.spawn.WorkerProcess;
 import io.github.horovod4j.cli.text.Shell;
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -82,7 +82,8 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
         }
         Program question = Program.Java.bundled(SingleCopy.class, List.of());
         return !Parallel.map(
-                        sharers, host -> host.isLocal() ? here : ask(requireNonNull(spawners.get(host)), question, here))
+                        sharers,
+                        host -> host.isLocal() ? here : ask(requireNonNull(spawners.get(host)), question, here))
                 .contains(false);
     }
 
@@ -137,16 +138,15 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
     }
 
     /** Runs mpirun under a keeper, so that it ends its ranks even if the launcher is killed. */
-    public int run() throws IOException, InterruptedException {
+    public int run() throws IOException {
         ProcessBuilder builder = new ProcessBuilder(command)
                 .redirectOutput(ProcessBuilder.Redirect.INHERIT)
                 .redirectError(ProcessBuilder.Redirect.INHERIT);
         builder.environment().entrySet().removeIf(own -> !own.getValue().equals(variables.get(own.getKey())));
         variables.forEach(builder.environment()::putIfAbsent);
-        WorkerProcess mpirun = LocalSpawner.start(builder);
-        try (StopSignal signal = new StopSignal()) {
-            signal.watch(mpirun::stop);
-            return mpirun.process().waitFor();
+        // It writes to our streams itself, so nothing comes to this console.
+        try (Supervisor supervisor = new Supervisor(Console.taggingErrorsOnly())) {
+            return supervisor.start(0, () -> LocalSpawner.start(builder)).awaitExit();
         }
     }
 }

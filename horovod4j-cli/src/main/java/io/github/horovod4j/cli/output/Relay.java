@@ -1,10 +1,7 @@
 package io.github.horovod4j.cli.output;
 
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-
 import java.io.IOException;
 import java.io.InputStream;
-import java.util.function.Consumer;
 
 /** A thread that carries one stream of one rank to the console. */
 public final class Relay {
@@ -18,20 +15,19 @@ public final class Relay {
     /** The number of the read that the thread is waiting in, or {@link #WRITING}. */
     private volatile long pendingRead = WRITING;
 
-    private Relay(String name, InputStream source, LineTagger tagger, Consumer<String> listener) {
+    private Relay(String name, InputStream source, LineTagger tagger) {
         this.tagger = tagger;
-        thread = new Thread(() -> carry(source, listener), name);
+        thread = new Thread(() -> carry(source), name);
         thread.setDaemon(true);
     }
 
-    /** Starts the thread. The listener sees the stream in pieces of any length, one character for each byte. */
-    public static Relay start(String name, InputStream source, LineTagger tagger, Consumer<String> listener) {
-        Relay relay = new Relay(name, source, tagger, listener);
+    public static Relay start(String name, InputStream source, LineTagger tagger) {
+        Relay relay = new Relay(name, source, tagger);
         relay.thread.start();
         return relay;
     }
 
-    private void carry(InputStream source, Consumer<String> listener) {
+    private void carry(InputStream source) {
         byte[] chunk = new byte[CHUNK_BYTES];
         try (source) {
             for (long read = 0; ; read++) {
@@ -42,7 +38,7 @@ public final class Relay {
                     tagger.finish();
                     return;
                 }
-                listener.accept(new String(chunk, 0, length, ISO_8859_1));
+
                 tagger.accept(chunk, length);
             }
         } catch (IOException consoleClosed) {

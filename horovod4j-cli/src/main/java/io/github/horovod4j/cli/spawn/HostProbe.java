@@ -30,7 +30,8 @@ final class HostProbe {
     }
 
     /** Looks for the working folder, for what the program runs in, and for {@code files}. */
-    static HostProbe take(Ssh ssh, Host host, Program program, List<Path> files) throws IOException, InterruptedException {
+    static HostProbe take(Ssh ssh, Host host, Program program, List<Path> files)
+            throws IOException, InterruptedException {
         List<String> arguments = new ArrayList<>(
                 List.of(Environment.workingFolder(), System.getenv().getOrDefault("PATH", "")));
         if (program instanceof Program.Plain plain) {
@@ -48,7 +49,8 @@ final class HostProbe {
             } catch (IOException ended) {
                 // The report is cut short then.
             }
-            HostProbe probe = new HostProbe(host, new String(shell.getInputStream().readAllBytes(), Shell.ENCODING));
+            HostProbe probe =
+                    new HostProbe(host, new String(shell.getInputStream().readAllBytes(), Shell.ENCODING));
             if (probe.values("cache").isEmpty()) {
                 throw probe.problem(
                         watchdog.hasFired()

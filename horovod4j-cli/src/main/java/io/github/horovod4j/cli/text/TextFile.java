@@ -1,17 +1,16 @@
 package io.github.horovod4j.cli.text;
 
-import java.io.StringWriter;
-import java.io.Reader;
-import java.io.ByteArrayInputStream;
-import org.yaml.snakeyaml.reader.UnicodeReader;
-
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.internal.text.Words;
+import java.io.ByteArrayInputStream;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.Reader;
+import java.io.StringWriter;
 import java.nio.file.Path;
 import java.util.List;
+import org.yaml.snakeyaml.reader.UnicodeReader;
 
 /**
  * A small file that a person wrote, in UTF-8 or, after its byte-order mark, UTF-16.

@@ -64,7 +64,8 @@ class HostManagerTest {
 
     @Test
     void aCooldownDoublesWithinItsRange() {
-        HostManager hostManager = hostManager("a:1", 9, Optional.of(new Cooldown(Duration.ofSeconds(10), Duration.ofSeconds(35))));
+        HostManager hostManager =
+                hostManager("a:1", 9, Optional.of(new Cooldown(Duration.ofSeconds(10), Duration.ofSeconds(35))));
         List<Integer> waitedSeconds = new ArrayList<>();
         for (int worker = 0; worker < 10; worker++) {
             int seconds = 1;

@@ -47,12 +47,14 @@ class HostfileTest {
     }
 
     @Test
-void refusesAnotherEncoding() {
-assertThatThrownBy(() -> read("# caf\u00E9\na:2\n", ISO_8859_1)).isInstanceOf(CannotRunException.class).hasMessageContaining("hosts is not text in UTF-8");
-}
+    void refusesAnotherEncoding() {
+        assertThatThrownBy(() -> read("# caf\u00E9\na:2\n", ISO_8859_1))
+                .isInstanceOf(CannotRunException.class)
+                .hasMessageContaining("hosts is not text in UTF-8");
+    }
 
-@Test
-void readsUsersAndAddresses() throws IOException {
+    @Test
+    void readsUsersAndAddresses() throws IOException {
         assertThat(read("ml@a:2\nb user=ml\n[fd00::1]:3\nfd00::2 slots=4\n10.0.0.1:5", UTF_8))
                 .isEqualTo("ml@a:2,ml@b:1,[fd00::1]:3,[fd00::2]:4,10.0.0.1:5");
     }

@@ -17,7 +17,7 @@ class RelayTest {
         try (PipedOutputStream pipe = new PipedOutputStream()) {
             PipedInputStream source = new PipedInputStream(pipe);
             pipe.write("first\nlast".getBytes(US_ASCII));
-            Relay relay = Relay.start("relay", source, tagger, piece -> {});
+            Relay relay = Relay.start("relay", source, tagger);
             Awaitility.await().atMost(Child.DEADLINE).until(() -> !console.isEmpty());
 
             relay.awaitEnd();

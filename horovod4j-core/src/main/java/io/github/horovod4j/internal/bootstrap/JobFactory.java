@@ -1,16 +1,16 @@
 package io.github.horovod4j.internal.bootstrap;
 
-import java.util.function.Consumer;
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.transport.Tuning;
-import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
-import java.util.List;
-import java.util.stream.IntStream;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Pinning;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
 
 /**
  * The last step of a start, on every back end: the ranks have met, and the coordinator can be given its core.
@@ -19,12 +19,12 @@ import io.github.horovod4j.internal.transport.Transport;
  */
 record JobFactory(Settings settings, boolean launcherBinds) {
     Job startAlone() {
-return startInProcess(1).get(0);
-}
+        return startInProcess(1).get(0);
+    }
 
-/** Forms a job whose ranks are all in this JVM. */
-List<Job> startInProcess(int size) {
-// A bad core for any rank must be found before the first has started.
+    /** Forms a job whose ranks are all in this JVM. */
+    List<Job> startInProcess(int size) {
+        // A bad core for any rank must be found before the first has started.
         List<Pinning> pinnings = IntStream.range(0, size)
                 .mapToObj(rank -> pinning(Placement.onOneHost(rank, size)))
                 .toList();
@@ -34,21 +34,23 @@ List<Job> startInProcess(int size) {
                         Placement.onOneHost(rank, size),
                         settings,
                         network.transport(rank),
-                        pinnings.get(rank), Cores.count(), failure -> {}))
+                        pinnings.get(rank),
+                        Cores.count(),
+                        failure -> {}))
                 .toList();
-}
+    }
 
-private Pinning pinning(Placement placement) {
+    private Pinning pinning(Placement placement) {
         return Affinity.of(settings)
                 .map(affinity -> affinity.pinning(placement, launcherBinds))
                 .orElse(Pinning.NONE);
     }
 
     Job start(Placement placement, Transport transport) {
-return start(placement, transport, failure -> {});
-}
+        return start(placement, transport, failure -> {});
+    }
 
-Job start(Placement placement, Transport transport, Consumer<JobFailedException> onFailure) {
+    Job start(Placement placement, Transport transport, Consumer<JobFailedException> onFailure) {
         Pinning pinning;
         try {
             pinning = pinning(placement);

@@ -1,11 +1,12 @@
 package io.github.horovod4j.internal.bootstrap;
 
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.HostName;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
-import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousClient;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -30,11 +31,9 @@ final class TcpJobs {
         Network network = Network.ofRank(parameters.secret(), settings);
         Roster roster;
         TcpTransport transport;
-        try (RendezvousClient rendezvous = new RendezvousClient(
-                network,
-                parameters,
-                new SharedSettings(settings.jobWide()),
-                settings.get(SettingTable.START_TIMEOUT))) {
+        RendezvousClient rendezvous = new RendezvousClient(
+                network, parameters, new SharedSettings(settings.jobWide()), settings.get(SettingTable.START_TIMEOUT));
+        try (rendezvous) {
             Acceptor acceptor = new Acceptor(network);
             roster = rendezvous.register(
                     route -> new Member(host, PeerListener.open(acceptor, route, settings), sharedMemoryBytes));
@@ -44,9 +43,12 @@ final class TcpJobs {
             }
             rendezvous.awaitStart(transport::isConnected, transport::firstUnreachable);
         } catch (RuntimeException | Error e) {
+            if (e instanceof JobFailedException failure) {
+                rendezvous.reportFailure(failure);
+            }
             network.close();
             throw e;
         }
-        return factory.start(roster.place(rank), transport);
+        return factory.start(roster.place(rank), transport, rendezvous::reportFailure);
     }
 }

@@ -139,7 +139,11 @@ public final class ElasticClient implements AutoCloseable {
     /** Ends the whole job for a fault of the program, and returns once the launcher knows. */
     public void fail(Throwable fault) {
         sendFinal(new WorkerMessage(
-                WorkerMessage.Kind.FAILED, worker, commit, WorkerMessage.NOBODY, Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
+                WorkerMessage.Kind.FAILED,
+                worker,
+                commit,
+                WorkerMessage.NOBODY,
+                Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
     }
 
     private void sendFinal(WorkerMessage report) {
@@ -174,7 +178,8 @@ public final class ElasticClient implements AutoCloseable {
                 }
             }
         } catch (InterruptedException e) {
-            received(LauncherMessage.of(LauncherMessage.Kind.FAILED, "this worker was interrupted while it waited for its launcher"));
+            received(LauncherMessage.of(
+                    LauncherMessage.Kind.FAILED, "this worker was interrupted while it waited for its launcher"));
             Thread.currentThread().interrupt();
         }
         return Optional.ofNullable(last);

@@ -13,7 +13,12 @@ import java.time.Duration;
  * @param elasticTimeout how long the job waits for enough workers, and for any one of them
  */
 public record ElasticLimits(
-        int firstSize, int minSize, long maxResets, Duration heartbeatTimeout, Duration lastCallTimeout, Duration elasticTimeout) {
+        int firstSize,
+        int minSize,
+        long maxResets,
+        Duration heartbeatTimeout,
+        Duration lastCallTimeout,
+        Duration elasticTimeout) {
     public static ElasticLimits of(int firstSize, int minSize, long maxResets, Settings settings) {
         return new ElasticLimits(
                 firstSize,

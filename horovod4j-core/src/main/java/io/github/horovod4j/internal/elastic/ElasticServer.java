@@ -148,7 +148,8 @@ public final class ElasticServer implements AutoCloseable {
             if (worker.equals(OptionalInt.of(report.worker()))) {
                 generations.received(report, System.nanoTime());
             } else {
-                connection.send(LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already")
+                connection.send(LauncherMessage.of(
+                                LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already")
                         .write());
             }
         }

@@ -88,7 +88,8 @@ final class Generations {
     void received(WorkerMessage report, long nowNanos) {
         WorkerStatus from = enrolled.get(report.worker());
         if (from == null || over) {
-            outbox.send(report.worker(), LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "the job has no place for it"));
+            outbox.send(
+                    report.worker(), LauncherMessage.of(LauncherMessage.Kind.DISMISSED, "the job has no place for it"));
             return;
         }
         from.heardNanos = nowNanos;
@@ -159,8 +160,8 @@ final class Generations {
                     : Optional.empty();
         }
         if (nowNanos - worker.heardNanos > limits.heartbeatTimeout().toNanos()) {
-            return Optional.of(
-                    "it has been silent for " + Words.seconds(limits.heartbeatTimeout().toNanos()));
+            return Optional.of("it has been silent for "
+                    + Words.seconds(limits.heartbeatTimeout().toNanos()));
         }
         return !intact && worker.stage == WorkerStatus.Stage.TRAINING && nowNanos - waitingSinceNanos > timeoutNanos
                 ? Optional.of("it did not come to the reset" + limit)
@@ -265,7 +266,8 @@ final class Generations {
         for (int rank = 0; rank < members.size(); rank++) {
             members.get(rank).stage = WorkerStatus.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
-            outbox.send(members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, assignment, 0, ""));
+            outbox.send(
+                    members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, assignment, 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }

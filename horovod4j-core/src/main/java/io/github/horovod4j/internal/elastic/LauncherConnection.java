@@ -131,11 +131,12 @@ final class LauncherConnection implements AutoCloseable {
         public void ended(IOException reason) {
             refusals.add("at " + Network.describe(address) + ", " + Words.reason(reason));
             if (kept && !thread.isClosing()) {
-                listener.accept(
-                        LauncherMessage.of(LauncherMessage.Kind.FAILED, "this worker has lost its launcher: " + Words.reason(reason)));
+                listener.accept(LauncherMessage.of(
+                        LauncherMessage.Kind.FAILED, "this worker has lost its launcher: " + Words.reason(reason)));
             } else if (connection == null && refusals.size() == hosts.size()) {
                 listener.accept(LauncherMessage.of(
-                        LauncherMessage.Kind.FAILED, "this worker cannot reach its launcher: " + String.join("; ", refusals)));
+                        LauncherMessage.Kind.FAILED,
+                        "this worker cannot reach its launcher: " + String.join("; ", refusals)));
             }
         }
     }

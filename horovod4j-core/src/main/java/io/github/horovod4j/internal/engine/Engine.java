@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.engine;
 
-import java.util.function.Consumer;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.controller.ControlPipes;
@@ -24,6 +23,7 @@ import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
+import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;

@@ -30,7 +30,12 @@ class GenerationsTest implements Generations.Outbox, ElasticEvents {
 
     private void ready(Generations generations, int worker, long commit, int suspect) {
         generations.received(
-                new WorkerMessage(WorkerMessage.Kind.READY, worker, commit, suspect, suspect == WorkerMessage.NOBODY ? "" : "unreachable"),
+                new WorkerMessage(
+                        WorkerMessage.Kind.READY,
+                        worker,
+                        commit,
+                        suspect,
+                        suspect == WorkerMessage.NOBODY ? "" : "unreachable"),
                 nowNanos);
         generations.advance(nowNanos);
     }

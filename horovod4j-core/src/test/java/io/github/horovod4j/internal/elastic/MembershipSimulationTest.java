@@ -122,7 +122,8 @@ class MembershipSimulationTest {
             } else if (random.nextInt(5) == 0) {
                 boolean arrives = worker.doing == Doing.STARTING;
                 worker.report(
-                        arrives ? WorkerMessage.Kind.READY : WorkerMessage.Kind.HEARTBEAT, arrives ? Doing.WAITING : worker.doing);
+                        arrives ? WorkerMessage.Kind.READY : WorkerMessage.Kind.HEARTBEAT,
+                        arrives ? Doing.WAITING : worker.doing);
             } else {
                 while (!worker.inbox.isEmpty() && worker.doing != Doing.GONE && random.nextInt(4) > 0) {
                     worker.hear(worker.inbox.remove());

@@ -10,7 +10,7 @@ public record Unreachable(int rank, String reason) {
         return new Unreachable(in.number(SettingTable.MAX_RANKS), in.text());
     }
 
-    public WireWriter write() {
-        return new WireWriter().number(rank).text(reason);
+    public WireWriter write(WireWriter out) {
+        return out.number(rank).text(reason);
     }
 }

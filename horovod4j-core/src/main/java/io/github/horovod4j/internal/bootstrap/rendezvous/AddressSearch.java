@@ -43,7 +43,8 @@ final class AddressSearch implements AutoCloseable {
                 runUntil(attempt::hasEnded, HEAD_START_NANOS);
             }
         }
-        Optional<RendezvousConnection> found = attempts.values().stream().filter(RendezvousConnection::isOpen).findFirst();
+        Optional<RendezvousConnection> found =
+                attempts.values().stream().filter(RendezvousConnection::isOpen).findFirst();
         found.ifPresent(attempts.values()::remove);
         return found;
     }

@@ -14,7 +14,6 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.Network;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ProtocolException;
@@ -60,7 +59,8 @@ public final class RendezvousClient implements AutoCloseable {
     private @Nullable RendezvousConnection attempt;
     private RendezvousHost host = new RendezvousHost(Map.of());
 
-    public RendezvousClient(Network network, RendezvousParameters parameters, SharedSettings sharedSettings, Duration timeout) {
+    public RendezvousClient(
+            Network network, RendezvousParameters parameters, SharedSettings sharedSettings, Duration timeout) {
         this.network = network;
         this.parameters = parameters;
         this.sharedSettings = sharedSettings;
@@ -148,10 +148,22 @@ public final class RendezvousClient implements AutoCloseable {
     public void awaitStart(BooleanSupplier connected, Supplier<Optional<Unreachable>> unreachable) {
         RendezvousConnection current = requireNonNull(attempt);
         await(current, () -> connected.getAsBoolean() || unreachable.get().isPresent() || current.hasEnded());
-        current.connection().send(unreachable.get().map(Unreachable::write).orElseGet(WireWriter::new));
+        current.connection()
+                .send(unreachable
+                        .get()
+                        .map(peer -> peer.write(RankStatus.UNREACHABLE.write()))
+                        .orElseGet(RankStatus.CONNECTED::write));
         await(current, () -> current.started || current.hasEnded());
         if (!current.started) {
             throw unreachable(requireNonNull(current.endReason));
+        }
+    }
+
+    /** Tells a launcher which rank is at fault. Only the thread that is running the network may call this. */
+    public void reportFailure(JobFailedException failure) {
+        if (attempt != null && attempt.supervised && attempt.isOpen()) {
+            network.takeOver();
+            attempt.connection().send(RankStatus.FAILED.write().number(failure.rank()));
         }
     }
 
@@ -214,9 +226,10 @@ public final class RendezvousClient implements AutoCloseable {
                 reason);
     }
 
+    /** The connection to a launcher stays open for {@link #reportFailure}, and closes with the network. */
     @Override
     public void close() {
-        if (attempt != null) {
+        if (attempt != null && !attempt.supervised) {
             attempt.hangUp();
         }
         if (ownServer != null) {

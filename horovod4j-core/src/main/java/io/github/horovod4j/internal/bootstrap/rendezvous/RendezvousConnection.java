@@ -27,6 +27,7 @@ final class RendezvousConnection implements ConnectionHandler {
     IOException endReason;
 
     boolean started;
+    boolean supervised;
 
     private @Nullable Connection connection;
     private Runnable hangUp = () -> {};
@@ -69,6 +70,7 @@ final class RendezvousConnection implements ConnectionHandler {
         switch (message.choice(List.of(Reply.values()))) {
             case ROSTER -> roster = Roster.read(message).seenFrom(from.remoteAddress());
             case STARTED -> started = true;
+            case SUPERVISED -> supervised = true;
             case FAILED -> failure = Reply.readFailure(message);
         }
     }

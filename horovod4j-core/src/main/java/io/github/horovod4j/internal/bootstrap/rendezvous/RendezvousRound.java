@@ -68,7 +68,8 @@ final class RendezvousRound {
             connection.send(Reply.writeFailure(new JobFailedException(rank, message, null)));
             return false;
         }
-        if (failedStart != null && (participants.size() == first.size() || !failedStart.wasMissedBy(registration, nowNanos))) {
+        if (failedStart != null
+                && (participants.size() == first.size() || !failedStart.wasMissedBy(registration, nowNanos))) {
             failedStart = null;
         }
         if (nowNanos + registration.patienceNanos() - deadlineNanos < 0) {
@@ -84,7 +85,8 @@ final class RendezvousRound {
     private void announceRoster(long nowNanos) {
         SortedMap<Integer, SharedSettings> sharedSettings = new TreeMap<>();
         participants.forEach((rank, participant) -> {
-            Map<String, String> values = new TreeMap<>(participant.registration.sharedSettings().values());
+            Map<String, String> values =
+                    new TreeMap<>(participant.registration.sharedSettings().values());
             values.put(SettingTable.JOB_SIZE.name(), Integer.toString(participant.registration.size()));
             sharedSettings.put(rank, new SharedSettings(values));
         });
@@ -95,8 +97,9 @@ final class RendezvousRound {
             return;
         }
         WireWriter roster = Reply.ROSTER.write();
-        List<Member> members =
-                participants.values().stream().map(participant -> participant.registration.member()).toList();
+        List<Member> members = participants.values().stream()
+                .map(participant -> participant.registration.member())
+                .toList();
         new Roster(new SecureRandom().nextLong(), members).write(roster);
         tellAll(roster);
     }
@@ -160,15 +163,15 @@ final class RendezvousRound {
         participants.values().forEach(participant -> participant.connection.send(message));
     }
 
-/**
- * A start that failed, kept for those of its ranks that are still on their way.
- *
- * @param told the ranks that know
- */
-record FailedStart(JobFailedException failure, Set<Integer> told, long atNanos) {
-    /** A rank that was told, or whose process is younger than the failure, belongs to a new attempt. */
-    boolean wasMissedBy(Registration registration, long nowNanos) {
-        return !told.contains(registration.rank()) && registration.processAgeNanos() > nowNanos - atNanos;
+    /**
+     * A start that failed, kept for those of its ranks that are still on their way.
+     *
+     * @param told the ranks that know
+     */
+    record FailedStart(JobFailedException failure, Set<Integer> told, long atNanos) {
+        /** A rank that was told, or whose process is younger than the failure, belongs to a new attempt. */
+        boolean wasMissedBy(Registration registration, long nowNanos) {
+            return !told.contains(registration.rank()) && registration.processAgeNanos() > nowNanos - atNanos;
+        }
     }
-}
 }

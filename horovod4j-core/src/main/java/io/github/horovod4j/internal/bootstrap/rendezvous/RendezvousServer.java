@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.bootstrap.rendezvous;
 
 import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
 import io.github.horovod4j.internal.settings.PortRange;
+import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
@@ -16,6 +17,12 @@ import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.OptionalInt;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,18 +36,36 @@ public final class RendezvousServer implements AutoCloseable {
     private final InetSocketAddress address;
     private final NetworkThread thread;
     private final Deque<RendezvousRound> rounds = new ArrayDeque<>();
+    private final boolean supervises;
+
+    /** By rank, for its latest job. Each completes with the rank's report, or when it hangs up without one. */
+    private final Map<Integer, CompletableFuture<OptionalInt>> failureReports = new ConcurrentHashMap<>();
+
     private @Nullable RendezvousRound newest;
 
-    private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports) throws IOException {
+    private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports, boolean supervises)
+            throws IOException {
+        this.supervises = supervises;
         thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, () -> {});
         address = network.listen(bindAddress, ports, RankConnection::new);
     }
 
     /** Starts listening on a free one of the ports. */
     public static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret) throws IOException {
+        return open(bindAddress, ports, secret, false);
+    }
+
+    /** Opens a rendezvous to which ranks stay connected, so that it knows {@link #rankAtFault}. */
+    public static RendezvousServer openForLauncher(InetAddress bindAddress, PortRange ports, String secret)
+            throws IOException {
+        return open(bindAddress, ports, secret, true);
+    }
+
+    private static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret, boolean supervises)
+            throws IOException {
         Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
         try {
-            RendezvousServer server = new RendezvousServer(network, bindAddress, ports);
+            RendezvousServer server = new RendezvousServer(network, bindAddress, ports, supervises);
 
             server.thread.start();
             return server;
@@ -52,6 +77,15 @@ public final class RendezvousServer implements AutoCloseable {
 
     public InetSocketAddress address() {
         return address;
+    }
+
+    /** Returns the rank at fault, if a rank that has exited saw its job fail. Its report may be on the way. */
+    public OptionalInt rankAtFault(int reporter, Duration timeout) {
+        CompletableFuture<OptionalInt> report = failureReports.get(reporter);
+        return report == null
+                ? OptionalInt.empty()
+                : report.completeOnTimeout(OptionalInt.empty(), timeout.toNanos(), TimeUnit.NANOSECONDS)
+                        .join();
     }
 
     /** Returns the nanoseconds until the next deadline. */
@@ -71,6 +105,7 @@ public final class RendezvousServer implements AutoCloseable {
     }
 
     private final class RankConnection implements ConnectionHandler {
+        private final CompletableFuture<OptionalInt> failureReport = new CompletableFuture<>();
         private @Nullable RendezvousRound round;
         private int rank;
 
@@ -78,16 +113,23 @@ public final class RendezvousServer implements AutoCloseable {
         public void received(Connection connection, WireReader message) {
             if (round == null) {
                 register(connection, Registration.read(message));
-            } else if (message.hasMore()) {
-                Unreachable peer = Unreachable.read(message);
-                round.lost(peer.rank(), peer.reason(), System.nanoTime());
-            } else {
-                round.connected(rank);
+                return;
+            }
+            switch (message.choice(List.of(RankStatus.values()))) {
+                case CONNECTED -> round.connected(rank);
+                case UNREACHABLE -> {
+                    Unreachable peer = Unreachable.read(message);
+                    round.lost(peer.rank(), peer.reason(), System.nanoTime());
+                }
+                case FAILED -> failureReport.complete(OptionalInt.of(message.number(SettingTable.MAX_RANKS)));
             }
         }
 
         private void register(Connection connection, Registration registration) {
             long nowNanos = System.nanoTime();
+            if (supervises) {
+                connection.send(Reply.SUPERVISED.write());
+            }
             if (newest == null || !newest.takesRegistrations()) {
                 newest = new RendezvousRound(registration, newest == null ? null : newest.failedStart(), nowNanos);
                 rounds.add(newest);
@@ -95,11 +137,13 @@ public final class RendezvousServer implements AutoCloseable {
             if (newest.register(registration, connection, nowNanos)) {
                 round = newest;
                 rank = registration.rank();
+                failureReports.put(rank, failureReport);
             }
         }
 
         @Override
         public void ended(IOException reason) {
+            failureReport.complete(OptionalInt.empty());
             if (round != null && !thread.isClosing()) {
                 round.lost(rank, Words.reason(reason), System.nanoTime());
             }

@@ -8,11 +8,15 @@ import io.github.horovod4j.internal.transport.wire.WireWriter;
 
 /** What the rendezvous tells a rank. */
 enum Reply {
-    /** Everyone has registered. The rank dials its neighbours, and sends an empty message, or one that it missed. */
+    /** Everyone has registered. The rank dials its neighbours, and says whether it has reached them. */
     ROSTER,
     /** Everyone has connected. */
     STARTED,
-    FAILED;
+
+    FAILED,
+
+    /** The rendezvous is a launcher's, so the rank stays connected, and tells it if the job fails. */
+    SUPERVISED;
 
     WireWriter write() {
         return new WireWriter().choice(this);

@@ -99,7 +99,9 @@ public final class Detour implements AutoCloseable {
                 round = new RendezvousRound(asked, null, 0);
             }
             round.register(
-                    new Registration(asked.rank(), asked.size(), relayed, asked.sharedSettings(), 0, 0, 0), connection, 0);
+                    new Registration(asked.rank(), asked.size(), relayed, asked.sharedSettings(), 0, 0, 0),
+                    connection,
+                    0);
         }
 
         @Override

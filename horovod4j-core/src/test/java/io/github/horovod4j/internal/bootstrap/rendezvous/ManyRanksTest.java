@@ -11,7 +11,6 @@ import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
 import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
 import java.net.InetSocketAddress;
@@ -61,7 +60,7 @@ class ManyRanksTest {
         public void received(Connection connection, WireReader message) {
             Reply reply = message.choice(List.of(Reply.values()));
             if (reply == Reply.ROSTER) {
-                connection.send(new WireWriter());
+                connection.send(RankStatus.CONNECTED.write());
             } else {
                 outcomes.add(reply);
             }

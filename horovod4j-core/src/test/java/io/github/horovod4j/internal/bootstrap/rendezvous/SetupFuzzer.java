@@ -83,7 +83,7 @@ public final class SetupFuzzer {
                 }
             }
             case FAILED -> assertThat(Reply.readFailure(message).rank()).isNotNegative();
-            case STARTED -> {}
+            case STARTED, SUPERVISED -> {}
         }
     }
 
