@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
+import java.util.Arrays;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -83,8 +84,13 @@ class HandleTest {
     @Test
     void anOperationGoesOnWhileNobodyWaitsForIt() {
         Fabric.SHARED_MEMORY.run(3, hvd -> {
-            Handle<Tensor> handle = hvd.allreduceAsync("large", Tensor.wrap(new float[1 << 20]), ReduceOp.SUM);
-            await().atMost(Child.DEADLINE).until(handle::isDone);
+            int[] values = new int[1 << 20];
+            Arrays.fill(values, 1);
+            hvd.barrier();
+            hvd.allreduceAsync("large", Tensor.wrap(values), ReduceOp.SUM);
+            // Asking the handle would hurry the call.
+            await().atMost(Child.DEADLINE).until(() -> hvd.statistics().pendingOperations() == 0);
+            assertThat(IntStream.of(values).distinct()).containsExactly(3);
         });
     }
 
@@ -131,14 +137,15 @@ class HandleTest {
                         .forEach(name -> sumOfOnes(hvd, name).await());
                 return;
             }
-            CompletableFuture<?> blocked = sumOfOnes(hvd, "first")
+            CompletableFuture<Long> blocked = sumOfOnes(hvd, "first")
                     .toCompletableFuture()
-                    .thenRun(() -> sumOfOnes(hvd, "inner").await());
-            CompletableFuture<?> freeing = sumOfOnes(hvd, "second")
+                    .thenApply(first -> sumOfOnes(hvd, "inner").await().getLong(0));
+            CompletableFuture<Long> freeing = sumOfOnes(hvd, "second")
                     .toCompletableFuture()
-                    .thenRun(() -> sumOfOnes(hvd, "third").await());
+                    .thenApply(second -> sumOfOnes(hvd, "third").await().getLong(0));
             hvd.barrier();
             await().atMost(Child.DEADLINE).until(() -> blocked.isDone() && freeing.isDone());
+            assertThat(List.of(blocked.join(), freeing.join())).containsOnly(2L);
         });
     }
 

@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 public final class ContractSuite {
     public static final String PASSED = "contract suite passed";
 
-    private static final List<Class<?>> CONTRACTS = List.of(
+    static final List<Class<?>> CONTRACTS = List.of(
             AllreduceContract.class,
             BroadcastContract.class,
             BadInputContract.class,
@@ -38,14 +38,32 @@ public final class ContractSuite {
         }
     }
 
+    /** What only looks like a case is an error, since it would silently never run. */
+    private static Stream<Method> casesOf(Class<?> contract) {
+        List<Method> cases = Stream.of(contract.getDeclaredMethods())
+                .filter(method -> !method.isSynthetic())
+                .filter(method -> takesOnlyTheJob(method) || (method.getReturnType() == void.class && !isPrivate(method)))
+                .toList();
+        assertThat(cases)
+                .as("the cases of %s", contract.getSimpleName())
+                .isNotEmpty()
+                .allMatch(method -> takesOnlyTheJob(method) && !isPrivate(method), "not private, and takes only the job");
+        return cases.stream();
+    }
+
+    private static boolean takesOnlyTheJob(Method method) {
+        return List.of(method.getParameterTypes()).equals(List.of(Horovod.class));
+    }
+
+    private static boolean isPrivate(Method method) {
+        return Modifier.isPrivate(method.getModifiers());
+    }
+
     public static void runAll(Horovod hvd) {
         List<Method> cases = CONTRACTS.stream()
-                .flatMap(contract -> Stream.of(contract.getDeclaredMethods()))
-                .filter(method -> !Modifier.isPrivate(method.getModifiers()) && !method.isSynthetic())
-                .filter(method -> List.of(method.getParameterTypes()).equals(List.of(Horovod.class)))
+                .flatMap(ContractSuite::casesOf)
                 .sorted(Comparator.comparing(Method::toString))
                 .toList();
-        assertThat(cases).hasSizeGreaterThan(CONTRACTS.size());
         for (Method method : cases) {
             try {
                 method.invoke(null, hvd);
