@@ -17,6 +17,7 @@ final class SimulatedThreads {
 
     private final Engine engine;
     private final SteppedTransport transport;
+    private final boolean callersMayRun;
     private final SimulatedThread coordinator = new SimulatedThread(null);
     private final List<SimulatedThread> waiters = new ArrayList<>();
     private SimulatedThread runner;
@@ -41,6 +42,7 @@ final class SimulatedThreads {
     SimulatedThreads(Engine engine, SteppedTransport transport, boolean callersMayRun) {
         this.engine = engine;
         this.transport = transport;
+        this.callersMayRun = callersMayRun;
         driver = new Driver(engine, coordinator, () -> callersMayRun);
     }
 
@@ -87,6 +89,7 @@ final class SimulatedThreads {
 
     private void acquiredBy(SimulatedThread thread) {
         assertThat(runner).as("another thread that runs the engine").isNull();
+        assertThat(callersMayRun || thread == coordinator).as("this thread may run the engine").isTrue();
         runner = thread;
     }
 
@@ -104,11 +107,16 @@ final class SimulatedThreads {
                             && waiters.stream().allMatch(waiter -> waiter == runner || waiter.isQueued))
                     .as("work was queued, and the runner was left asleep")
                     .isFalse();
+            assertThat(isCoordinatorInTheWay()).as("a thread waits, and the coordinator was left asleep").isFalse();
         }
         driver.setAsleep(false);
         boolean moved = engine.step(nowNanos);
         boolean isDone =
                 runner == coordinator ? engine.end() == null && driver.isCoordinatorDone(moved) : runner.call.isDone();
+        if (runner == coordinator && callersMayRun && engine.end() == null && !isDone) {
+            assertThat(isCoordinatorInTheWay()).as("the coordinator keeps the engine from a thread that waits").isFalse();
+            assertThat(moved || engine.isBusy() || engine.hasQueuedWork()).as("the coordinator has a use for the engine").isTrue();
+        }
         isAsleep = !isDone && !moved && random.nextBoolean();
         if (isDone) {
             SimulatedThread last = runner;
@@ -122,6 +130,10 @@ final class SimulatedThreads {
         return moved;
     }
 
+    private boolean isCoordinatorInTheWay() {
+        return callersMayRun && runner == coordinator && engine.end() == null && waiters.stream().anyMatch(waiter -> waiter.isQueued);
+    }
+
     private void checkThatWorkIsTended(long nowNanos) {
         if (runner == null && (engine.isBusy() || engine.hasQueuedWork())) {
             boolean coordinatorComes = coordinator.isUnparked || parkedUntilNanos - nowNanos <= Driver.DELAY_NANOS;
@@ -130,9 +142,12 @@ final class SimulatedThreads {
                     .isTrue();
         }
         if (runner == null && engine.end() == null && waiters.stream().anyMatch(waiter -> waiter.isQueued)) {
-            assertThat(coordinator.isUnparked || waiters.stream().anyMatch(waiter -> waiter.isUnparked))
+            assertThat(callersMayRun ? waiters.stream().anyMatch(waiter -> waiter.isUnparked) : coordinator.isUnparked)
                     .as("the engine is free, and a thread that waits has been told")
                     .isTrue();
+        }
+        if (runner == null && engine.end() != null) {
+            assertThat(coordinator.isUnparked).as("the job has ended, and the coordinator has been told").isTrue();
         }
     }
 

@@ -1,4 +1,4 @@
-package io.github.horovod4j.internal.engine;
+package io.github.horovod4j.internal.health;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatCode;
@@ -7,8 +7,6 @@ import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.Handle;
 import io.github.horovod4j.internal.controller.ControlPipes;
-import io.github.horovod4j.internal.health.HeartbeatMonitor;
-import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
