@@ -167,6 +167,13 @@
   </build>
 
   <profiles>
+    <!-- Leaves out the few tests that take most of the time. -->
+    <profile>
+      <id>quick</id>
+      <properties>
+        <excludedGroups>slow</excludedGroups>
+      </properties>
+    </profile>
     <!-- For scripts/fuzz. The tests replay their inputs without Jazzer, whose agent would rewrite every class. -->
     <profile>
       <id>fuzz</id>

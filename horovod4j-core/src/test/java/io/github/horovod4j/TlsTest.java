@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.contract.ContractSuite;
 import io.github.horovod4j.error.JobFailedException;
@@ -21,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What one who sits on the network sees of a job, and can do to it. */
+@Slow
 class TlsTest {
     private static final Map<String, String> TLS = Map.of("HOROVOD_TLS", "true");
     private static final String PRIVATE = "a patient's record. ";

@@ -1,5 +1,6 @@
 package io.github.horovod4j.contract;
 
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.testing.Fabric;
 import java.util.Map;
@@ -7,6 +8,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The contracts that an allreduce's or a broadcast's algorithm could break, with each algorithm forced in turn. */
+@Slow
 class AlgorithmContractTest {
     private static void reduceAndBroadcast(Horovod hvd) {
         AllreduceContract.everyTypeAndOperation(hvd);

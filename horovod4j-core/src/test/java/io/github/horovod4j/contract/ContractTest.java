@@ -1,5 +1,10 @@
 package io.github.horovod4j.contract;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.platform.commons.support.ReflectionSupport;
+import org.junit.jupiter.params.provider.ValueSource;
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.testing.Fabric;
 import java.util.Map;
@@ -14,24 +19,30 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** The contract suite with ranks as threads, on each transport. The small jobs go first, and warm up the JIT. */
 @TestMethodOrder(MethodOrderer.MethodName.class)
 class ContractTest {
+    @Test
+    void everyContractIsInTheSuite() {
+        assertThat(ContractSuite.CONTRACTS)
+                .containsExactlyInAnyOrderElementsOf(ReflectionSupport.findAllClassesInPackage(
+                        getClass().getPackageName(), any -> true, name -> name.endsWith("Contract")));
+    }
+
     /** The suite's cost grows with the square of the size, so each transport gets an even and an odd one, not all. */
+    @ParameterizedTest(name = "{0} ranks")
+    @ValueSource(ints = {1, 2, 7})
+    void holdsInProcess(int size) {
+        Fabric.IN_PROCESS.run(size, ContractSuite::runAll);
+    }
+
+    @Slow
     @ParameterizedTest(name = "{0}, {1} ranks")
-    @CsvSource({
-        "IN_PROCESS, 1",
-        "IN_PROCESS, 2",
-        "IN_PROCESS, 7",
-        "SHARED_MEMORY, 2",
-        "SHARED_MEMORY, 3",
-        "TCP, 2",
-        "TCP, 3",
-        "MIXED, 4"
-    })
-    void holds(Fabric fabric, int size) {
+    @CsvSource({"SHARED_MEMORY, 2", "SHARED_MEMORY, 3", "TCP, 2", "TCP, 3", "MIXED, 4"})
+    void holdsOverSockets(Fabric fabric, int size) {
         fabric.run(size, ContractSuite::runAll);
     }
 
+    @Slow
     @Test
-    void holdsWhenTheJobIsTooLargeToBeAllCrown() {
+    void holdsWhenTheJobIsLargerThanTheRootGroup() {
         Fabric.MIXED.run(Tree.WIDTH + 2, ContractSuite::runAll);
     }
 

@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.internal.settings.Settings;
 import java.util.List;
 import java.util.Map;
@@ -12,6 +13,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What one allreduce costs the busiest rank, as the job grows to 1,024 simulated ranks with eight on a host. */
+@Slow
 class ScaleTest {
     private static final int RANKS_PER_HOST = 8;
 

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
@@ -29,6 +30,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** After each kind of unwanted connection, the port still takes a real rank and the job computes the right sum. */
+@Slow
 class UnauthenticatedPeersTest {
     enum Door {
         RENDEZVOUS,
