@@ -175,15 +175,15 @@ class LostRankIT {
     void inNegotiationTheFirstCauseReachesEveryRank() throws IOException {
         int size = 20;
         try (Child victim = startVictim(Phase.NEGOTIATION, config(Fabric.MIXED, 19, size))) {
-            CountDownLatch voted = new CountDownLatch(size - 1);
+            CountDownLatch requested = new CountDownLatch(size - 1);
             InProcessJob.RankProgram survivor = hvd -> {
                 hvd.barrier();
                 Handle<Tensor> handle = hvd.allreduceAsync("grad", Tensor.wrap(new float[1]), ReduceOp.SUM);
-                voted.countDown();
+                requested.countDown();
                 handle.await();
             };
             Mishap mishap = () -> {
-                voted.await();
+                requested.await();
                 kill(victim);
             };
             assertAllBlame(failures(Fabric.MIXED, size, size, 19, survivor, mishap), 19, "was lost");
@@ -249,9 +249,9 @@ class LostRankIT {
             paused.child().signal("CONT");
             frozen.child().signal("STOP");
             for (BusyRank survivor : List.of(paused, other)) {
-                BusyRank.Verdict verdict = survivor.awaitVerdict();
-                assertThat(verdict.message()).startsWith("rank 0 was lost: it has been silent for 4 s");
-                assertThat(verdict.blamed()).isZero();
+                BusyRank.Outcome outcome = survivor.awaitOutcome();
+                assertThat(outcome.message()).startsWith("rank 0 was lost: it has been silent for 4 s");
+                assertThat(outcome.blamed()).isZero();
             }
         }
     }

@@ -105,10 +105,10 @@ class NetworksIT {
             ranks.forEach(BusyRank::awaitRunning);
             hosts.cut();
             for (int rank = 0; rank < 2; rank++) {
-                BusyRank.Verdict verdict = ranks.get(rank).awaitVerdict();
-                assertThat(verdict.message())
+                BusyRank.Outcome outcome = ranks.get(rank).awaitOutcome();
+                assertThat(outcome.message())
                         .startsWith("rank " + (1 - rank) + " was lost: it has been silent for 4 s");
-                assertThat(verdict.blamed()).isEqualTo(1 - rank);
+                assertThat(outcome.blamed()).isEqualTo(1 - rank);
             }
         }
     }

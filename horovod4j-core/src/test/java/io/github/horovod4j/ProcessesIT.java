@@ -37,7 +37,7 @@ class ProcessesIT {
         }
     }
 
-    /** Rank 0 votes and exits. Only then does rank 1 make its call, which so can never be ordered. */
+    /** Rank 0 sends its request and exits. Only then does rank 1 make its call, which so can never be ordered. */
     static final class Deserter {
         public static void main(String[] arguments) throws IOException {
             Horovod hvd = Horovod.init();
@@ -66,7 +66,7 @@ class ProcessesIT {
     }
 
     @Test
-    void aRankThatExitsAfterItsVoteIsNamed() throws Exception {
+    void aRankThatExitsAfterItsRequestIsNamed() throws Exception {
         try (ProcessJob job = new ProcessJob(2, NO_SETTINGS, Child.briefJava(Deserter.class))) {
             job.rank(0).awaitSuccess();
             job.rank(1).process().getOutputStream().close();

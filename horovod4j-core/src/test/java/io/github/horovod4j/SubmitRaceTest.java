@@ -73,7 +73,7 @@ class SubmitRaceTest {
                         hvd.allreduceAsync(thread + "/" + calls.size(), Tensor.wrap(values), ReduceOp.SUM);
                 calls.add(new Call(handle, calls.size(), values, handle.toCompletableFuture()));
                 underWay.countDown();
-                // Waiting now and then makes this thread take the wheel, and lets some calls succeed.
+                // Waiting now and then makes this thread run the engine, and lets some calls succeed.
                 if (calls.size() % (3 + thread) == 0) {
                     handle.await();
                 }

@@ -1,6 +1,6 @@
 package io.github.horovod4j.soak;
 
-import io.github.horovod4j.testing.BusyRank.Verdict;
+import io.github.horovod4j.testing.BusyRank.Outcome;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -18,17 +18,17 @@ final class Tally {
         this.limit = limit;
     }
 
-    void add(long causeNanos, List<Verdict> verdicts, boolean rightlyNamed) {
-        long nanos = verdicts.stream()
-                .mapToLong(verdict -> verdict.thrownNanos() - causeNanos)
+    void add(long causeNanos, List<Outcome> outcomes, boolean rightlyNamed) {
+        long nanos = outcomes.stream()
+                .mapToLong(outcome -> outcome.thrownNanos() - causeNanos)
                 .max()
                 .orElseThrow();
         slowestNanos.add(nanos);
-        boolean afterTheCause = verdicts.stream().allMatch(verdict -> verdict.thrownNanos() - causeNanos > 0);
+        boolean afterTheCause = outcomes.stream().allMatch(outcome -> outcome.thrownNanos() - causeNanos > 0);
         if (rightlyNamed && afterTheCause && nanos <= limit.toNanos()) {
             goodRounds++;
         } else {
-            Soak.print("%s, round %d, after %.3f s: %s", title, slowestNanos.size(), nanos / 1e9, verdicts);
+            Soak.print("%s, round %d, after %.3f s: %s", title, slowestNanos.size(), nanos / 1e9, outcomes);
         }
     }
 

@@ -7,7 +7,7 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.BusyRank;
-import io.github.horovod4j.testing.BusyRank.Verdict;
+import io.github.horovod4j.testing.BusyRank.Outcome;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.TwoHosts;
 import java.io.IOException;
@@ -50,11 +50,11 @@ final class Timings {
 
         /** Waits for what the survivors say, and replaces the victim. */
         void mourn(int victim, long causeNanos, Tally tally) throws IOException {
-            List<Verdict> verdicts = IntStream.range(0, RANKS)
+            List<Outcome> outcomes = IntStream.range(0, RANKS)
                     .filter(rank -> rank != victim)
-                    .mapToObj(rank -> ranks.get(rank).awaitVerdict())
+                    .mapToObj(rank -> ranks.get(rank).awaitOutcome())
                     .toList();
-            tally.add(causeNanos, verdicts, verdicts.stream().allMatch(verdict -> saysLost(verdict, victim)));
+            tally.add(causeNanos, outcomes, outcomes.stream().allMatch(outcome -> saysLost(outcome, victim)));
             ranks.set(victim, new BusyRank()).close();
         }
 
@@ -66,8 +66,8 @@ final class Timings {
         }
     }
 
-    private static boolean saysLost(Verdict verdict, int rank) {
-        return verdict.blamed() == rank && verdict.message().startsWith("rank " + rank + " was lost");
+    private static boolean saysLost(Outcome outcome, int rank) {
+        return outcome.blamed() == rank && outcome.message().startsWith("rank " + rank + " was lost");
     }
 
     private static void waitARandomMoment() throws InterruptedException {
@@ -122,11 +122,11 @@ final class Timings {
                 waitARandomMoment();
                 long cutNanos = System.nanoTime();
                 hosts.cut();
-                List<Verdict> verdicts =
-                        crew.ranks.stream().map(BusyRank::awaitVerdict).toList();
-                tally.add(cutNanos, verdicts, IntStream.range(0, RANKS).allMatch(rank -> {
-                    Verdict verdict = verdicts.get(rank);
-                    return hostOf(verdict.blamed()) != hostOf(rank) && saysLost(verdict, verdict.blamed());
+                List<Outcome> outcomes =
+                        crew.ranks.stream().map(BusyRank::awaitOutcome).toList();
+                tally.add(cutNanos, outcomes, IntStream.range(0, RANKS).allMatch(rank -> {
+                    Outcome outcome = outcomes.get(rank);
+                    return hostOf(outcome.blamed()) != hostOf(rank) && saysLost(outcome, outcome.blamed());
                 }));
             }
         }
@@ -142,17 +142,17 @@ final class Timings {
         Tally tally = new Tally("A deadlock", Duration.ofSeconds(10));
         for (int round = 0; round < rounds; round++) {
             AtomicLong firstCallNanos = new AtomicLong(Long.MAX_VALUE);
-            List<Verdict> verdicts = Fabric.MIXED.call(List.of(2, 4, 20).get(round % 3), Map.of(), hvd -> {
+            List<Outcome> outcomes = Fabric.MIXED.call(List.of(2, 4, 20).get(round % 3), Map.of(), hvd -> {
                 firstCallNanos.accumulateAndGet(System.nanoTime(), Math::min);
                 JobFailedException failure = catchThrowableOfType(
                         JobFailedException.class,
                         () -> hvd.allreduce(hvd.rank() == 1 ? "b" : "a", Tensor.wrap(new int[1]), ReduceOp.SUM));
-                return new Verdict(failure.rank(), System.nanoTime(), failure.getMessage());
+                return new Outcome(failure.rank(), System.nanoTime(), failure.getMessage());
             });
             tally.add(
                     firstCallNanos.get(),
-                    verdicts,
-                    verdicts.stream().allMatch(verdict -> verdict.message().startsWith("Deadlock")));
+                    outcomes,
+                    outcomes.stream().allMatch(outcome -> outcome.message().startsWith("Deadlock")));
         }
         return tally.report();
     }

@@ -27,7 +27,7 @@ public final class BusyRank implements AutoCloseable {
      *
      * @param thrownNanos on the scale of {@link System#nanoTime}, which on Linux all processes share
      */
-    public record Verdict(int blamed, long thrownNanos, String message) {}
+    public record Outcome(int blamed, long thrownNanos, String message) {}
 
     private final Child child;
     private int jobs;
@@ -61,7 +61,7 @@ public final class BusyRank implements AutoCloseable {
     }
 
     /** Waits until the job has failed and {@code close()} has returned. */
-    public Verdict awaitVerdict() {
+    public Outcome awaitOutcome() {
         child.awaitOutput("job " + jobs + " closed");
         String[] words = child.out()
                 .lines()
@@ -69,7 +69,7 @@ public final class BusyRank implements AutoCloseable {
                 .findFirst()
                 .orElseThrow()
                 .split(" ", 6);
-        return new Verdict(Integer.parseInt(words[3]), Long.parseLong(words[4]), words[5]);
+        return new Outcome(Integer.parseInt(words[3]), Long.parseLong(words[4]), words[5]);
     }
 
     @Override

@@ -18,7 +18,7 @@ import java.util.stream.IntStream;
 public final class ControlFuzzer {
     private record Position(int rank, int size) {}
 
-    /** Rank 0 and another of the crown, with and without ranks beneath; a leaf; and a rank with a rank on each side. */
+    /** Rank 0 and another of the root group, with and without ranks beneath; a leaf; and a rank between two. */
     private static final List<Position> POSITIONS = List.of(
             new Position(0, 2),
             new Position(1, 3),
