@@ -5,7 +5,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.catchThrowableOfType;
 
-import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.contract.ContractSuite;
 import io.github.horovod4j.error.JobFailedException;
@@ -14,6 +13,7 @@ import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.Relay;
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.testing.Warnings;
 import java.io.IOException;
 import java.util.Map;

@@ -1,8 +1,8 @@
 package io.github.horovod4j.contract;
 
-import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.Slow;
 import java.util.Map;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;

@@ -42,12 +42,14 @@ public final class ContractSuite {
     private static Stream<Method> casesOf(Class<?> contract) {
         List<Method> cases = Stream.of(contract.getDeclaredMethods())
                 .filter(method -> !method.isSynthetic())
-                .filter(method -> takesOnlyTheJob(method) || (method.getReturnType() == void.class && !isPrivate(method)))
+                .filter(method ->
+                        takesOnlyTheJob(method) || (method.getReturnType() == void.class && !isPrivate(method)))
                 .toList();
         assertThat(cases)
                 .as("the cases of %s", contract.getSimpleName())
                 .isNotEmpty()
-                .allMatch(method -> takesOnlyTheJob(method) && !isPrivate(method), "not private, and takes only the job");
+                .allMatch(
+                        method -> takesOnlyTheJob(method) && !isPrivate(method), "not private, and takes only the job");
         return cases.stream();
     }
 

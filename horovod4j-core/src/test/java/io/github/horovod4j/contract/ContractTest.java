@@ -2,11 +2,9 @@ package io.github.horovod4j.contract;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import org.junit.platform.commons.support.ReflectionSupport;
-import org.junit.jupiter.params.provider.ValueSource;
-import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.testing.Fabric;
+import io.github.horovod4j.testing.Slow;
 import java.util.Map;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.MethodOrderer;
@@ -15,6 +13,8 @@ import org.junit.jupiter.api.TestMethodOrder;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.platform.commons.support.ReflectionSupport;
 
 /** The contract suite with ranks as threads, on each transport. The small jobs go first, and warm up the JIT. */
 @TestMethodOrder(MethodOrderer.MethodName.class)

@@ -23,9 +23,11 @@ import java.util.stream.IntStream;
 import net.jqwik.api.ForAll;
 import net.jqwik.api.Property;
 import net.jqwik.api.ShrinkingMode;
+import net.jqwik.api.Tag;
 import net.jqwik.api.constraints.IntRange;
 
 /** Random programs of operations, sets, shapes, orders and joins, each checked against a serial account. */
+@Tag("slow")
 class RandomProgramsTest {
     private static final int MAX_OPERATIONS = 30;
 

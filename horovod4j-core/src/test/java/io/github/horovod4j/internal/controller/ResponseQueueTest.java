@@ -7,12 +7,11 @@ import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.op.AlgorithmOptions;
 import io.github.horovod4j.internal.op.Collective;
-import io.github.horovod4j.internal.op.Requests;
 import io.github.horovod4j.internal.op.Participants;
 import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Requests;
 import io.github.horovod4j.internal.op.Response;
 import io.github.horovod4j.internal.op.Signature;
-
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.tensor.DataType;
 import java.util.ArrayList;
@@ -26,10 +25,17 @@ class ResponseQueueTest {
     private static final long CYCLE_NANOS = 1_000;
     private static final long THRESHOLD_BYTES = 100;
 
-    private final ResponseQueue queue = new ResponseQueue(true, CYCLE_NANOS, new Parameters(THRESHOLD_BYTES, new AlgorithmOptions(AlgorithmChoice.AUTO, 0)), null);
+    private final ResponseQueue queue = new ResponseQueue(
+            true, CYCLE_NANOS, new Parameters(THRESHOLD_BYTES, new AlgorithmOptions(AlgorithmChoice.AUTO, 0)), null);
 
     private Request add(String name, long bytes, long nowNanos) {
-        Signature signature = new Signature(Collective.ALLREDUCE, List.of(new Signature.Part(DataType.INT32, Shape.of(bytes / 4))), Formula.NONE, 0, List.of(), "");
+        Signature signature = new Signature(
+                Collective.ALLREDUCE,
+                List.of(new Signature.Part(DataType.INT32, Shape.of(bytes / 4))),
+                Formula.NONE,
+                0,
+                List.of(),
+                "");
         Request request = Requests.of(name, signature);
         queue.add(request, nowNanos);
         return request;

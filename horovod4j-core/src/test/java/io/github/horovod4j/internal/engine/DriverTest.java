@@ -21,7 +21,12 @@ class DriverTest {
     private final Driver.Runner first = () -> unparked.add("first");
     private final Driver.Runner second = () -> unparked.add("second");
     private final StagedTransport transport = new StagedTransport();
-    private final Engine engine = new Engine(Placement.onOneHost(0, 2), new Settings(Map.of(), new Properties(), Map.of()), transport, Runnable::run, () -> nowNanos);
+    private final Engine engine = new Engine(
+            Placement.onOneHost(0, 2),
+            new Settings(Map.of(), new Properties(), Map.of()),
+            transport,
+            Runnable::run,
+            () -> nowNanos);
     private final Driver driver = new Driver(engine, () -> unparked.add("coordinator"), () -> callersMayRun);
 
     @BeforeEach

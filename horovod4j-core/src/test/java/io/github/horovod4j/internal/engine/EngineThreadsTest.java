@@ -30,7 +30,8 @@ import org.junit.jupiter.api.Test;
 class EngineThreadsTest {
     private static final String COORDINATOR = "hvd-coordinator";
     private static final Placement PLACEMENT = Placement.onOneHost(0, 2);
-    private static final Settings SETTINGS = new Settings(Map.of("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "3600"), new Properties(), Map.of());
+    private static final Settings SETTINGS =
+            new Settings(Map.of("HOROVOD_HEARTBEAT_TIMEOUT_SECONDS", "3600"), new Properties(), Map.of());
 
     private final SleepyTransport transport = new SleepyTransport(new StagedTransport());
     private final Engine engine = new Engine(PLACEMENT, SETTINGS, transport, Runnable::run, System::nanoTime);
@@ -69,9 +70,11 @@ class EngineThreadsTest {
         public void sleep(long maxNanos, BooleanSupplier lastLook) {
             askedNanos = Math.max(askedNanos, maxNanos);
             beforeLastLook.run();
-            if (!lastLook.getAsBoolean() && !isOver) {
+            if (!lastLook.getAsBoolean() && maxNanos > 0 && !isOver) {
                 synchronized (this) {
-                    sleeper = alarm.availablePermits() == 0 ? Thread.currentThread().getName() : "";
+                    sleeper = alarm.availablePermits() == 0
+                            ? Thread.currentThread().getName()
+                            : "";
                 }
                 alarm.acquireUninterruptibly();
             }
@@ -171,6 +174,13 @@ class EngineThreadsTest {
     }
 
     @Test
+    void anIdleCoordinatorLooksAtWhatOnlyASleepReads() {
+        transport.beforeLastLook = () -> transport.arrivals.add(() -> call.end(null));
+        threads.start();
+        until(call::isDone);
+    }
+
+    @Test
     void lookingAtACallWakesTheRunner() {
         startWithACallPending();
         transport.arrivals.add(() -> call.end(null));
@@ -180,7 +190,7 @@ class EngineThreadsTest {
 
     @Test
     void anAsyncCallWakesTheRunner() {
-        Job job = Job.start(PLACEMENT, SETTINGS, transport, Pinning.NONE, 2);
+        Job job = Job.start(PLACEMENT, SETTINGS, transport, Pinning.NONE, 2, failure -> {});
         try {
             start("waiter", () -> job.threads().await(call));
             untilAsleep("waiter");
@@ -201,7 +211,9 @@ class EngineThreadsTest {
         Request join = Job.joinOf(engine.world.pipeline(Job.UNNAMED));
         engine.submit(join);
         FutureTask<Boolean> isStillInterrupted = new FutureTask<>(() -> {
-            assertThatThrownBy(() -> threads.await(join)).isInstanceOf(JobFailedException.class).hasMessageContaining("waiter was interrupted");
+            assertThatThrownBy(() -> threads.await(join))
+                    .isInstanceOf(JobFailedException.class)
+                    .hasMessageContaining("waiter was interrupted");
             return Thread.interrupted();
         });
         Thread waiter = start("waiter", isStillInterrupted);

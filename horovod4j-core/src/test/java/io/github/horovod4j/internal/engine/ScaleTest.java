@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.engine;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.testing.Slow;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;

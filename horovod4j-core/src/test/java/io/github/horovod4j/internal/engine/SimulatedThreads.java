@@ -89,7 +89,9 @@ final class SimulatedThreads {
 
     private void acquiredBy(SimulatedThread thread) {
         assertThat(runner).as("another thread that runs the engine").isNull();
-        assertThat(callersMayRun || thread == coordinator).as("this thread may run the engine").isTrue();
+        assertThat(callersMayRun || thread == coordinator)
+                .as("this thread may run the engine")
+                .isTrue();
         runner = thread;
     }
 
@@ -107,15 +109,21 @@ final class SimulatedThreads {
                             && waiters.stream().allMatch(waiter -> waiter == runner || waiter.isQueued))
                     .as("work was queued, and the runner was left asleep")
                     .isFalse();
-            assertThat(isCoordinatorInTheWay()).as("a thread waits, and the coordinator was left asleep").isFalse();
+            assertThat(isCoordinatorInTheWay())
+                    .as("a thread waits, and the coordinator was left asleep")
+                    .isFalse();
         }
         driver.setAsleep(false);
         boolean moved = engine.step(nowNanos);
         boolean isDone =
                 runner == coordinator ? engine.end() == null && driver.isCoordinatorDone(moved) : runner.call.isDone();
         if (runner == coordinator && callersMayRun && engine.end() == null && !isDone) {
-            assertThat(isCoordinatorInTheWay()).as("the coordinator keeps the engine from a thread that waits").isFalse();
-            assertThat(moved || engine.isBusy() || engine.hasQueuedWork()).as("the coordinator has a use for the engine").isTrue();
+            assertThat(isCoordinatorInTheWay())
+                    .as("the coordinator keeps the engine from a thread that waits")
+                    .isFalse();
+            assertThat(moved || engine.isBusy() || engine.hasQueuedWork())
+                    .as("the coordinator has a use for the engine")
+                    .isTrue();
         }
         isAsleep = !isDone && !moved && random.nextBoolean();
         if (isDone) {
@@ -131,7 +139,10 @@ final class SimulatedThreads {
     }
 
     private boolean isCoordinatorInTheWay() {
-        return callersMayRun && runner == coordinator && engine.end() == null && waiters.stream().anyMatch(waiter -> waiter.isQueued);
+        return callersMayRun
+                && runner == coordinator
+                && engine.end() == null
+                && waiters.stream().anyMatch(waiter -> waiter.isQueued);
     }
 
     private void checkThatWorkIsTended(long nowNanos) {
@@ -147,7 +158,9 @@ final class SimulatedThreads {
                     .isTrue();
         }
         if (runner == null && engine.end() != null) {
-            assertThat(coordinator.isUnparked).as("the job has ended, and the coordinator has been told").isTrue();
+            assertThat(coordinator.isUnparked)
+                    .as("the job has ended, and the coordinator has been told")
+                    .isTrue();
         }
     }
 

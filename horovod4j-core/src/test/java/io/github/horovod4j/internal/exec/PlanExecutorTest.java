@@ -7,8 +7,8 @@ import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.AlgorithmOptions;
 import io.github.horovod4j.internal.op.Collective;
-import io.github.horovod4j.internal.op.Requests;
 import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Requests;
 import io.github.horovod4j.internal.op.Response;
 import io.github.horovod4j.internal.op.Signature;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
@@ -29,7 +29,10 @@ class PlanExecutorTest {
     private final List<Request> completed = new ArrayList<>();
     private final PlanExecutor executor = new PlanExecutor(
             new DataPipes(3, peer -> pipes.computeIfAbsent(peer, unused -> new Sink())),
-            false, (request, failure, nowNanos) -> completed.add(request), new Recorder(3), () -> 0);
+            false,
+            (request, failure, nowNanos) -> completed.add(request),
+            new Recorder(3),
+            () -> 0);
     private int room = Integer.MAX_VALUE;
     private boolean isFlushed = true;
 
@@ -67,11 +70,23 @@ class PlanExecutorTest {
 
     private void send(int elements) {
         Memory memory = Storage.of(Tensor.wrap(new int[elements])).memory();
-        Step step = new Step(Step.Primitive.COPY_SEND, new int[0], PEERS, 0, elements, 1, Step.Buffer.INPUT, Step.Buffer.OUTPUT, 0, 0);
+        Step step = new Step(
+                Step.Primitive.COPY_SEND,
+                new int[0],
+                PEERS,
+                0,
+                elements,
+                1,
+                Step.Buffer.INPUT,
+                Step.Buffer.OUTPUT,
+                0,
+                0);
         Request request = Requests.of("sent", Signature.bare(Collective.BROADCAST, ""));
         executor.add(
                 new Response(List.of(request), new AlgorithmOptions(AlgorithmChoice.AUTO, 0)),
-                List.of(new Task(new Plan(new Step[][][] {{{step}}}, PEERS, 1, 0, 0), new Operands(memory, memory, null, null))));
+                () -> List.of(new Task(
+                        new Plan(new Step[][][] {{{step}}}, PEERS, 1, 0, 0),
+                        new Operands(memory, memory, null, null))));
     }
 
     @Test

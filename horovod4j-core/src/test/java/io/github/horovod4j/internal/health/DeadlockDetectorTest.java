@@ -20,7 +20,8 @@ class DeadlockDetectorTest {
     private final Transport transport = new InProcessNetwork(1, Tuning.MEMORY).transport(0);
     private final ControlPipes pipes = new ControlPipes(transport, 1, null);
     private final CallingThreads threads = new CallingThreads();
-    private final DeadlockDetector detector = new DeadlockDetector(Tree.of(0, 1), pipes, new HeartbeatMonitor(pipes, transport, 1, Duration.ofSeconds(30), 0), threads);
+    private final DeadlockDetector detector = new DeadlockDetector(
+            Tree.of(0, 1), pipes, new HeartbeatMonitor(pipes, transport, 1, Duration.ofSeconds(30), 0), threads);
     private final Completion call = new Completion("call");
     private long seconds;
 
@@ -32,13 +33,19 @@ class DeadlockDetectorTest {
 
     private void tick(int times, boolean mayBeStill, long eventCount) {
         for (int i = 0; i < times; i++) {
-            detector.tick(mayBeStill, eventCount, Stream::empty, Duration.ofSeconds(seconds++).toNanos());
+            detector.tick(
+                    mayBeStill,
+                    eventCount,
+                    Stream::empty,
+                    Duration.ofSeconds(seconds++).toNanos());
         }
     }
 
     private void assertFoundAfterTwoMoreSeconds() {
         tick(2, true, 0);
-        assertThatThrownBy(() -> tick(1, true, 0)).isInstanceOf(JobFailure.class).hasMessageContainingAll("Deadlock", "\"call\"");
+        assertThatThrownBy(() -> tick(1, true, 0))
+                .isInstanceOf(JobFailure.class)
+                .hasMessageContainingAll("Deadlock", "\"call\"");
     }
 
     @Test
@@ -77,6 +84,7 @@ class DeadlockDetectorTest {
     void ranksStandStillTogetherOnlyWhileEachDoes() {
         Standstill early = new Standstill(0, 10, true, Map.of());
         assertThat(early.and(new Standstill(7, 30, false, Map.of()))).isEqualTo(new Standstill(7, 10, true, Map.of()));
-        assertThat(new Standstill(11, 30, true, Map.of()).and(early).lengthNanos()).isNegative();
+        assertThat(new Standstill(11, 30, true, Map.of()).and(early).lengthNanos())
+                .isNegative();
     }
 }

@@ -4,7 +4,6 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.Horovod;
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.config.HorovodConfig;
@@ -12,6 +11,7 @@ import io.github.horovod4j.internal.bootstrap.rendezvous.Detour;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.Relay;
+import io.github.horovod4j.testing.Slow;
 import io.github.horovod4j.testing.Warnings;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
