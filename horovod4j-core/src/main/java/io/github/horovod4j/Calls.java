@@ -38,17 +38,17 @@ final class Calls {
     /** Returns the pipeline for a named call. No rank can be waiting under a bad name, so that call takes no turn. */
     Pipeline pipelineFor(@Nullable String name) {
         if (name == null || name.isEmpty()) {
-            throw badName("is " + (name == null ? "null" : "empty"));
+            throw badName("its name is " + (name == null ? "null" : "empty"));
         } else if (name.length() > Job.MAX_NAME_CHARS) {
-            throw badName("is longer than " + Job.MAX_NAME_CHARS + " characters");
+            throw badName("its name is longer than " + Job.MAX_NAME_CHARS + " characters");
         } else if (Words.isOwnName(name)) {
-            throw badName("starts with a NUL character");
+            throw badName("its name starts with a NUL character");
         }
         return processSet.pipeline(name);
     }
 
     private OperationFailedException badName(String fault) {
-        return job.refuseAlone(Words.ownName("a call"), "its name " + fault, null);
+        return job.refuseAlone(Words.ownName("a call"), fault, null);
     }
 
     /** Runs a named call to its end. */

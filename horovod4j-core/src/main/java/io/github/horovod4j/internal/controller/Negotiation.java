@@ -63,9 +63,11 @@ final class Negotiation implements Arrivals {
     }
 
     void arrived(int sender, long nowNanos) {
+        // What is read in the same step as this rank's own request was there before it.
+        boolean wasWaiting = hasRequestOf(Senders.SELF) && requests[Senders.SELF].arrivedNanos == nowNanos;
+        lastRank = wasWaiting ? lastRank : requests[sender].lastRank;
         arrived |= 1L << sender;
         requests[sender].arrivedNanos = nowNanos;
-        lastRank = requests[sender].lastRank;
     }
 
     /** Returns the request of this rank's subtree at the one moment when that becomes complete, and else null. */

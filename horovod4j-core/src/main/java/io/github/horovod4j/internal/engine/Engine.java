@@ -110,11 +110,11 @@ final class Engine implements ControlPipes.Listener {
         return true;
     }
 
-    /** Peers' messages come first, so that a rank which is the last to call sees that it is. */
+    /** Own requests come first, so that they travel while peers' are read. */
     private boolean advance(long nowNanos) {
         transport.poll();
-        boolean moved = controlPipes.exchange(nowNanos);
-        moved |= requests.hasUntaken() && NoInline.call(PendingRequests::submitAll, requests, nowNanos);
+        boolean moved = requests.hasUntaken() && NoInline.call(PendingRequests::submitAll, requests, nowNanos);
+        moved |= controlPipes.exchange(nowNanos);
         moved |= pipelines.advance(nowNanos);
         moved |= !services.isEmpty() && NoInline.call(Services::step, services, nowNanos);
         boolean isRareWorkDue = nowNanos - nextTickNanos >= 0
