@@ -74,16 +74,24 @@ final class Calls {
 
     /** Submits a call. Making it may throw a {@link Refusal} of its own. */
     Request submit(Pipeline pipeline, String name, Supplier<Call> call, boolean blocking) {
-        Request request;
         try {
-            request = call.get().toRequest(name, pipeline);
+            Request request = requestOf(pipeline, name, call);
+            request.isBlocking = blocking;
+            return job.submit(pipeline, request);
+        } catch (Error noTurn) {
+            job.endFor(noTurn);
+            throw noTurn;
+        }
+    }
+
+    private Request requestOf(Pipeline pipeline, String name, Supplier<Call> call) {
+        try {
+            return call.get().toRequest(name, pipeline);
         } catch (Refusal refusal) {
             throw job.refuse(pipeline, name, Words.reason(refusal), refusal.getCause());
-        } catch (RuntimeException unforeseen) {
+        } catch (RuntimeException | Error unforeseen) {
             throw job.refuse(pipeline, name, "its arguments threw " + unforeseen, unforeseen);
         }
-        request.isBlocking = blocking;
-        return job.submit(pipeline, request);
     }
 
     /** Returns the result of a ragged collective with the rows that came from each rank. */

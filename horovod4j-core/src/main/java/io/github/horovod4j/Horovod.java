@@ -161,7 +161,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
     /**
      * Says that a thread which has not used the job yet will make calls. Until the result is closed, this rank is not
      * taken for deadlocked. Without it, the job fails within seconds once every thread that has used it, on every rank,
-     * has ended or waits in a call with no time limit.
+     * waits in a call with no time limit.
      */
     public Expectation expectCalls() {
         return calls.job().expectCalls()::run;

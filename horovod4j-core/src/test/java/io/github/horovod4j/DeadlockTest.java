@@ -54,6 +54,57 @@ class DeadlockTest {
                         "Deadlock", "from rank 0 to rank 1 on rank 0", "from rank 1 to rank 0 on rank 1");
     }
 
+    /** Rank 0 and others that would pass messages on have left. */
+    @ParameterizedTest
+    @CsvSource({"TCP, 4", "TCP, 20", "IN_PROCESS, 20"})
+    @SideBySide
+    void aDeadlockIsFoundAmongTheRanksThatAreLeft(Fabric fabric, int size) {
+        int[] stuck = {1, size / 2, size - 1};
+        fabric.run(size, hvd -> {
+            ProcessSet set = hvd.addProcessSet(stuck);
+            if (set.isMember()) {
+                String name = hvd.rank() == 1 ? "odd" : "even";
+                JobFailedException failure = catchThrowableOfType(
+                        JobFailedException.class, () -> set.allreduce(name, Tensor.wrap(new int[1]), ReduceOp.SUM));
+                assertThat(failure).hasMessageContainingAll("Deadlock", "\"odd\" on rank 1");
+                assertThat(failure.rank()).isOne();
+            }
+        });
+    }
+
+    /** Each request has a thread of its own, and between them rank 0 has none. */
+    @Test
+    @SideBySide
+    void aServiceThatIsIdleBetweenRequestsIsNotDeadlocked() throws Exception {
+        try (Rendezvous rendezvous = Rendezvous.open()) {
+            List<Horovod> ranks = Fabric.onThreads(2, rank -> Horovod.init(rendezvous.config(rank, 2)));
+            List<Long> sums = Fabric.onThreads(2, rank -> {
+                Thread.sleep(rank == 0 ? LONG_PAUSE.toMillis() : 0);
+                try (Horovod hvd = ranks.get(rank)) {
+                    return sum(hvd, "request").await().getLong(0);
+                }
+            });
+            assertThat(sums).containsExactly(2L, 2L);
+        }
+    }
+
+    @Test
+    @SideBySide
+    void aCallbackThatWaitsForEverIsFound() {
+        InProcessJob.run(2, hvd -> {
+            if (hvd.rank() == 1) {
+                hvd.barrier();
+                sum(hvd, "first").await();
+            } else {
+                sum(hvd, "first")
+                        .toCompletableFuture()
+                        .thenRun(() -> sum(hvd, "inner").await());
+                hvd.barrier();
+            }
+            assertThatThrownBy(sum(hvd, "last " + hvd.rank())::await).hasMessageContaining("Deadlock");
+        });
+    }
+
     /** The pauses outlast the heartbeat timeout too, which is for processes and not for their steps. */
     @Test
     @SideBySide
@@ -72,6 +123,10 @@ class DeadlockTest {
                 },
                 hvd -> {
                     try (Horovod.Expectation expectation = hvd.expectCalls()) {
+                        // Closing another, however often, takes nothing from this one.
+                        Horovod.Expectation other = hvd.expectCalls();
+                        other.close();
+                        other.close();
                         CompletableFuture.delayedExecutor(LONG_PAUSE.toMillis(), TimeUnit.MILLISECONDS)
                                 .execute(() -> sum(hvd, "late"));
                         sum(hvd, "after").await();

@@ -10,7 +10,6 @@ import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,15 +25,26 @@ public final class ControlPipe {
     /** The peer has said goodbye, and all that it sent before has been handed on. */
     public boolean hasLeft;
 
+    public boolean isHeard;
+
+    /** It has been sent its first heartbeat. */
+    public boolean isGreeted;
+
+    /** When the peer was last heard, or else greeted. */
+    public long silentSinceNanos;
+
+    /** Of the messages that can set a rank to work, which heartbeats and probes cannot. */
+    public long sentCount;
+
+    public long receivedCount;
+
     private final Pipe pipe;
     private final Deque<ByteBuffer> unsent = new ArrayDeque<>();
     private final WireWriter partial = new WireWriter();
     private final WireReader reader = new WireReader(ByteBuffer.allocate(0));
 
     private boolean everSent;
-    private boolean isHeard;
     private boolean isWhole;
-    private long lastHeardNanos;
 
     ControlPipe(int peer, Pipe pipe) {
         this.peer = peer;
@@ -44,12 +54,20 @@ public final class ControlPipe {
     /** Notes that the peer is there. */
     public void heard(long nowNanos) {
         isHeard = true;
-        lastHeardNanos = nowNanos;
+        silentSinceNanos = nowNanos;
     }
 
-    /** Returns when the peer was last known to be there, if ever. */
-    public OptionalLong lastHeardNanos() {
-        return isHeard ? OptionalLong.of(lastHeardNanos) : OptionalLong.empty();
+    /** Returns a view of another pipe to this peer, whose packets count as messages of this one. */
+    public Pipe counting(Pipe other) {
+        return new CountingPipe(other, this);
+    }
+
+    /** Lets the next message skip the queue. An empty packet makes the peer drop one that it has in part. */
+    public void dropUnsent() {
+        if (hasUnsent()) {
+            unsent.clear();
+            unsent.add(ByteBuffer.allocate(0));
+        }
     }
 
     /** Sends {@code header} and {@code body} as one message. */
@@ -110,6 +128,9 @@ public final class ControlPipe {
         ByteBuffer bytes = requireNonNull(pipe.peek()).bytes();
         MalformedMessageException.require(bytes.hasRemaining(), "a packet is empty");
         isWhole = bytes.get() == LAST;
+        if (!bytes.hasRemaining()) {
+            return null;
+        }
         if (isWhole && partial.lengthBytes() == 0) {
             return reader.reset(bytes);
         }

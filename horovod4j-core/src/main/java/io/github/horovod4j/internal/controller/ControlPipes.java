@@ -17,7 +17,7 @@ public final class ControlPipes {
     public enum Kind {
         CONTROLLER,
         HEARTBEAT,
-        STANDSTILL,
+        PROBE,
         GOODBYE,
         EXITING,
         FAILURE;
@@ -63,7 +63,9 @@ public final class ControlPipes {
 
     /** Sends to the controller of a peer's pipeline. */
     public void send(int rank, int pipelineId, WireWriter message) {
-        to(rank).send(header.clear().choice(Kind.CONTROLLER).number(pipelineId), message);
+        ControlPipe pipe = to(rank);
+        pipe.sentCount++;
+        pipe.send(header.clear().choice(Kind.CONTROLLER).number(pipelineId), message);
     }
 
     public void send(int rank, Kind kind, WireWriter message) {
@@ -93,7 +95,9 @@ public final class ControlPipes {
             for (int packets = 0; packets < MAX_PACKETS_PER_TURN && pipe.hasPacket(); packets++) {
                 WireReader message = pipe.read();
                 if (message != null) {
-                    listener.receive(message.choice(Kind.ALL), pipe.peer, message, nowNanos);
+                    Kind kind = message.choice(Kind.ALL);
+                    pipe.receivedCount += kind == Kind.CONTROLLER ? 1 : 0;
+                    listener.receive(kind, pipe.peer, message, nowNanos);
                 }
                 pipe.release();
             }

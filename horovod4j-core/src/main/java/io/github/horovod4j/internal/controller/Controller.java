@@ -252,6 +252,10 @@ public final class Controller {
         downward.send();
     }
 
+    public boolean isIdle() {
+        return join == null && table.isEmpty();
+    }
+
     /** Returns a pending join, and those other operations that lack requests and whose time to wait is of interest. */
     public List<Wait> waits(LongPredicate ofInterest) {
         List<Wait> waits = table.all().stream()

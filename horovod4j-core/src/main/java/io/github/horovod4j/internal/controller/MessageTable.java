@@ -97,6 +97,10 @@ final class MessageTable {
         senders.forget(currentRound++);
     }
 
+    boolean isEmpty() {
+        return rounds.size() <= 1 && round(currentRound).isEmpty();
+    }
+
     /** Returns the open negotiations. Those of one name are in order. */
     List<Negotiation> all() {
         return rounds.stream()

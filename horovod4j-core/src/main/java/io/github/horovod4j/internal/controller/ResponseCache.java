@@ -96,9 +96,16 @@ public final class ResponseCache {
         if (capacity == 0) {
             return new Operation(name, signature, Operation.UNCACHED);
         }
-        int id = known.length == MAX_OPERATIONS_PER_NAME
-                ? known[known.length - 1].cacheId()
-                : admission.admits(name, byId.size()) ? byId.size() : victims.nextInt(byId.size());
+        // The larger an operation, the fewer ids it may take, which bounds the memory here and on every neighbour.
+        int ids = Math.max(1, capacity / sizeOf(name, signature));
+        int id;
+        if (known.length == MAX_OPERATIONS_PER_NAME && known[known.length - 1].cacheId() < ids) {
+            id = known[known.length - 1].cacheId();
+        } else if (byId.size() < ids && admission.admits(name, byId.size())) {
+            id = byId.size();
+        } else {
+            id = victims.nextInt(Math.min(ids, byId.size()));
+        }
         // The same instance of the name, so that maps find it by reference.
         Operation added = new Operation(known.length == 0 ? name : known[0].name(), signature, id);
         if (id == byId.size()) {
@@ -107,14 +114,24 @@ public final class ResponseCache {
             forget(byId.set(id, added));
         }
         Entry entry = requireNonNull(lock(added.name(), true));
-        entry.operations =
-                Stream.concat(Stream.of(added), Stream.of(entry.operations)).toArray(Operation[]::new);
+        entry.operations = Stream.concat(Stream.of(added), Stream.of(entry.operations))
+                .limit(MAX_OPERATIONS_PER_NAME)
+                .toArray(Operation[]::new);
         entry.release();
         return added;
     }
 
+    /** Returns how many operations of one tensor and a short name take as much memory. */
+    private static int sizeOf(String name, Signature signature) {
+        int chars = name.length() + signature.label().length();
+        return Math.max(1, signature.parts().size()) + signature.splits().size() / 8 + chars / 256;
+    }
+
     private void forget(Operation victim) {
-        Entry entry = requireNonNull(entries.get(victim.name()));
+        Entry entry = entries.get(victim.name());
+        if (entry == null) {
+            return;
+        }
         entry.operations = Stream.of(entry.operations)
                 .filter(other -> other.cacheId() != victim.cacheId())
                 .toArray(Operation[]::new);

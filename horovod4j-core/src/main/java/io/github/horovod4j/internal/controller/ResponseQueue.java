@@ -2,9 +2,13 @@ package io.github.horovod4j.internal.controller;
 
 import io.github.horovod4j.internal.controller.autotune.Autotuner;
 import io.github.horovod4j.internal.controller.autotune.Parameters;
+import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.op.AlgorithmOptions;
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Participants;
 import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.op.Response;
+import io.github.horovod4j.internal.op.Signature;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
@@ -20,6 +24,9 @@ public final class ResponseQueue {
     /** A response as rank 0 has sent it. */
     @SuppressWarnings("ArrayRecordComponent")
     private record Received(String[] names, AlgorithmOptions options) {}
+
+    /** What requests must share to run as one. */
+    private record Kind(Collective collective, int root, Formula formula, Participants participants) {}
 
     /** Requests that will run as one. */
     private static final class Fusion {
@@ -93,19 +100,21 @@ public final class ResponseQueue {
 
     /** Keeps the order within each kind. A request larger than the threshold is a response of its own. */
     private void fuse(Parameters current, long nowNanos) {
-        List<Fusion> open = new ArrayList<>();
+        Map<Kind, Fusion> open = new HashMap<>();
+        Fusion fusion = null;
         for (Request request = ready.poll(); request != null; request = ready.poll()) {
-            Fusion fusion = null;
-            for (int i = 0; fusion == null && i < open.size(); i++) {
-                fusion = open.get(i).takes(request) ? open.get(i) : null;
+            // Most requests are of the same kind as the last, and need no look in the map.
+            if (fusion != null && !fusion.takes(request)) {
+                if (fusion.requests.get(0).signature().isFusable()) {
+                    open.put(kindOf(fusion.requests.get(0)), fusion);
+                }
+                fusion = open.get(kindOf(request));
             }
-            if (fusion == null || fusion.bytes + request.operation.bytes() > current.fusionThresholdBytes()) {
-                open.remove(fusion);
+            if (fusion == null
+                    || !request.signature().isFusable()
+                    || fusion.bytes + request.operation.bytes() > current.fusionThresholdBytes()) {
                 fusion = new Fusion();
                 fused.add(new Response(fusion.requests, current.options()));
-                if (request.signature().isFusable()) {
-                    open.add(fusion);
-                }
             }
             fusion.requests.add(request);
             fusion.bytes += request.operation.bytes();
@@ -113,6 +122,11 @@ public final class ResponseQueue {
                 autotuner.observe(request.operation, nowNanos);
             }
         }
+    }
+
+    private static Kind kindOf(Request request) {
+        Signature signature = request.signature();
+        return new Kind(signature.collective(), signature.root(), signature.formula(), request.participants);
     }
 
     /** Rank 0's response can outrun a third rank's request, and then it has to wait. */

@@ -32,6 +32,9 @@ final class Driver {
     /** How long the engine goes without a runner at most. */
     final long idleNanos;
 
+    /** A waiter that an error has thrown out, perhaps with too little stack left to release the engine. */
+    volatile @Nullable Runner thrownOut;
+
     private final Engine engine;
     private final Runner coordinator;
     private final BooleanSupplier callersMayRun;
@@ -121,6 +124,7 @@ final class Driver {
     /** Returns 0 if the coordinator now has the engine, and else how long it may park. */
     long tryAcquireForCoordinator(long nowNanos) {
         willLookSoon = false;
+        runner.compareAndSet(thrownOut, null);
         if (callersMayRun.getAsBoolean()) {
             boolean isNeeded = hasWork;
             long delayNanos = dueNanos - nowNanos;

@@ -2,8 +2,8 @@ package io.github.horovod4j.internal.engine;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
+import io.github.horovod4j.internal.controller.ControlPipe;
 import io.github.horovod4j.internal.controller.ControlPipes;
-import io.github.horovod4j.internal.controller.Tree;
 import io.github.horovod4j.internal.health.CallingThreads;
 import io.github.horovod4j.internal.health.DeadlockDetector;
 import io.github.horovod4j.internal.health.HeartbeatMonitor;
@@ -12,14 +12,12 @@ import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;
-import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.trace.Recorder;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.time.Duration;
-import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
@@ -39,6 +37,7 @@ final class Engine implements ControlPipes.Listener {
     final ProcessSetState world;
     final CallingThreads callers = new CallingThreads();
     final Services services;
+    final Ending ending;
 
     /** How often deadlines are checked. */
     final long tickNanos;
@@ -54,11 +53,12 @@ final class Engine implements ControlPipes.Listener {
     private final DeadlockDetector deadlocks;
     private final Queue<LongConsumer> commands = new ConcurrentLinkedQueue<>();
     private long nextTickNanos;
-    private long messageCount;
     private long endedCountAtTick;
     private int departuresSeen;
     private @Nullable Runnable whenFlushed;
-    private volatile @Nullable JobFailure end;
+
+    /** The first thing that was thrown, here or on a caller's thread. The next step ends the job for it. */
+    volatile @Nullable Throwable fault;
 
     Engine(Placement placement, Settings settings, Transport transport, Executor workers, LongSupplier clock) {
         int size = placement.size();
@@ -69,8 +69,9 @@ final class Engine implements ControlPipes.Listener {
         pipelines = new Pipelines(controlPipes);
         requests = new PendingRequests(recorder);
         heartbeats = new HeartbeatMonitor(
-                controlPipes, transport, size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), nowNanos);
-        deadlocks = new DeadlockDetector(Tree.of(placement.rank(), size), controlPipes, heartbeats, callers);
+                controlPipes, transport, placement.rank(), size, settings.get(SettingTable.HEARTBEAT_TIMEOUT), clock);
+        deadlocks = new DeadlockDetector(
+                placement.rank(), size, controlPipes, callers, this::mayGoOn, this::eventCount, requests::accepted);
         context = new RankContext(
                 placement,
                 settings,
@@ -84,6 +85,7 @@ final class Engine implements ControlPipes.Listener {
                 recorder,
                 clock);
         services = new Services(heartbeats);
+        ending = new Ending(context, services, failure -> onFailure.accept(failure));
         tickNanos = Math.min(MAX_TICK_NANOS, heartbeats.intervalNanos());
         nextTickNanos = nowNanos;
         world = new ProcessSetState(ProcessSetState.WORLD, 0, Ranks.all(size), context);
@@ -95,19 +97,20 @@ final class Engine implements ControlPipes.Listener {
 
     /** Does what can be done now, and returns whether that was anything. */
     boolean step(long nowNanos) {
-        if (end != null) {
+        if (end() != null) {
             return false;
         }
+        boolean moved = true;
         try {
-            return NoInline.call(Engine::advance, this, nowNanos);
-        } catch (JobFailure failure) {
-            end(failure);
-        } catch (JobFailedException failure) {
-            end(JobFailure.of(failure));
-        } catch (RuntimeException | Error fault) {
-            crash(fault);
+            moved = fault != null || NoInline.call(Engine::advance, this, nowNanos);
+        } catch (Throwable thrown) {
+            endFor(thrown);
         }
-        return true;
+        Throwable cause = fault;
+        if (cause != null) {
+            ending.begin(cause);
+        }
+        return moved || cause != null;
     }
 
     /** Own requests come first, so that they travel while peers' are read. */
@@ -127,11 +130,8 @@ final class Engine implements ControlPipes.Listener {
     @Override
     public void receive(ControlPipes.Kind kind, int peer, WireReader message, long nowNanos) {
         switch (kind) {
-            case CONTROLLER -> {
-                messageCount++;
-                pipelines.receive(peer, message, nowNanos);
-            }
-            case STANDSTILL -> deadlocks.receive(peer, message, nowNanos);
+            case CONTROLLER -> pipelines.receive(peer, message, nowNanos);
+            case PROBE -> deadlocks.receive(message, nowNanos);
             default -> heartbeats.receive(kind, peer, message, nowNanos);
         }
     }
@@ -175,15 +175,8 @@ final class Engine implements ControlPipes.Listener {
         }
         heartbeats.tick(nowNanos);
         pipelines.all().forEach(pipeline -> pipeline.tick(nowNanos));
-        // A rank that serves does not stand still, even if all its threads are blocked.
-        boolean isServing = services.tick(nowNanos);
-        deadlocks.tick(
-                !isServing
-                        && !pipelines.hasDataToMove()
-                        && !context.settings().get(SettingTable.DEADLOCK_CHECK_DISABLE),
-                eventCount(),
-                () -> requests.accepted().map(Request::name),
-                nowNanos);
+        services.tick(nowNanos);
+        deadlocks.tick(nowNanos);
         context.recorder().tick(nowNanos);
         // With very many calls pending a tick is slow, and must leave time for them.
         nextTickNanos = context.clock().getAsLong() + tickNanos;
@@ -191,7 +184,16 @@ final class Engine implements ControlPipes.Listener {
 
     /** Grows with each request and message. In a deadlock it stops. */
     long eventCount() {
-        return requests.takenCount() + requests.endedCount() + messageCount;
+        long count = requests.takenCount() + requests.endedCount();
+        for (ControlPipe pipe : controlPipes.open()) {
+            count += pipe.sentCount + pipe.receivedCount;
+        }
+        return count;
+    }
+
+    /** Tells whether something can happen here with no further call or message, or must be taken to. */
+    private boolean mayGoOn() {
+        return hasDataToMove() || hasQueuedWork() || context.settings().get(SettingTable.DEADLOCK_CHECK_DISABLE);
     }
 
     /** Tells whether a call of this rank is under way, a message is waiting for room, or a peer may need serving. */
@@ -208,50 +210,19 @@ final class Engine implements ControlPipes.Listener {
         return Math.max(0, Math.min(nextTickNanos - nowNanos, pipelines.nanosUntilDue(nowNanos)));
     }
 
-    /** Ends the job for a fault of the library or the JVM, so that it is reported and nobody waits. */
-    void crash(Throwable fault) {
-        end(JobFailure.internal(context.rank(), fault));
-    }
-
-    /** Peers are told before the callers, who may exit as soon as they know. */
-    private void end(JobFailure how) {
-        if (end != null) {
-            return;
-        }
-        try {
-            requests.takeWithoutSubmitting();
-            heartbeats.announce(how);
-            if (how.kind() != JobFailure.Kind.CLOSED) {
-                onFailure.accept(how.exception());
-                transport.returnLoans();
-                List<Span> pending =
-                        requests.accepted().map(request -> request.span).toList();
-                context.recorder()
-                        .failed(how.exception(), pending, context.clock().getAsLong());
-            }
-        } finally {
-            end = how;
-            requests.failAll(how.exception());
-            services.fail(how.exception());
-        }
-    }
-
-    /** Once the job has ended: sends on what is queued, and returns whether any moved. */
-    boolean drain() {
-        transport.poll();
-        return controlPipes.drain();
-    }
-
-    boolean isDrained() {
-        return !controlPipes.hasUnsent();
-    }
-
     // Any thread may call the rest.
+
+    /** Has the job end for this cause, unless it has one. It needs no memory, so it works when the heap is full. */
+    void endFor(Throwable cause) {
+        if (fault == null) {
+            fault = cause;
+        }
+    }
 
     void submit(Request request) {
         requests.add(request);
         // The job may have ended just before, with nobody left to take the request.
-        JobFailure ended = end;
+        JobFailure ended = end();
         if (ended != null) {
             requests.failUntaken(ended.exception());
         }
@@ -270,12 +241,12 @@ final class Engine implements ControlPipes.Listener {
 
     void abort(Throwable cause) {
         JobFailure failure = JobFailure.aborted(context.rank(), cause);
-        commands.add(nowNanos -> end(failure));
+        commands.add(nowNanos -> endFor(failure));
     }
 
     /** Says goodbye, or fails the job if that would leave an operation half done. */
     void close() {
-        commands.add(nowNanos -> end(requests.accepted()
+        commands.add(nowNanos -> endFor(requests.accepted()
                 .findFirst()
                 .map(request -> JobFailure.closedWhilePending(context.rank(), request.name()))
                 .or(() -> services.anyName().map(name -> JobFailure.leftWhileOpen(context.rank(), name)))
@@ -293,14 +264,14 @@ final class Engine implements ControlPipes.Listener {
     /** Returns how the job has ended, or null while it runs. */
     @Nullable
     JobFailure end() {
-        return end;
+        return ending.end;
     }
 
     boolean hasQueuedWork() {
-        return requests.hasUntaken() || !commands.isEmpty();
+        return requests.hasUntaken() || !commands.isEmpty() || fault != null;
     }
 
     long pendingCalls() {
-        return end == null ? requests.count() : 0;
+        return end() == null ? requests.count() : 0;
     }
 }

@@ -1,13 +1,10 @@
 package io.github.horovod4j.internal.engine;
 
-import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.Executor;
 import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
@@ -15,8 +12,9 @@ import java.util.function.Supplier;
 
 /** The threads that run the engine as the {@link Driver} allows: callers while they wait, and the coordinator. */
 public final class EngineThreads {
-    private static final long FAILURE_LINGER_NANOS = Duration.ofSeconds(1).toNanos();
     private static final long DRAIN_STEP_NANOS = Duration.ofMillis(10).toNanos();
+    private static final int WINDOW_CALLS = Integer.getInteger("W", 512);
+    private static final long WINDOW_WAIT_NANOS = Duration.ofMillis(1).toNanos();
     private static final long FOR_EVER = Long.MAX_VALUE;
 
     final Driver driver;
@@ -25,8 +23,9 @@ public final class EngineThreads {
     private final Transport transport;
     private final Pinning pinning;
     private final Backoff backoff;
-    private final Executor callbacks;
+    private final Callbacks callbacks;
     private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
+    private final Driver.Runner asCoordinator = () -> LockSupport.unpark(coordinator);
     private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
 
     /** While it {@code mustWatch}, the coordinator keeps the engine, and so sees each request as it comes. */
@@ -35,10 +34,9 @@ public final class EngineThreads {
         this.pinning = pinning;
         this.backoff = backoff;
         transport = engine.context.transport();
-        callbacks = WorkerPools.forCallbacks(pinning);
+        callbacks = new Callbacks(pinning.workerThreads(), engine.callers);
         boolean anyThread = transport.allowsAnyThread() && pinning.equals(Pinning.NONE);
-        driver =
-                new Driver(engine, () -> LockSupport.unpark(coordinator), () -> anyThread && !mustWatch.getAsBoolean());
+        driver = new Driver(engine, asCoordinator, () -> anyThread && !mustWatch.getAsBoolean());
         coordinator.setDaemon(true);
     }
 
@@ -54,18 +52,39 @@ public final class EngineThreads {
         await(call, FOR_EVER);
     }
 
+    /** Gets an async call going. A caller that is far ahead waits for a moment, so that a flood stays in the cache. */
+    void started(Completion call, long pendingCalls) {
+        driver.runSoon();
+        if (pendingCalls % WINDOW_CALLS == WINDOW_CALLS - 1) {
+            waitFor(call, WINDOW_WAIT_NANOS);
+        }
+    }
+
+    private void waitFor(Completion call, long timeoutNanos) {
+        Waiter waiter = null;
+        try {
+            engine.callers.arrive();
+            if (!call.isDone()) {
+                waiter = new Waiter(call, timeoutNanos);
+                if (driver.tryAcquire(waiter)) {
+                    run(waiter, false);
+                }
+                if (!waiter.isReleasable()) {
+                    waiter.waitLong();
+                }
+            }
+        } catch (Error fault) {
+            // No calls, since the stack may be full. The caller gets its tensor back, so the job must let go of it.
+            engine.fault = engine.fault == null ? fault : engine.fault;
+            driver.thrownOut = waiter;
+            awaitShutdown();
+            throw fault;
+        }
+    }
+
     /** Returns whether the call ended in time, and throws if it failed. */
     public boolean await(Completion call, long timeoutNanos) {
-        engine.callers.arrive();
-        if (!call.isDone()) {
-            Waiter waiter = new Waiter(call, timeoutNanos);
-            if (driver.tryAcquire(waiter)) {
-                run(waiter, false);
-            }
-            if (!waiter.isReleasable()) {
-                waiter.waitLong();
-            }
-        }
+        waitFor(call, timeoutNanos);
         if (!call.isDone() && Thread.interrupted()) {
             // An operation cannot be taken back, so the only way to let go of its tensor is to end the job.
             abort(new InterruptedException(Thread.currentThread().getName() + " was interrupted while it waited for "
@@ -94,21 +113,14 @@ public final class EngineThreads {
             try {
                 call.throwIfFailed();
                 future.complete(result.get());
-            } catch (RuntimeException e) {
+            } catch (Throwable e) {
                 future.completeExceptionally(e);
             }
         };
         if (call.isDone()) {
             complete.run();
         } else {
-            call.whenDone(() -> {
-                // A callback may make calls, on a thread that has made none yet.
-                Runnable release = engine.callers.hold();
-                callbacks.execute(() -> {
-                    complete.run();
-                    release.run();
-                });
-            });
+            callbacks.whenDone(call, complete);
             driver.runNow();
         }
         return future;
@@ -207,8 +219,8 @@ public final class EngineThreads {
             transport.sleep(
                     Math.max(0, Math.min(limitNanos, engine.nanosUntilDue(nowNanos))),
                     () -> found[0] = engine.step(nowNanos) || isOver.getAsBoolean());
-        } catch (RuntimeException | Error fault) {
-            engine.crash(fault);
+        } catch (Throwable fault) {
+            engine.endFor(fault);
         }
         driver.setAsleep(false);
         return found[0];
@@ -234,8 +246,8 @@ public final class EngineThreads {
     private void coordinate() {
         try {
             pinning.pinThisThread();
-        } catch (RuntimeException | Error fault) {
-            engine.crash(fault);
+        } catch (Throwable fault) {
+            engine.endFor(fault);
         }
         while (true) {
             // A stray interrupt must not turn a wait into a spin.
@@ -245,13 +257,19 @@ public final class EngineThreads {
                 LockSupport.parkNanos(this, parkNanos);
                 continue;
             }
-            runAsCoordinator();
-            JobFailure end = engine.end();
-            if (end != null) {
-                shutDown(end);
-                return;
+            try {
+                runAsCoordinator();
+                if (engine.end() == null) {
+                    driver.release(System.nanoTime());
+                    continue;
+                }
+            } catch (Throwable fault) {
+                engine.endFor(fault);
+                driver.thrownOut = asCoordinator;
+                continue;
             }
-            driver.release(System.nanoTime());
+            shutDown();
+            return;
         }
     }
 
@@ -282,20 +300,26 @@ public final class EngineThreads {
         return engine.end() != null || !driver.isCoordinatorDone(engine.step(nowNanos));
     }
 
-    private void shutDown(JobFailure end) {
-        long deadlineNanos = System.nanoTime()
-                + (end.kind() == JobFailure.Kind.CLOSED
-                        ? engine.context
-                                .settings()
-                                .get(SettingTable.HEARTBEAT_TIMEOUT)
-                                .toNanos()
-                        : FAILURE_LINGER_NANOS);
+    private void shutDown() {
+        Ending ending = engine.ending;
         try {
-            while ((engine.drain() || !engine.isDrained()) && System.nanoTime() - deadlineNanos < 0) {
-                transport.sleep(DRAIN_STEP_NANOS, () -> engine.drain() || engine.isDrained());
+            while (!ending.drain()) {
+                Thread.interrupted();
+                if (!ending.isDone() || !sleptInTransport()) {
+                    LockSupport.parkNanos(DRAIN_STEP_NANOS);
+                }
             }
         } finally {
-            transport.close(Math.max(0, deadlineNanos - System.nanoTime()));
+            transport.close(ending.nanosLeft());
+        }
+    }
+
+    private boolean sleptInTransport() {
+        try {
+            transport.sleep(DRAIN_STEP_NANOS, engine.ending::drain);
+            return true;
+        } catch (OutOfMemoryError heapStillFull) {
+            return false;
         }
     }
 

@@ -22,6 +22,9 @@ import java.util.List;
 import java.util.Optional;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Executor;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.SynchronousQueue;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -47,11 +50,10 @@ public final class Job {
 
     private Job(Placement placement, Settings settings, Transport transport, Pinning pinning, int cores) {
         maxPendingCalls = settings.get(SettingTable.MAX_PENDING_CALLS);
-        Executor pool = WorkerPools.forReductions(pinning);
-        Executor workers = task -> pool.execute(() -> {
-            task.run();
-            runNow();
-        });
+        // Each pipeline has one reduction under way at most, and it must not queue behind another.
+        Executor pool = new ThreadPoolExecutor(
+                0, Integer.MAX_VALUE, 1, TimeUnit.SECONDS, new SynchronousQueue<>(), pinning.workerThreads());
+        Executor workers = task -> pool.execute(() -> runOnWorker(task));
         engine = new Engine(placement, settings, transport, workers, System::nanoTime);
         outlets = new Outlets(placement.rank(), transport.backend(), settings, this::statistics);
         engine.context.recorder().reportTo(outlets);
@@ -122,6 +124,15 @@ public final class Job {
         outlets.stopTimeline();
     }
 
+    private void runOnWorker(Runnable task) {
+        try {
+            task.run();
+        } catch (Throwable fault) {
+            engine.endFor(fault);
+        }
+        runNow();
+    }
+
     void runNow() {
         threads.driver.runNow();
     }
@@ -133,7 +144,8 @@ public final class Job {
      */
     public Request submit(Pipeline pipeline, Request request) {
         checkRunning();
-        if (engine.pendingCalls() >= maxPendingCalls) {
+        long pendingCalls = engine.pendingCalls();
+        if (pendingCalls >= maxPendingCalls) {
             throw refuse(
                     pipeline,
                     request.name(),
@@ -152,7 +164,7 @@ public final class Job {
         }
         engine.submit(request);
         if (!request.isBlocking) {
-            threads.driver.runSoon();
+            threads.started(request, pendingCalls);
         }
         return request;
     }
@@ -229,7 +241,8 @@ public final class Job {
 
     /** Rules out a deadlock until the action that this returns is run. */
     public Runnable expectCalls() {
-        return engine.callers.hold();
+        engine.callers.expect(1);
+        return new FutureTask<>(() -> engine.callers.expect(-1), true);
     }
 
     void checkRunning() {
@@ -248,6 +261,12 @@ public final class Job {
     /** Fails the job everywhere, and returns once this rank has told its peers and let go of its tensors. */
     public void abort(Throwable cause) {
         threads.abort(cause);
+    }
+
+    /** Fails the job for an error that has left this rank's calls out of step with its peers'. */
+    public void endFor(Error fault) {
+        engine.endFor(fault);
+        runNow();
     }
 
     public void close() {

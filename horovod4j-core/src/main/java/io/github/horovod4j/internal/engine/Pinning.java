@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.engine;
 
+import java.util.concurrent.ThreadFactory;
+
 /** Where the coordinator thread runs. */
 public interface Pinning {
     /** Leaves every thread to the scheduler. */
@@ -16,4 +18,19 @@ public interface Pinning {
 
     /** Run by any thread that the coordinator may have started, since a new thread inherits its parent's cores. */
     void freeThisThread();
+
+    /** Makes the threads that run users' code, so that it can block or throw without harming the coordinator. */
+    default ThreadFactory workerThreads() {
+        ClassLoader usersLoader = Thread.currentThread().getContextClassLoader();
+        return work -> {
+            Thread thread = new Thread(() -> {
+                freeThisThread();
+                work.run();
+            });
+            thread.setName("hvd-worker");
+            thread.setDaemon(true);
+            thread.setContextClassLoader(usersLoader);
+            return thread;
+        };
+    }
 }

@@ -142,6 +142,11 @@ public final class Pipeline implements Request.Target {
     }
 
     @Override
+    public Ranks ranks() {
+        return ranks;
+    }
+
+    @Override
     public int processSetId() {
         return key.processSetId;
     }
@@ -230,6 +235,9 @@ public final class Pipeline implements Request.Target {
 
     /** Shows those who watch the job's health what the stages are waiting for. */
     void tick(long nowNanos) {
+        if (!movedSinceTick && !isActive && controller.isIdle()) {
+            return;
+        }
         HeartbeatMonitor heartbeats = context.heartbeats();
         List<Wait> waits = controller.waits(dueNanos -> dueNanos - nowNanos > 0 || stalls.minds(nowNanos - dueNanos));
         // A wait that is meant counts as work.
@@ -242,7 +250,7 @@ public final class Pipeline implements Request.Target {
         for (PlanExecutor executor : executors) {
             List<Tree.Subtree> missing = new ArrayList<>();
             executor.awaitedPeers().stream().forEach(peer -> {
-                heartbeats.checkStillSending(ranks.jobRank(peer), nowNanos - executor.lastMovedNanos(), nowNanos);
+                heartbeats.checkStillSending(ranks.jobRank(peer), executor.lastMovedNanos(), nowNanos);
                 heartbeats.checkPipe(ranks.jobRank(peer), pipes.to(peer), nowNanos);
                 missing.add(new Tree.Subtree(peer, peer + 1));
             });
@@ -250,6 +258,7 @@ public final class Pipeline implements Request.Target {
                 waits.add(new Wait(executor.runningName(), true, executor.lastMovedNanos(), missing));
             }
         }
+        waits.replaceAll(heartbeats::sinceResuming);
         stalls.check(waits, nowNanos);
     }
 }

@@ -4,7 +4,6 @@ import io.github.horovod4j.internal.controller.ControlPipes;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.util.ArrayList;
-import java.util.BitSet;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,7 +23,10 @@ final class Pipelines {
     private final Map<Pipeline.Key, Pipeline> byKey = new LinkedHashMap<>();
     private final Map<Pipeline.Key, List<Early>> earlyByKey = new HashMap<>();
     private final List<Pipeline> active = new ArrayList<>();
-    private final BitSet removedSets = new BitSet();
+
+    /** Sets are attached in order, so an earlier one that is not here has been removed too. */
+    private int lastRemovedSetId;
+
     private @Nullable Pipeline latest;
 
     Pipelines(ControlPipes controlPipes) {
@@ -60,7 +62,7 @@ final class Pipelines {
     }
 
     void remove(int processSetId) {
-        removedSets.set(processSetId);
+        lastRemovedSetId = Math.max(lastRemovedSetId, processSetId);
         latest = null;
         active.removeIf(pipeline -> pipeline.processSetId() == processSetId);
         byKey.keySet().removeIf(key -> key.processSetId() == processSetId);
@@ -75,7 +77,7 @@ final class Pipelines {
         if (latest != null) {
             activate(latest, nowNanos);
             latest.receive(sender, message, nowNanos);
-        } else if (!removedSets.get(id / 2)) {
+        } else if (id / 2 > lastRemovedSetId || byKey.containsKey(new Pipeline.Key(id / 2, Pipeline.Key.ALL))) {
             earlyByKey
                     .computeIfAbsent(Pipeline.Key.fromWire(id, sender), first -> new ArrayList<>())
                     .add(new Early(sender, message.rest()));

@@ -108,7 +108,7 @@ public final class Port {
         }
         Pipe pipe = context.openPipe(peer, set.firstLane() + (firstLane ? 0 : 1));
         opened.add(new Opened(peer, pipe));
-        return pipe;
+        return context.controlPipes().to(peer).counting(pipe);
     }
 
     /** Runs users' code on a worker, and has the service stepped afterwards. */
@@ -118,7 +118,7 @@ public final class Port {
 
     /** Warns of long waits, and fails the job for one that has passed the deadline of a stall. */
     public void checkStalls(List<Wait> waits, long nowNanos) {
-        stalls.check(waits, nowNanos);
+        stalls.check(waits.stream().map(context.heartbeats()::sinceResuming).toList(), nowNanos);
     }
 
     /** Returns when this rank last learnt that any rank was getting on with its work. */

@@ -53,12 +53,10 @@ final class Services {
         return false;
     }
 
-    /** Checks deadlines, and returns whether any service has been at work. */
-    boolean tick(long nowNanos) {
+    void tick(long nowNanos) {
         if (movedSinceTick) {
             heartbeats.noteProgress(nowNanos);
         }
-        boolean isServing = movedSinceTick || hasDataToMove();
         movedSinceTick = false;
         for (Entry entry : entries) {
             if (entry.service.needsPeers()) {
@@ -66,7 +64,6 @@ final class Services {
             }
             entry.service.tick(nowNanos);
         }
-        return isServing;
     }
 
     void fail(JobFailedException failure) {

@@ -1,18 +1,17 @@
 package io.github.horovod4j.internal.health;
 
 import io.github.horovod4j.internal.op.Completion;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The threads that have used a job, and whether any of them could still make a call. Thread-safe. */
 public final class CallingThreads {
     private final Map<Thread, Optional<Completion>> awaitedByThread = new ConcurrentHashMap<>();
-    private final AtomicInteger holds = new AtomicInteger();
+    private final AtomicInteger expected = new AtomicInteger();
     private volatile @Nullable Thread latest;
 
     /** Notes that the current thread uses the job. */
@@ -33,32 +32,28 @@ public final class CallingThreads {
         awaitedByThread.put(Thread.currentThread(), Optional.empty());
     }
 
-    /** Promises a call from some thread, until the action that this returns is run. */
-    public Runnable hold() {
-        holds.incrementAndGet();
-        AtomicBoolean released = new AtomicBoolean();
-        return () -> {
-            if (released.compareAndSet(false, true)) {
-                holds.decrementAndGet();
-            }
-        };
+    /** Notes that the current thread, which is a worker of the library's own, is done with the job for now. */
+    public void leave() {
+        latest = null;
+        awaitedByThread.remove(Thread.currentThread());
     }
 
-    /** Tells whether every thread is dead or waits with no limit. */
+    /** Promises a call from some thread, or with -1 takes that back. */
+    public void expect(int calls) {
+        expected.addAndGet(calls);
+    }
+
+    /** Tells whether every thread waits with no limit. A rank with none left is idle, and may get a new one. */
     boolean areAllBlocked() {
         awaitedByThread.keySet().removeIf(thread -> !thread.isAlive());
-        return latest != null
-                && holds.get() == 0
+        return expected.get() == 0
+                && !awaitedByThread.isEmpty()
                 && awaitedByThread.values().stream()
                         .allMatch(
                                 awaited -> awaited.isPresent() && !awaited.get().isDone());
     }
 
-    /** Returns the names that threads are waiting for. */
-    List<String> awaitedNames() {
-        return awaitedByThread.values().stream()
-                .flatMap(Optional::stream)
-                .map(Completion::name)
-                .toList();
+    Stream<Completion> awaited() {
+        return awaitedByThread.values().stream().flatMap(Optional::stream);
     }
 }

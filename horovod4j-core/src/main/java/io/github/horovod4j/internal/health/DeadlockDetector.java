@@ -1,95 +1,110 @@
 package io.github.horovod4j.internal.health;
 
-import io.github.horovod4j.internal.controller.ControlPipe;
 import io.github.horovod4j.internal.controller.ControlPipes;
-import io.github.horovod4j.internal.controller.Tree;
+import io.github.horovod4j.internal.op.Ranks;
+import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.BitSet;
-import java.util.HashMap;
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.function.BooleanSupplier;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 
 /**
  * Finds a deadlock within seconds, where a stall would take the whole of its deadline.
  *
- * <p>A rank stands still while all its threads are blocked, no data is due to move, and nothing has happened in any
- * negotiation. Ranks pass up the job's tree the span in which they and all beneath them stood still. If rank 0 finds a
- * span common to all that is longer than any message takes, nothing is under way, and nothing ever will be.
+ * <p>A rank stands still while all its threads are blocked and no data is due to move, so only a message can wake it.
+ * The first rank that has not left sends a {@link Probe} round the others, and each that stands still adds its counts
+ * of messages and passes it on. If it comes back and the counts match, nothing is under way, however slow the links.
  */
 public final class DeadlockDetector {
-    private static final long CERTAIN_AFTER_NANOS = Duration.ofSeconds(2).toNanos();
+    /** Leaves a thread that has just been started the time to make its first call. */
+    private static final long STILL_AFTER_NANOS = Duration.ofSeconds(2).toNanos();
 
-    private final Tree tree;
+    private final int rank;
+    private final Ranks all;
     private final ControlPipes pipes;
-    private final HeartbeatMonitor heartbeats;
     private final CallingThreads threads;
-    private final List<Tree.Subtree> beneath = new ArrayList<>();
-    private final Map<Integer, Standstill> reports = new HashMap<>();
+    private final BooleanSupplier hasWork;
+    private final LongSupplier eventCount;
+    private final Supplier<Stream<Request>> pending;
     private long eventsSeen = -1;
     private long stillSinceNanos;
 
-    public DeadlockDetector(Tree tree, ControlPipes pipes, HeartbeatMonitor heartbeats, CallingThreads threads) {
-        this.tree = tree;
+    /** The {@code eventCount} grows with each request and message. */
+    public DeadlockDetector(
+            int rank,
+            int size,
+            ControlPipes pipes,
+            CallingThreads threads,
+            BooleanSupplier hasWork,
+            LongSupplier eventCount,
+            Supplier<Stream<Request>> pending) {
+        this.rank = rank;
         this.pipes = pipes;
-        this.heartbeats = heartbeats;
         this.threads = threads;
-        beneath.addAll(tree.children());
-        if (tree.rank() == 0) {
-            beneath.addAll(tree.rootGroup().subList(1, tree.rootGroup().size()));
+        this.hasWork = hasWork;
+        this.eventCount = eventCount;
+        this.pending = pending;
+        all = Ranks.all(size);
+    }
+
+    public void tick(long nowNanos) {
+        if (isStill(nowNanos)) {
+            // Both ends open a pipe that bridges ranks which have left.
+            neighbour(1);
+            if (neighbour(-1) >= rank) {
+                visit(new Probe(new BitSet()));
+            }
         }
     }
 
-    public void receive(int rank, WireReader report, long nowNanos) {
-        reports.put(rank, Standstill.read(report, nowNanos));
+    public void receive(WireReader message, long nowNanos) {
+        Probe probe = Probe.read(message);
+        if (isStill(nowNanos)) {
+            visit(probe);
+        }
     }
 
-    /**
-     * Reports a standstill, or on rank 0 fails the job for one.
-     *
-     * @param mayBeStill false if data is due to move, or deadlock is not to be looked for
-     * @param eventCount grows with whatever else happens on this rank
-     */
-    public void tick(boolean mayBeStill, long eventCount, Supplier<Stream<String>> pendingNames, long nowNanos) {
-        boolean still = threads.areAllBlocked() && mayBeStill;
-        if (!still || eventCount != eventsSeen) {
-            eventsSeen = still ? eventCount : -1;
+    private boolean isStill(long nowNanos) {
+        // The threads come first, since one queues its work before it blocks.
+        long events = threads.areAllBlocked() && !hasWork.getAsBoolean() ? eventCount.getAsLong() : -1;
+        if (events < 0 || events != eventsSeen) {
+            eventsSeen = events;
             stillSinceNanos = nowNanos;
+        }
+        return nowNanos - stillSinceNanos >= STILL_AFTER_NANOS
+                && pending.get().noneMatch(request -> nowNanos - request.span.calledNanos < request.patienceNanos);
+    }
+
+    private void visit(Probe probe) {
+        if (probe.visited.get(rank)) {
+            if (probe.isNothingInFlight()) {
+                throw probe.explain(rank);
+            }
             return;
         }
-        Map<String, BitSet> ranksByName = new LinkedHashMap<>();
-        BitSet self = new BitSet();
-        self.set(tree.rank());
-        Stream.concat(threads.awaitedNames().stream(), pendingNames.get())
-                .limit(Standstill.MAX_NAMES)
-                .forEach(name -> ranksByName.put(name, self));
-        // A request may be held up on its way here, but then so is the heartbeat behind it.
-        Standstill all = new Standstill(
-                stillSinceNanos,
-                heartbeats.allHeardAfterNanos(nowNanos),
-                !threads.awaitedNames().isEmpty(),
-                ranksByName);
-        for (Tree.Subtree subtree : beneath) {
-            Standstill report = reports.get(subtree.root());
-            if (subtree.size() == 1 && heartbeats.departed().contains(subtree.root())) {
-                continue;
-            }
-            if (report == null) {
-                return;
-            }
-            all = all.and(report);
+        int next = neighbour(1);
+        probe.visited.set(rank);
+        pipes.open().stream().filter(pipe -> !pipe.hasLeft).forEach(pipe -> probe.add(rank, pipe));
+        Stream.concat(threads.awaited(), pending.get())
+                .limit(Probe.MAX_NAMES_PER_RANK)
+                .forEach(call ->
+                        probe.add(rank, call.name(), call instanceof Request request ? request.target.ranks() : all));
+        if (next == rank) {
+            visit(probe);
+        } else if (!pipes.to(next).hasUnsent()) {
+            pipes.send(next, ControlPipes.Kind.PROBE, probe.write());
         }
-        if (tree.rank() != 0 && all.lengthNanos() > 0) {
-            ControlPipe up = pipes.to(Math.max(0, tree.parent()));
-            if (!up.hasLeft && !up.hasUnsent()) {
-                pipes.send(up.peer, ControlPipes.Kind.STANDSTILL, all.write(nowNanos));
-            }
-        } else if (all.blocked() && all.lengthNanos() >= CERTAIN_AFTER_NANOS) {
-            throw JobFailure.of(all.explain(tree.size()));
-        }
+    }
+
+    /** Returns the nearest rank, up or down the ring, that is not known to have left. */
+    private int neighbour(int direction) {
+        int peer = rank;
+        do {
+            peer = Math.floorMod(peer + direction, all.size());
+        } while (peer != rank && pipes.to(peer).hasLeft);
+        return peer;
     }
 }

@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.health;
 import io.github.horovod4j.internal.controller.ControlPipe;
 import io.github.horovod4j.internal.controller.ControlPipes;
 import io.github.horovod4j.internal.controller.ControlPipes.Kind;
+import io.github.horovod4j.internal.controller.Wait;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.wire.WireReader;
@@ -15,7 +16,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.OptionalLong;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -24,6 +25,8 @@ import org.jspecify.annotations.Nullable;
  * <p>A rank says why before it closes a control pipe: goodbye, or the job's first failure. A control pipe that ends
  * without either is a death. Each rank passes a failure on to all its peers, so it reaches the whole job. Methods throw
  * {@link JobFailure} when they learn of one.
+ *
+ * <p>Time for which this rank was itself paused, as by a long collection or a suspended job, counts against no other.
  */
 public final class HeartbeatMonitor {
     private static final long MAX_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
@@ -35,28 +38,48 @@ public final class HeartbeatMonitor {
 
     private final ControlPipes pipes;
     private final Transport transport;
+    private final int rank;
     private final int size;
+    private final LongSupplier clock;
     private final long timeoutNanos;
     private final List<Integer> departed = new ArrayList<>();
     private final BitSet exiting = new BitSet();
-    private final Map<Integer, Long> greetedNanosByRank = new HashMap<>();
     private final Map<Integer, Long> endedNanosByRank = new HashMap<>();
     private long nextHeartbeatNanos;
     private @Nullable JobFailure suspicion;
-    private long suspectedNanos;
+    private long suspicionDueNanos;
+    private long awakeNanos;
+    private long resumedNanos;
+
+    /** How long this rank sent no heartbeat before it last resumed. */
+    private long ownSilenceNanos;
 
     /** Rises whenever any rank ends calls or moves data. Heartbeats spread the highest value through the job. */
     private long progress;
 
     private long lastProgressNanos;
 
-    public HeartbeatMonitor(ControlPipes pipes, Transport transport, int size, Duration timeout, long nowNanos) {
+    public HeartbeatMonitor(
+            ControlPipes pipes, Transport transport, int rank, int size, Duration timeout, LongSupplier clock) {
         this.pipes = pipes;
         this.transport = transport;
+        this.rank = rank;
         this.size = size;
+        this.clock = clock;
         timeoutNanos = timeout.toNanos();
-        nextHeartbeatNanos = nowNanos;
-        lastProgressNanos = nowNanos;
+        awakeNanos = clock.getAsLong();
+        resumedNanos = awakeNanos;
+        nextHeartbeatNanos = awakeNanos;
+        lastProgressNanos = awakeNanos;
+    }
+
+    /** Returns how long a failure may take to reach a peer on a slow link. */
+    public long slowestMessageNanos() {
+        return Math.max(2 * CAUSE_DELAY_NANOS, Math.min(timeoutNanos / 2, 10 * CAUSE_DELAY_NANOS));
+    }
+
+    public long timeoutNanos() {
+        return timeoutNanos;
     }
 
     public long intervalNanos() {
@@ -86,7 +109,7 @@ public final class HeartbeatMonitor {
                 lastProgressNanos = heard > progress ? nowNanos : lastProgressNanos;
                 progress = Math.max(progress, heard);
             }
-            case GOODBYE -> leave(peer);
+            case GOODBYE -> leave(peer, nowNanos);
             case EXITING -> exiting.set(peer);
             case FAILURE -> throw JobFailure.read(message, size);
             default -> throw new IllegalArgumentException(kind + " is not about a peer's health");
@@ -94,18 +117,22 @@ public final class HeartbeatMonitor {
     }
 
     public void ended(int peer, String reason, long nowNanos) {
-        // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
-        if (pipes.to(peer).lastHeardNanos().isPresent() && !exiting.get(peer)) {
-            throw JobFailure.lost(peer, reason);
+        if (!exiting.get(peer)) {
+            checkNotGivenUp();
+            // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
+            if (pipes.to(peer).isHeard) {
+                throw JobFailure.lost(peer, reason);
+            }
         }
         // It may as well have gone for another's fault, which then gets time to come by way of others.
         if (exiting.get(peer)
                 || nowNanos - endedNanosByRank.computeIfAbsent(peer, first -> nowNanos) >= CAUSE_DELAY_NANOS) {
-            leave(peer);
+            leave(peer, nowNanos);
         }
     }
 
-    private void leave(int peer) {
+    private void leave(int peer, long nowNanos) {
+        pipes.to(peer).silentSinceNanos = nowNanos;
         pipes.to(peer).hasLeft = true;
         departed.add(peer);
     }
@@ -115,26 +142,58 @@ public final class HeartbeatMonitor {
      * One never heard may just be behind, so it is lost only once the whole job has stood still for long enough that
      * its own watchers would have spoken, had they not finished.
      */
-    public void checkStillSending(int rank, long waitedNanos, long nowNanos) {
-        ControlPipe pipe = pipes.to(rank);
-        boolean neverCame = pipe.lastHeardNanos().isEmpty() && nowNanos - lastProgressNanos > 2 * timeoutNanos;
-        if ((pipe.hasLeft || neverCame) && waitedNanos > timeoutNanos) {
-            throw JobFailure.silent(rank, timeoutNanos);
+    public void checkStillSending(int peer, long waitsSinceNanos, long nowNanos) {
+        ControlPipe pipe = pipes.to(peer);
+        long awakeForNanos = nowNanos - resumedNanos;
+        boolean neverCame = !pipe.isHeard && Math.min(awakeForNanos, nowNanos - lastProgressNanos) > 2 * timeoutNanos;
+        // What a rank sent just before its goodbye may still be on its way.
+        boolean isGone = pipe.hasLeft && nowNanos - pipe.silentSinceNanos > timeoutNanos;
+        if ((isGone || neverCame) && Math.min(awakeForNanos, nowNanos - waitsSinceNanos) > timeoutNanos) {
+            throw JobFailure.silent(peer, timeoutNanos);
         }
     }
 
-    /** Names a rank if its pipe has broken, unless a better cause comes soon. */
-    public void checkPipe(int rank, Pipe pipe, long nowNanos) {
+    /** Names a rank if its data pipe has broken, unless a better cause comes. A control pipe that works brings one. */
+    public void checkPipe(int peer, Pipe pipe, long nowNanos) {
         String reason = pipe.endReason();
         if (reason != null && suspicion == null) {
-            suspicion = JobFailure.lost(rank, reason);
-            suspectedNanos = nowNanos;
+            checkNotGivenUp();
+            ControlPipe control = pipes.to(peer);
+            suspicion = JobFailure.lost(peer, reason);
+            suspicionDueNanos =
+                    nowNanos + (control.isHeard && !control.hasLeft ? slowestMessageNanos() : CAUSE_DELAY_NANOS);
         }
     }
 
-    /** Sends heartbeats and checks deadlines. Read the pipes first, lest our own pause look like theirs. */
+    /** A pipe that ends as this rank wakes from a pause past the timeout was closed by a peer that gave it up. */
+    private void checkNotGivenUp() {
+        noticePause(clock.getAsLong());
+        if (ownSilenceNanos > timeoutNanos && awakeNanos - resumedNanos < slowestMessageNanos()) {
+            throw JobFailure.paused(rank, ownSilenceNanos);
+        }
+    }
+
+    private void noticePause(long nowNanos) {
+        long gapNanos = nowNanos - awakeNanos;
+        if (gapNanos > timeoutNanos / 2) {
+            resumedNanos = nowNanos;
+            ownSilenceNanos = nowNanos - nextHeartbeatNanos + intervalNanos();
+            for (ControlPipe pipe : pipes.open()) {
+                pipe.silentSinceNanos += Math.min(gapNanos, nowNanos - pipe.silentSinceNanos);
+            }
+        }
+        awakeNanos += Math.max(0, gapNanos);
+    }
+
+    /** Starts a wait's clock again if this rank has been paused for a good part of it. */
+    public Wait sinceResuming(Wait wait) {
+        return ownSilenceNanos > 0 ? wait.notBefore(resumedNanos) : wait;
+    }
+
+    /** Sends heartbeats and checks deadlines. */
     public void tick(long nowNanos) {
-        if (suspicion != null && nowNanos - suspectedNanos >= CAUSE_DELAY_NANOS) {
+        noticePause(nowNanos);
+        if (suspicion != null && nowNanos - suspicionDueNanos >= 0) {
             throw suspicion;
         }
         // Where every rank greets whoever calls it, a peer that has never spoken is not just busy with other things.
@@ -148,38 +207,35 @@ public final class HeartbeatMonitor {
             if (pipe.hasLeft) {
                 continue;
             }
-            OptionalLong heardNanos = pipe.lastHeardNanos();
+            long silentNanos = nowNanos - pipe.silentSinceNanos;
             // A first answer gets twice the time, since it takes a new connection too.
-            if (heardNanos.isPresent()
-                    ? nowNanos - heardNanos.getAsLong() > timeoutNanos
-                    : callers.isPresent()
-                            && nowNanos - greetedNanosByRank.getOrDefault(pipe.peer, nowNanos) > 2 * timeoutNanos) {
+            if (pipe.isHeard
+                    ? silentNanos > timeoutNanos
+                    : pipe.isGreeted && callers.isPresent() && silentNanos > 2 * timeoutNanos) {
                 throw JobFailure.silent(pipe.peer, timeoutNanos);
             }
             // A rank that has not answered may not be reading yet, and one greeting is enough to wait there.
-            if (heartbeatIsDue
-                    && (heardNanos.isPresent()
-                            ? !pipe.hasUnsent()
-                            : greetedNanosByRank.putIfAbsent(pipe.peer, nowNanos) == null)) {
+            if (heartbeatIsDue && (pipe.isHeard ? !pipe.hasUnsent() : !pipe.isGreeted)) {
                 pipes.send(pipe.peer, Kind.HEARTBEAT, new WireWriter().number(progress));
+                pipe.isGreeted = true;
+                pipe.silentSinceNanos = pipe.isHeard ? pipe.silentSinceNanos : nowNanos;
             }
         }
     }
 
-    /** Returns the latest time since which every peer has been heard from. */
-    long allHeardAfterNanos(long nowNanos) {
-        return nowNanos
-                - pipes.open().stream()
-                        .filter(pipe -> !pipe.hasLeft)
-                        .mapToLong(pipe -> nowNanos - pipe.lastHeardNanos().orElse(nowNanos))
-                        .max()
-                        .orElse(0);
-    }
-
-    /** Tells the peers how the job has ended here. */
+    /** Tells the peers how the job has ended here. A failure makes all that waits to be sent pointless. */
     public void announce(JobFailure end) {
-        boolean isOrderly = end.kind() == JobFailure.Kind.CLOSED;
-        tellAll(isOrderly ? Kind.GOODBYE : Kind.FAILURE, isOrderly ? new WireWriter() : end.write());
+        if (end.kind() == JobFailure.Kind.CLOSED) {
+            tellAll(Kind.GOODBYE, new WireWriter());
+            return;
+        }
+        pipes.open().forEach(ControlPipe::dropUnsent);
+        tellAll(Kind.FAILURE, end.write());
+        // A rank that is lost is told if it can be, but not waited for.
+        for (ControlPipe pipe : pipes.open()) {
+            pipe.hasLeft |= end.kind() == JobFailure.Kind.LOST
+                    && pipe.peer == end.exception().rank();
+        }
     }
 
     /** Says that this JVM is on its way out, so that the end of its pipes will be a goodbye and not a death. */

@@ -33,10 +33,6 @@ public final class JobFailure extends RuntimeException {
         this.exception = exception;
     }
 
-    public static JobFailure of(JobFailedException exception) {
-        return new JobFailure(Kind.OTHER, exception);
-    }
-
     private static JobFailure of(Kind kind, int rank, String what, @Nullable Throwable cause) {
         return new JobFailure(kind, new JobFailedException(rank, "rank " + rank + " " + what, cause));
     }
@@ -78,6 +74,16 @@ public final class JobFailure extends RuntimeException {
                 null);
     }
 
+    static JobFailure paused(int rank, long nanos) {
+        return of(
+                Kind.LOST,
+                rank,
+                "was paused for " + Words.seconds(nanos) + ", as by a long garbage collection or a debugger, and its"
+                        + " peers have given it up. To allow that, raise " + SettingTable.HEARTBEAT_TIMEOUT.name()
+                        + ".",
+                null);
+    }
+
     public static JobFailure left(int rank, String name) {
         return of(
                 Kind.LEFT,
@@ -114,11 +120,19 @@ public final class JobFailure extends RuntimeException {
         return of(Kind.OTHER, rank, "aborted the job: " + Words.shortened(cause.toString(), MAX_CAUSE_CHARS), cause);
     }
 
-    public static JobFailure internal(int rank, Throwable cause) {
-        return of(
-                Kind.OTHER,
-                rank,
-                "failed inside horovod4j: " + Words.shortened(cause.toString(), MAX_CAUSE_CHARS),
-                cause);
+    /** Returns the failure for whatever the engine has thrown. */
+    public static JobFailure of(int rank, Throwable thrown) {
+        if (thrown instanceof JobFailure failure) {
+            return failure;
+        } else if (thrown instanceof JobFailedException exception) {
+            return new JobFailure(Kind.OTHER, exception);
+        }
+        String what = thrown instanceof OutOfMemoryError ? "has run out of memory: " : "failed inside horovod4j: ";
+        return of(Kind.OTHER, rank, what + Words.shortened(thrown.toString(), MAX_CAUSE_CHARS), thrown);
+    }
+
+    /** Is made ahead, for when there is no room to make another. */
+    public static JobFailure heapFull(int rank) {
+        return of(Kind.OTHER, rank, "has run out of memory: its Java heap is full. Give it more with -Xmx.", null);
     }
 }

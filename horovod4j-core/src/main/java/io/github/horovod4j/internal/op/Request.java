@@ -18,6 +18,9 @@ public final class Request extends Completion {
         /** Returns the process set's id, which is 0 for the whole job. */
         int processSetId();
 
+        /** Returns the ranks that must make a matching request. */
+        Ranks ranks();
+
         /** Hands a request to the first stage. */
         void submit(Request request, long nowNanos);
     }

@@ -2,10 +2,15 @@ package io.github.horovod4j.internal.controller;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.op.Operation;
+import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.op.Signature;
+import io.github.horovod4j.tensor.DataType;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.function.Supplier;
@@ -19,6 +24,11 @@ class ResponseCacheTest {
     private static final Signature BARRIER = labelled("");
 
     private static final Request.Target NOWHERE = new Request.Target() {
+        @Override
+        public Ranks ranks() {
+            return Ranks.all(1);
+        }
+
         @Override
         public int processSetId() {
             return 0;
@@ -84,6 +94,19 @@ class ResponseCacheTest {
                         .max())
                 .hasValue(7);
         assertThat(cache.operationsOf("scaled")).hasSize(8);
+    }
+
+    @Test
+    void largeGroupsUnderNewNamesTakeNoMoreRoomThanTheCapacityInSingleTensors() {
+        ResponseCache cache = new ResponseCache(1 << 18);
+        List<Signature.Part> parts = Collections.nCopies(1 << 12, new Signature.Part(DataType.INT32, Shape.of(1)));
+        Signature group = new Signature(Collective.ALLREDUCE, parts, Formula.NONE, 0, List.of(), "");
+        cycle(cache, 1000);
+        IntStream.range(0, 5000).forEach(step -> cache.intern("step " + step, group));
+        assertThat(IntStream.range(0, 5000)
+                        .mapToObj(step -> cache.operationsOf("step " + step))
+                        .flatMap(Stream::of))
+                .hasSize(64);
     }
 
     @ParameterizedTest

@@ -14,10 +14,12 @@ import io.github.horovod4j.internal.op.Response;
 import io.github.horovod4j.internal.op.Signature;
 import io.github.horovod4j.internal.settings.AlgorithmChoice;
 import io.github.horovod4j.tensor.DataType;
+import io.github.horovod4j.tensor.ReduceOp;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
 import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 
 /** What rank 0 fuses, and when. Results are the same either way, so no test of results can tell. */
@@ -29,10 +31,14 @@ class ResponseQueueTest {
             true, CYCLE_NANOS, new Parameters(THRESHOLD_BYTES, new AlgorithmOptions(AlgorithmChoice.AUTO, 0)), null);
 
     private Request add(String name, long bytes, long nowNanos) {
+        return add(name, bytes, nowNanos, Formula.NONE);
+    }
+
+    private Request add(String name, long bytes, long nowNanos, Formula formula) {
         Signature signature = new Signature(
                 Collective.ALLREDUCE,
                 List.of(new Signature.Part(DataType.INT32, Shape.of(bytes / 4))),
-                Formula.NONE,
+                formula,
                 0,
                 List.of(),
                 "");
@@ -67,6 +73,17 @@ class ResponseQueueTest {
         assertThat(responses(false, CYCLE_NANOS)).isEmpty();
         add("c", 4, CYCLE_NANOS);
         assertThat(responses(true, CYCLE_NANOS)).containsExactly("a+b+c");
+    }
+
+    /** A search through the open responses would take some minutes. */
+    @Test
+    void eachOfVeryManyKindsFindsItsOwnResponse() {
+        int kinds = 200_000;
+        for (int i = 0; i < 2 * kinds; i++) {
+            add("" + i % kinds, 4, 0, new Formula(ReduceOp.SUM, "", 1, i % kinds, false));
+        }
+        assertThat(responses(true, CYCLE_NANOS))
+                .isEqualTo(IntStream.range(0, kinds).mapToObj(i -> i + "+" + i).toList());
     }
 
     @Test

@@ -48,6 +48,7 @@ class EngineThreadsTest {
         volatile String sleeper = "";
         volatile long askedNanos;
         volatile boolean isOver;
+        volatile Thread overflowing;
 
         SleepyTransport(StagedTransport pipes) {
             super(pipes.tuning());
@@ -57,6 +58,14 @@ class EngineThreadsTest {
         @Override
         public Pipe open(int peer, int lane) {
             return pipes.open(peer, lane);
+        }
+
+        @Override
+        public boolean isAccepting() {
+            if (Thread.currentThread() == overflowing) {
+                throw new StackOverflowError();
+            }
+            return false;
         }
 
         @Override
@@ -224,6 +233,16 @@ class EngineThreadsTest {
         // The sleep's time is up.
         transport.wakeUp();
         assertThat(isStillInterrupted.get()).isTrue();
+    }
+
+    @Test
+    void aWaiterWithNoStackLeftToReleaseTheEngineEndsTheJob() {
+        transport.overflowing = Thread.currentThread();
+        transport.isOver = true;
+        assertThatThrownBy(() -> threads.await(call)).isInstanceOf(StackOverflowError.class);
+        threads.start();
+        until(() -> engine.end() != null);
+        assertThat(engine.end().exception()).hasMessageContaining("StackOverflowError");
     }
 
     @Test

@@ -20,6 +20,7 @@ import java.util.stream.Stream;
  * @param hosts by rank
  * @param processSets the members of each communicator, the whole job first
  * @param streams whether packets travel as bytes, through the production framing
+ * @param slowRanks those whose links take up to a second for each packet
  * @param victims the ranks that the fault strikes; of a partition, one side
  */
 record Scenario(
@@ -28,6 +29,7 @@ record Scenario(
         List<List<Integer>> processSets,
         List<Epoch> epochs,
         boolean streams,
+        List<Integer> slowRanks,
         Fault fault,
         List<Integer> victims) {
     /** What can go wrong. */
@@ -37,7 +39,15 @@ record Scenario(
         PARTITION,
         ABORT,
         /** A rank closes the job before its work is done. */
-        EARLY_CLOSE
+        EARLY_CLOSE,
+        /** Some ranks pause for longer than the heartbeat timeout. */
+        LONG_PAUSE,
+        /** Some ranks pause for less than that, or all for longer, and neither may fail the job. */
+        HARMLESS_PAUSE,
+        /** For a while a rank's allocations fail. */
+        NO_MEMORY,
+        /** The members of the last process set end with a barrier, which one misnames. The other ranks finish. */
+        DEADLOCK
     }
 
     /** Operations, which each rank calls in an order of its own. Only the last epoch may end without a join. */
@@ -83,6 +93,7 @@ record Scenario(
                 List.of(all),
                 List.of(new Epoch(List.of(operation), false)),
                 false,
+                List.of(),
                 Fault.NONE,
                 List.of());
     }
@@ -99,13 +110,18 @@ record Scenario(
         for (int sets = random.nextInt(3); sets > 0; sets--) {
             processSets.add(someOf(all, 2, random));
         }
-        Fault fault = random.nextBoolean() ? Fault.NONE : oneOf(List.of(Fault.values()), random);
+        Fault fault = random.nextInt(3) == 0 ? Fault.NONE : oneOf(List.of(Fault.values()), random);
         List<Integer> victims = fault == Fault.NONE
                 ? List.of()
                 : random.nextInt(3) == 0 ? someOf(all, 3, random) : List.of(oneOf(all, random));
+        List<Integer> lastSet = processSets.get(processSets.size() - 1);
+        if (fault == Fault.DEADLOCK) {
+            victims = lastSet.size() == 1 ? List.of() : List.of(oneOf(lastSet, random));
+        }
+        List<Integer> slowRanks = size <= 18 && random.nextInt(8) == 0 ? someOf(all, 3, random) : List.of();
         boolean streams = size <= MAX_SMALL_JOB && random.nextInt(5) == 0;
-        Scenario scenario =
-                new Scenario(hosts, drawSettings(random), processSets, new ArrayList<>(), streams, fault, victims);
+        Scenario scenario = new Scenario(
+                hosts, drawSettings(random), processSets, new ArrayList<>(), streams, slowRanks, fault, victims);
         for (int left = random.nextInt(4) == 0 ? 2 : 1; left > 0; left--) {
             scenario.epochs.add(scenario.drawEpoch(random, left > 1 || random.nextInt(3) > 0));
         }
@@ -153,7 +169,9 @@ record Scenario(
         boolean slips = !callers.isEmpty() && collective != Collective.BARRIER && random.nextInt(6) == 0;
         boolean sums = collective == Collective.EXCLUSIVE_SCAN || random.nextInt(3) > 0;
         // A user's function sends a long note with its data, which tiny slots make slow.
-        boolean mayOrder = members.size() <= 4 && random.nextInt(12) == 0;
+        boolean mayOrder = members.size() <= 4 && slowRanks.isEmpty() && random.nextInt(6) == 0;
+        ScriptedCall.Fold ordered = random.nextBoolean() ? ScriptedCall.Fold.ORDERED : ScriptedCall.Fold.THROWING;
+        ScriptedCall.Fold fold = sums ? ScriptedCall.Fold.SUM : mayOrder ? ordered : ScriptedCall.Fold.MAX;
         // A rank that closes early names any one pending message, and a replay must not depend on which.
         boolean allAlike = isMessage && fault == Fault.EARLY_CLOSE;
         int root = collective.hasRoot() && !allAlike ? oneOf(members, random) : members.get(0);
@@ -165,7 +183,7 @@ record Scenario(
                 callers,
                 collective,
                 oneOf(TYPES, random),
-                sums ? ScriptedCall.Fold.SUM : mayOrder ? ScriptedCall.Fold.ORDERED : ScriptedCall.Fold.MAX,
+                fold,
                 random.nextInt(random.nextBoolean() ? 3 : collective.isRagged() ? 8 : 30),
                 1 + random.nextInt(2),
                 root,
@@ -193,7 +211,7 @@ record Scenario(
 
     @Override
     public String toString() {
-        return size() + " ranks" + (streams ? " on byte streams" : "") + ", fault " + fault + " " + victims + ", "
-                + settings;
+        return size() + " ranks" + (streams ? " on byte streams" : "") + ", slow " + slowRanks + ", fault " + fault
+                + " " + victims + ", " + settings;
     }
 }

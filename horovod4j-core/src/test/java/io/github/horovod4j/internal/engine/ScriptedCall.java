@@ -44,7 +44,11 @@ record ScriptedCall(
         SUM(Long::sum),
         MAX(Math::max),
         /** A user's function, whose result shows the order of the ranks. */
-        ORDERED((accumulated, next) -> (3 * accumulated + next) % 10_007);
+        ORDERED((accumulated, next) -> (3 * accumulated + next) % 10_007),
+        /** A user's function that throws an error. */
+        THROWING((accumulated, next) -> {
+            throw new StackOverflowError("simulated");
+        });
 
         private final LongBinaryOperator function;
 
@@ -53,7 +57,7 @@ record ScriptedCall(
         }
 
         Reduction reduction() {
-            return this != ORDERED ? ReduceOp.valueOf(name()) : Reduction.define(name(), this::combine);
+            return this == SUM || this == MAX ? ReduceOp.valueOf(name()) : Reduction.define(name(), this::combine);
         }
 
         private void combine(Tensor accumulated, Tensor next) {
@@ -116,6 +120,11 @@ record ScriptedCall(
                 .toList();
     }
 
+    /** Tells whether a user's function is called, and throws. */
+    boolean throwsInFunction() {
+        return fold == Fold.THROWING && collective.reduces() && callers.size() > 1 && rows > 0;
+    }
+
     long[] result(int rank) {
         return switch (collective) {
             case ALLREDUCE -> folded(callers);
@@ -131,12 +140,11 @@ record ScriptedCall(
         };
     }
 
-    /** Zero changes nothing in any fold that starts with it. */
     private long[] folded(List<Integer> ranks) {
         long[] result = new long[rows * width];
         for (int rank : ranks) {
             long[] next = input(rank);
-            Arrays.setAll(result, i -> fold.function.applyAsLong(result[i], next[i]));
+            Arrays.setAll(result, i -> rank == ranks.get(0) ? next[i] : fold.function.applyAsLong(result[i], next[i]));
         }
         return result;
     }

@@ -89,6 +89,12 @@ final class SimulatedCall {
             return;
         }
         List<Integer> culprits = operation.culprits();
+        if (culprits.isEmpty() && operation.throwsInFunction()) {
+            require(
+                    failure != null && failure.rank() == operation.callers().get(1),
+                    "should blame the first rank whose function threw");
+            return;
+        }
         require(
                 failure == null ? culprits.isEmpty() : culprits.contains(failure.rank()),
                 "should blame one of " + culprits);

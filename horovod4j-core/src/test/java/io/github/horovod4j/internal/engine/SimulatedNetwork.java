@@ -36,6 +36,8 @@ final class SimulatedNetwork {
     private final boolean streams;
     private final Map<Route, Deque<InFlight>> queues = new LinkedHashMap<>();
     private final BitSet closed = new BitSet();
+    private final BitSet slow = new BitSet();
+    private final Map<Integer, Long> noMemoryUntilNanos = new HashMap<>();
     private final BitSet cutOff = new BitSet();
     private final Map<Integer, Integer> pipesByRank = new HashMap<>();
     private final Map<Integer, Long> controlBytesByRank = new HashMap<>();
@@ -80,6 +82,21 @@ final class SimulatedNetwork {
         cutOff.set(rank);
     }
 
+    void slowDown(int rank) {
+        slow.set(rank);
+    }
+
+    /** Has some of a rank's calls to its transport throw, as they do on a full heap. */
+    void fillHeap(int rank, long nanos) {
+        noMemoryUntilNanos.put(rank, nowNanos + nanos);
+    }
+
+    private void allocate(int rank) {
+        if (noMemoryUntilNanos.getOrDefault(rank, nowNanos) - nowNanos > 0 && random.nextInt(3) == 0) {
+            throw new OutOfMemoryError("simulated");
+        }
+    }
+
     int mostPipesOfAnyRank() {
         return Collections.max(pipesByRank.values());
     }
@@ -105,6 +122,7 @@ final class SimulatedNetwork {
 
             @Override
             public Pipe open(int peer, int lane) {
+                allocate(rank);
                 if (lane == CONTROL_LANE && cutOff.get(rank) == cutOff.get(peer)) {
                     callersByRank.computeIfAbsent(peer, unused -> new BitSet()).set(rank);
                 }
@@ -123,6 +141,11 @@ final class SimulatedNetwork {
             public void poll() {
                 sockets.forEach(StreamPipe::poll);
             }
+
+            @Override
+            public void returnLoans() {
+                allocate(rank);
+            }
         };
     }
 
@@ -131,7 +154,7 @@ final class SimulatedNetwork {
         final PipeShape shape;
         final Deque<InFlight> out;
         final Deque<InFlight> in;
-        private final Route route;
+        final Route route;
 
         End(Route route) {
             this.route = route;
@@ -142,7 +165,8 @@ final class SimulatedNetwork {
         }
 
         void send(ByteBuffer bytes) {
-            long delayNanos = random.nextLong(random.nextInt(25) == 0 ? 12 * MILLISECOND : MILLISECOND);
+            boolean isSlow = slow.get(route.from) || slow.get(route.to);
+            long delayNanos = random.nextLong((isSlow ? 1000 : random.nextInt(25) == 0 ? 12 : 1) * MILLISECOND);
             out.add(new InFlight(bytes, nowNanos + delayNanos));
             digest = 31 * digest + Objects.hash(route.from, route.to, route.lane, bytes, nowNanos);
             if (route.lane == Transport.CONTROL_LANE) {
@@ -185,6 +209,7 @@ final class SimulatedNetwork {
 
         @Override
         public Packet claim() {
+            allocate(route.from);
             claimed = claimed == null ? Packet.onHeap(shape.slotBytes()) : claimed;
             return out.size() < shape.slots() ? claimed : null;
         }
@@ -207,6 +232,7 @@ final class SimulatedNetwork {
             if (bytes == null) {
                 return null;
             }
+            allocate(route.from);
             shown = shown == null ? Packet.onHeap(shape.slotBytes()) : shown;
             shown.moveTo(0, bytes.limit()).bytes().put(bytes.array());
             return shown;
@@ -255,6 +281,7 @@ final class SimulatedNetwork {
 
         @Override
         public Packet claim() {
+            allocate(route.from);
             return socket.pipe().claim();
         }
 

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.health.JobFailure;
+import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.settings.Settings;
@@ -31,6 +32,7 @@ final class SimulatedRank {
     private final List<ScriptedCall> toCall = new ArrayList<>();
     private final List<SimulatedCall> calls = new ArrayList<>();
     private final List<Request> joins = new ArrayList<>();
+    private final List<Request> submitted = new ArrayList<>();
     private int unended;
     private int epochsBegun;
     private boolean joinIsDue;
@@ -66,9 +68,22 @@ final class SimulatedRank {
                     .filter(operation -> operation.callers().contains(rank))
                     .forEach(toCall::add);
             joinIsDue = epoch.joins();
+        } else if (unended == 0 && willDeadlock() && engine.end() == null) {
+            Pipeline pipeline = pipelinesBySet.get(scenario.processSets().size() - 1);
+            String name = scenario.victims().contains(rank) ? "teh end" : "the end";
+            submit(pipeline, pipeline.newRequest(name, Collective.BARRIER, ""), true);
         } else if (unended == 0) {
             close();
+        } else {
+            // Nothing is left but to wait, which the search for a deadlock must know.
+            submitted.stream().filter(request -> !request.isDone()).findFirst().ifPresent(engine.callers::waitFor);
         }
+    }
+
+    private boolean willDeadlock() {
+        return scenario.fault() == Scenario.Fault.DEADLOCK
+                && !scenario.victims().isEmpty()
+                && scenario.processSets().get(scenario.processSets().size() - 1).contains(rank);
     }
 
     private void addProcessSets() {
@@ -115,6 +130,7 @@ final class SimulatedRank {
             throw new AssertionError("The name of an ended call is still taken: " + request.name());
         }
         unended++;
+        submitted.add(request);
         request.whenDone(() -> unended--);
         engine.submit(request);
         if (!request.isBlocking) {
@@ -142,6 +158,11 @@ final class SimulatedRank {
         JobFailure end = engine.end();
         boolean crashed = end == null;
         JobFailedException failure = crashed || end.kind() == JobFailure.Kind.CLOSED ? null : end.exception();
+        if (willDeadlock()) {
+            assertThat(failure).as("the end of rank %d", rank).hasMessageStartingWith("Deadlock");
+        } else if (failure != null && scenario.fault() != Scenario.Fault.DEADLOCK) {
+            assertThat(failure).as("the end of rank %d", rank).hasMessageNotContaining("Deadlock");
+        }
         if (failure != null
                 && (!suspects.test(failure.rank()) || failure.getMessage().contains("inside horovod4j"))) {
             throw new AssertionError("rank " + rank + " names the wrong cause: " + failure.getMessage(), failure);

@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.engine;
 
-import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.settings.Settings;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -16,7 +15,7 @@ import java.util.stream.LongStream;
 
 /**
  * Runs the production engine, its stages and the rule for who runs it on one thread and a made-up clock, under delays,
- * partial reads, crashes and partitions. One seed decides everything.
+ * slow links, pauses, failed allocations, crashes and partitions. One seed decides everything.
  */
 public final class Simulation {
     private static final long MILLISECOND = 1_000_000;
@@ -31,12 +30,13 @@ public final class Simulation {
     private final Random random;
     private final List<SimulatedRank> ranks;
     private final List<Integer> running;
-    private final Map<Integer, Long> endedNanos = new HashMap<>();
+    private final Map<Integer, Long> pausedUntilNanos = new HashMap<>();
 
     private Simulation(Scenario scenario, Random random) {
         this.scenario = scenario;
         this.random = random;
         network = new SimulatedNetwork(random, scenario.streams());
+        scenario.slowRanks().forEach(network::slowDown);
         Settings settings = new Settings(scenario.settings(), new Properties(), Map.of());
         running = new ArrayList<>(scenario.processSets().get(0));
         ranks = running.stream()
@@ -71,7 +71,8 @@ public final class Simulation {
         int faultRound = random.nextInt(random.nextBoolean() ? 25 : 100);
         long startNanos = network.nowNanos();
         for (int round = 0, quietRounds = 0; !running.isEmpty(); round++) {
-            if (network.nowNanos() - startNanos > PATIENCE_NANOS) {
+            if (network.nowNanos() - startNanos
+                    > PATIENCE_NANOS * (scenario.slowRanks().isEmpty() ? 1 : 20)) {
                 throw new AssertionError("The ranks " + running + " hang.");
             }
             if (round == faultRound) {
@@ -101,12 +102,32 @@ public final class Simulation {
             case PARTITION -> network.cutOff(victim);
             case ABORT -> ranks.get(victim).abort();
             case EARLY_CLOSE -> ranks.get(victim).close();
-            case NONE -> {}
+            case LONG_PAUSE -> pause(victim, 6_000 + random.nextInt(15_000));
+            case HARMLESS_PAUSE -> {
+                if (victim == scenario.victims().get(0) && random.nextBoolean()) {
+                    network.pass(random.nextLong(20_000 * MILLISECOND));
+                } else if (scenario.victims().size() == 1) {
+                    pause(victim, random.nextInt(scenario.slowRanks().isEmpty() ? 3_000 : 1_000));
+                }
+            }
+            case NO_MEMORY -> network.fillHeap(victim, random.nextLong(2_000 * MILLISECOND));
+            case NONE, DEADLOCK -> {}
         }
     }
 
-    /** Each side of a partition must blame the other. */
+    private void pause(int rank, long millis) {
+        pausedUntilNanos.put(rank, network.nowNanos() + millis * MILLISECOND);
+    }
+
+    /** Each side of a partition must blame the other. Of two ranks with two names, either may be wrong. */
     private IntPredicate suspectsOf(int rank) {
+        List<Integer> lastSet =
+                scenario.processSets().get(scenario.processSets().size() - 1);
+        if (scenario.fault() == Scenario.Fault.HARMLESS_PAUSE) {
+            return blamed -> false;
+        } else if (scenario.fault() == Scenario.Fault.DEADLOCK && lastSet.size() == 2) {
+            return lastSet::contains;
+        }
         boolean blamesTheRest = scenario.fault() == Scenario.Fault.PARTITION
                 && scenario.victims().contains(rank);
         return blamed -> scenario.victims().contains(blamed) != blamesTheRest;
@@ -115,15 +136,15 @@ public final class Simulation {
     /** Most of the time lets a rank act and step. Returns whether that got any call further. */
     private boolean turn(int rank) {
         Engine engine = ranks.get(rank).engine;
+        if (pausedUntilNanos.getOrDefault(rank, network.nowNanos()) - network.nowNanos() > 0) {
+            return false;
+        }
         if (ranks.get(rank).threads.isShuttingDown()) {
-            boolean moved = engine.drain();
-            long lingeredNanos = network.nowNanos() - endedNanos.computeIfAbsent(rank, unused -> network.nowNanos());
-            if (engine.isDrained()
-                    || lingeredNanos > (engine.end().kind() == JobFailure.Kind.CLOSED ? 5_000 : 1_000) * MILLISECOND) {
+            if (engine.ending.drain()) {
                 network.close(rank);
                 running.remove((Integer) rank);
             }
-            return moved;
+            return false;
         }
         if (random.nextInt(5) == 0) {
             return false;

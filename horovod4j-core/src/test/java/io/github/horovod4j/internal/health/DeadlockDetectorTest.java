@@ -3,15 +3,23 @@ package io.github.horovod4j.internal.health;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.controller.ControlPipe;
 import io.github.horovod4j.internal.controller.ControlPipes;
-import io.github.horovod4j.internal.controller.Tree;
+import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Requests;
+import io.github.horovod4j.internal.op.Signature;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import java.nio.ByteBuffer;
 import java.time.Duration;
-import java.util.Map;
-import java.util.stream.Stream;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.List;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -21,7 +29,10 @@ class DeadlockDetectorTest {
     private final ControlPipes pipes = new ControlPipes(transport, 1, null);
     private final CallingThreads threads = new CallingThreads();
     private final DeadlockDetector detector = new DeadlockDetector(
-            Tree.of(0, 1), pipes, new HeartbeatMonitor(pipes, transport, 1, Duration.ofSeconds(30), 0), threads);
+            0, 1, pipes, threads, () -> this.hasWork, () -> this.events, () -> this.pending.stream());
+    private final List<Request> pending = new ArrayList<>();
+    private boolean hasWork;
+    private long events;
     private final Completion call = new Completion("call");
     private long seconds;
 
@@ -32,19 +43,17 @@ class DeadlockDetectorTest {
     }
 
     private void tick(int times, boolean mayBeStill, long eventCount) {
+        hasWork = !mayBeStill;
+        events = eventCount;
         for (int i = 0; i < times; i++) {
-            detector.tick(
-                    mayBeStill,
-                    eventCount,
-                    Stream::empty,
-                    Duration.ofSeconds(seconds++).toNanos());
+            detector.tick(Duration.ofSeconds(seconds++).toNanos());
         }
     }
 
     private void assertFoundAfterTwoMoreSeconds() {
         tick(2, true, 0);
         assertThatThrownBy(() -> tick(1, true, 0))
-                .isInstanceOf(JobFailure.class)
+                .isInstanceOf(JobFailedException.class)
                 .hasMessageContainingAll("Deadlock", "\"call\"");
     }
 
@@ -63,14 +72,28 @@ class DeadlockDetectorTest {
     }
 
     @Test
-    void aPromisedCallIsNoDeadlockHoweverOftenAnotherPromiseIsReleased() {
-        Runnable release = threads.hold();
-        Runnable other = threads.hold();
-        other.run();
-        other.run();
+    void aPromisedCallIsNoDeadlock() {
+        threads.expect(1);
         tick(5, true, 0);
-        release.run();
+        threads.expect(-1);
         assertFoundAfterTwoMoreSeconds();
+    }
+
+    @Test
+    void aRankWithNoThreadIsIdle() {
+        threads.leave();
+        tick(5, true, 0);
+        block();
+        assertFoundAfterTwoMoreSeconds();
+    }
+
+    @Test
+    void aWaitThatIsMeantIsNoDeadlockUntilItsTimeIsUp() {
+        Request request = Requests.of("request", Signature.bare(Collective.BARRIER, ""));
+        request.patienceNanos = Duration.ofSeconds(10).toNanos();
+        pending.add(request);
+        tick(10, true, 0);
+        assertThatThrownBy(() -> tick(1, true, 0)).hasMessageContainingAll("Deadlock", "\"request\"");
     }
 
     @Test
@@ -81,10 +104,24 @@ class DeadlockDetectorTest {
     }
 
     @Test
-    void ranksStandStillTogetherOnlyWhileEachDoes() {
-        Standstill early = new Standstill(0, 10, true, Map.of());
-        assertThat(early.and(new Standstill(7, 30, false, Map.of()))).isEqualTo(new Standstill(7, 10, true, Map.of()));
-        assertThat(new Standstill(11, 30, true, Map.of()).and(early).lengthNanos())
-                .isNegative();
+    void aMessageIsInFlightUntilItsOwnReaderHasIt() {
+        assertThat(probeOf(3, 3, true, true).isNothingInFlight()).isTrue();
+        assertThat(probeOf(3, 2, true, true).isNothingInFlight()).isFalse();
+        // A peer that has never opened the pipe reads nothing, but two that have both opened it will.
+        assertThat(probeOf(1, 0, false, false).isNothingInFlight()).isTrue();
+        assertThat(probeOf(1, 0, false, true).isNothingInFlight()).isFalse();
+    }
+
+    private static Probe probeOf(int sent, int received, boolean areHeard, boolean isOpenAtBothEnds) {
+        InProcessNetwork network = new InProcessNetwork(2, Tuning.MEMORY);
+        Probe probe = new Probe(BitSet.valueOf(new long[] {3}));
+        for (int rank = 0; rank < (isOpenAtBothEnds ? 2 : 1); rank++) {
+            ControlPipe pipe = new ControlPipes(network.transport(rank), 2, null).to(1 - rank);
+            pipe.isHeard = areHeard;
+            pipe.sentCount = rank == 0 ? sent : 0;
+            pipe.receivedCount = rank == 0 ? 0 : received;
+            probe.add(rank, pipe);
+        }
+        return Probe.read(new WireReader(ByteBuffer.wrap(probe.write().toArray())));
     }
 }

@@ -18,7 +18,17 @@ class HeartbeatMonitorTest {
     private final InProcessNetwork network = new InProcessNetwork(2, Tuning.MEMORY);
     private final Transport transport = network.transport(0);
     private final ControlPipes pipes = new ControlPipes(transport, 2, null);
-    private final HeartbeatMonitor monitor = new HeartbeatMonitor(pipes, transport, 2, TIMEOUT, 0);
+    private final HeartbeatMonitor monitor =
+            new HeartbeatMonitor(pipes, transport, 0, 2, TIMEOUT, () -> this.clockNanos);
+    private long clockNanos;
+
+    /** Ticks once a second, and last at the given time. */
+    private void runUntil(long nanos) {
+        while (clockNanos < nanos) {
+            clockNanos = Math.min(nanos, clockNanos + Duration.ofSeconds(1).toNanos());
+            monitor.tick(clockNanos);
+        }
+    }
 
     private void assertLostAt(long nowNanos) {
         assertThatThrownBy(() -> monitor.tick(nowNanos)).isInstanceOfSatisfying(JobFailure.class, failure -> {
@@ -30,8 +40,29 @@ class HeartbeatMonitorTest {
     @Test
     void silenceCountsFromWhenThePeerWasLastHeard() {
         pipes.to(1).heard(7);
-        monitor.tick(7 + TIMEOUT.toNanos());
+        runUntil(7 + TIMEOUT.toNanos());
         assertLostAt(8 + TIMEOUT.toNanos());
+    }
+
+    @Test
+    void aPauseOfThisRankCountsAgainstNoOther() {
+        pipes.to(1).heard(0);
+        clockNanos = 10 * TIMEOUT.toNanos();
+        monitor.tick(clockNanos);
+        runUntil(11 * TIMEOUT.toNanos());
+        assertLostAt(clockNanos + 1);
+    }
+
+    @Test
+    void aRankThatWakesToFindItsPeerGoneNamesItself() {
+        pipes.to(1).heard(0);
+        clockNanos = 2 * TIMEOUT.toNanos();
+        // The pause has come in the midst of a step, whose time is old.
+        assertThatThrownBy(() -> monitor.ended(1, "its connection closed", 0))
+                .hasMessageContainingAll("rank 0 was paused for", "HOROVOD_HEARTBEAT_TIMEOUT_SECONDS");
+        runUntil(clockNanos + TIMEOUT.toNanos() / 2);
+        assertThatThrownBy(() -> monitor.ended(1, "its connection closed", clockNanos))
+                .hasMessageContaining("rank 1 was lost");
     }
 
     @Test

@@ -27,14 +27,15 @@ class UnheardPeerTest {
     @Test
     void itIsLostOnlyOnceTheWholeJobStandsStill() {
         Transport transport = new InProcessNetwork(2, Tuning.MEMORY).transport(0);
-        HeartbeatMonitor peers = new HeartbeatMonitor(new ControlPipes(transport, 2, null), transport, 2, TIMEOUT, 0);
+        HeartbeatMonitor peers =
+                new HeartbeatMonitor(new ControlPipes(transport, 2, null), transport, 0, 2, TIMEOUT, () -> 0);
         long lateNanos = TIMEOUT.multipliedBy(10).toNanos();
         long laterNanos = TIMEOUT.multipliedBy(13).toNanos();
 
         peers.noteProgress(lateNanos);
 
-        assertThatCode(() -> peers.checkStillSending(1, lateNanos, lateNanos)).doesNotThrowAnyException();
-        assertThatThrownBy(() -> peers.checkStillSending(1, laterNanos, laterNanos))
+        assertThatCode(() -> peers.checkStillSending(1, 0, lateNanos)).doesNotThrowAnyException();
+        assertThatThrownBy(() -> peers.checkStillSending(1, 0, laterNanos))
                 .isInstanceOfSatisfying(
                         JobFailure.class, failure -> assertThat(failure.kind()).isEqualTo(JobFailure.Kind.LOST))
                 .hasMessageContaining("rank 1 was lost");

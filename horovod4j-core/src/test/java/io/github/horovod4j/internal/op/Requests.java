@@ -4,6 +4,11 @@ package io.github.horovod4j.internal.op;
 public final class Requests {
     private static final Request.Target NOWHERE = new Request.Target() {
         @Override
+        public Ranks ranks() {
+            return Ranks.all(1);
+        }
+
+        @Override
         public int processSetId() {
             return 0;
         }

@@ -1,0 +1,117 @@
+package io.github.horovod4j.internal.engine;
+
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.health.JobFailure;
+import java.util.List;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a rank does as its job ends. The cause may be a full heap, so nothing here throws, pending calls are failed
+ * without allocating, and a duty that lacks memory is tried again.
+ */
+final class Ending {
+    /** How the job has ended, or null while it runs. Any thread may read it. */
+    volatile @Nullable JobFailure end;
+
+    private final RankContext context;
+    private final JobFailure heapFull;
+    private final List<Consumer<JobFailure>> duties;
+    private JobFailure cause;
+
+    /** One bit for each of the duties. */
+    private int done;
+
+    private long lastSentNanos;
+
+    Ending(RankContext context, Services services, Consumer<JobFailedException> onFailure) {
+        PendingRequests requests = context.requests();
+        this.context = context;
+        heapFull = JobFailure.heapFull(context.rank());
+        cause = heapFull;
+        // Peers are told before the callers, who may exit as soon as they know.
+        duties = List.of(
+                how -> requests.takeWithoutSubmitting(),
+                context.heartbeats()::announce,
+                ifFailed(onFailure),
+                ifFailed(failure -> context.transport().returnLoans()),
+                ifFailed(failure -> context.recorder()
+                        .failed(
+                                failure,
+                                requests.accepted().map(request -> request.span).toList(),
+                                context.clock().getAsLong())),
+                how -> end = how,
+                how -> requests.failAll(how.exception()),
+                how -> services.fail(how.exception()));
+    }
+
+    private static Consumer<JobFailure> ifFailed(Consumer<JobFailedException> duty) {
+        return how -> {
+            if (how.kind() != JobFailure.Kind.CLOSED) {
+                duty.accept(how.exception());
+            }
+        };
+    }
+
+    void begin(Throwable thrown) {
+        try {
+            cause = JobFailure.of(context.rank(), thrown);
+        } catch (Throwable noRoom) {
+            cause = heapFull;
+        }
+        resume();
+    }
+
+    /** Sends on what the peers are still to get, and returns whether that is all done, or has been given up. */
+    boolean drain() {
+        try {
+            if (resume()) {
+                context.transport().poll();
+                if (context.controlPipes().drain()) {
+                    lastSentNanos = context.clock().getAsLong();
+                }
+                return !context.controlPipes().hasUnsent() || nanosLeft() == 0;
+            }
+        } catch (OutOfMemoryError heapStillFull) {
+            // The program may yet make room.
+        }
+        return nanosLeft() == 0;
+    }
+
+    /** Returns how much longer a peer that takes nothing is waited for. */
+    long nanosLeft() {
+        long limitNanos = cause.kind() == JobFailure.Kind.CLOSED || !isDone()
+                ? context.heartbeats().timeoutNanos()
+                : context.heartbeats().slowestMessageNanos();
+        return Math.max(0, limitNanos - (context.clock().getAsLong() - lastSentNanos));
+    }
+
+    /** Until then the transport must not run, since it may still hold a loan. */
+    boolean isDone() {
+        return Integer.bitCount(done) == duties.size();
+    }
+
+    private boolean resume() {
+        for (int duty = 0; duty < duties.size(); duty++) {
+            if ((done & 1 << duty) == 0 && attempt(duties.get(duty))) {
+                done |= 1 << duty;
+                lastSentNanos = context.clock().getAsLong();
+            }
+        }
+        return isDone();
+    }
+
+    /** Returns false if it is worth another try. */
+    private boolean attempt(Consumer<JobFailure> duty) {
+        try {
+            try {
+                duty.accept(cause);
+            } catch (RuntimeException | LinkageError | AssertionError second) {
+                cause.exception().addSuppressed(second);
+            }
+            return true;
+        } catch (Throwable noRoom) {
+            return false;
+        }
+    }
+}
