@@ -22,7 +22,10 @@ final class Ending {
     /** One bit for each of the duties. */
     private int done;
 
-    private long lastSentNanos;
+    private long lastTryNanos;
+
+    /** How long nothing has got on, less any long pause of this rank's own. */
+    private long waitedNanos;
 
     Ending(RankContext context, Services services, Consumer<JobFailedException> onFailure) {
         PendingRequests requests = context.requests();
@@ -60,15 +63,19 @@ final class Ending {
             cause = heapFull;
         }
         resume();
+        lastTryNanos = context.clock().getAsLong();
     }
 
     /** Sends on what the peers are still to get, and returns whether that is all done, or has been given up. */
     boolean drain() {
+        long nowNanos = context.clock().getAsLong();
+        waitedNanos += Math.min(nowNanos - lastTryNanos, context.heartbeats().intervalNanos());
+        lastTryNanos = nowNanos;
         try {
             if (resume()) {
                 context.transport().poll();
                 if (context.controlPipes().drain()) {
-                    lastSentNanos = context.clock().getAsLong();
+                    waitedNanos = 0;
                 }
                 return !context.controlPipes().hasUnsent() || nanosLeft() == 0;
             }
@@ -83,7 +90,7 @@ final class Ending {
         long limitNanos = cause.kind() == JobFailure.Kind.CLOSED || !isDone()
                 ? context.heartbeats().timeoutNanos()
                 : context.heartbeats().slowestMessageNanos();
-        return Math.max(0, limitNanos - (context.clock().getAsLong() - lastSentNanos));
+        return Math.max(0, limitNanos - waitedNanos);
     }
 
     /** Until then the transport must not run, since it may still hold a loan. */
@@ -95,7 +102,7 @@ final class Ending {
         for (int duty = 0; duty < duties.size(); duty++) {
             if ((done & 1 << duty) == 0 && attempt(duties.get(duty))) {
                 done |= 1 << duty;
-                lastSentNanos = context.clock().getAsLong();
+                waitedNanos = 0;
             }
         }
         return isDone();

@@ -117,12 +117,12 @@ public final class HeartbeatMonitor {
     }
 
     public void ended(int peer, String reason, long nowNanos) {
-        if (!exiting.get(peer)) {
-            checkNotGivenUp();
-            // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
-            if (pipes.to(peer).isHeard) {
-                throw JobFailure.lost(peer, reason);
-            }
+        // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
+        if (pipes.to(peer).isHeard && !exiting.get(peer)) {
+            // The pause may have come within this step, whose time is then old.
+            noticePause(clock.getAsLong());
+            boolean wasGivenUp = ownSilenceNanos > timeoutNanos && awakeNanos - resumedNanos < slowestMessageNanos();
+            throw wasGivenUp ? JobFailure.paused(rank, ownSilenceNanos) : JobFailure.lost(peer, reason);
         }
         // It may as well have gone for another's fault, which then gets time to come by way of others.
         if (exiting.get(peer)
@@ -153,23 +153,12 @@ public final class HeartbeatMonitor {
         }
     }
 
-    /** Names a rank if its data pipe has broken, unless a better cause comes. A control pipe that works brings one. */
+    /** Names a rank if its data pipe has broken, unless a better cause comes soon. */
     public void checkPipe(int peer, Pipe pipe, long nowNanos) {
         String reason = pipe.endReason();
         if (reason != null && suspicion == null) {
-            checkNotGivenUp();
-            ControlPipe control = pipes.to(peer);
             suspicion = JobFailure.lost(peer, reason);
-            suspicionDueNanos =
-                    nowNanos + (control.isHeard && !control.hasLeft ? slowestMessageNanos() : CAUSE_DELAY_NANOS);
-        }
-    }
-
-    /** A pipe that ends as this rank wakes from a pause past the timeout was closed by a peer that gave it up. */
-    private void checkNotGivenUp() {
-        noticePause(clock.getAsLong());
-        if (ownSilenceNanos > timeoutNanos && awakeNanos - resumedNanos < slowestMessageNanos()) {
-            throw JobFailure.paused(rank, ownSilenceNanos);
+            suspicionDueNanos = nowNanos + slowestMessageNanos();
         }
     }
 

@@ -73,6 +73,11 @@ final class SimulatedCall {
                 .toArray();
     }
 
+    /** Nobody waits for a refusal, so a rank may close with one pending. */
+    boolean isRefusalLeftPending() {
+        return request.signature().collective() == Collective.REFUSED && failure instanceof JobFailedException;
+    }
+
     /** Checks how the call ended, given why its rank's job did, or null if that has not failed. */
     void check(JobFailedException jobFailure) {
         require(ends == 1, "ended " + ends + " times");

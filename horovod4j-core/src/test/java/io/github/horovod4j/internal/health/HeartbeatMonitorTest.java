@@ -73,7 +73,7 @@ class HeartbeatMonitorTest {
         peer.close(0);
         transport.poll();
         monitor.checkPipe(1, data, 0);
-        monitor.tick(Duration.ofMillis(499).toNanos());
-        assertLostAt(Duration.ofMillis(500).toNanos());
+        monitor.tick(Duration.ofMillis(4_999).toNanos());
+        assertLostAt(Duration.ofMillis(5_000).toNanos());
     }
 }
