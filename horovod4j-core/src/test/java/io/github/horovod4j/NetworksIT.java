@@ -1,5 +1,8 @@
 package io.github.horovod4j;
 
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
+import io.github.horovod4j.tensor.Tensor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -87,6 +90,41 @@ class NetworksIT {
         try (TwoHosts privileges = new TwoHosts();
                 Child job = Child.start(privileges.on(0, command), Map.of())) {
             assertThat(job.awaitSuccess().output()).isEmpty();
+        }
+    }
+
+    /** Rank 0's request for the group is a message of some seconds, and rank 1 waits for the barrier behind it. */
+    static final class LongRequest {
+        public static void main(String[] arguments) {
+            try (Horovod hvd = Horovod.init()) {
+                List<Tensor> group = Stream.generate(() -> Tensor.wrap(new byte[1], 1, 1, 1, 1, 1, 1, 1, 1))
+                        .limit(30_000)
+                        .toList();
+                if (hvd.rank() == 1) {
+                    hvd.barrier();
+                }
+                Handle<List<Tensor>> sums = hvd.groupedAllreduceAsync("group", group, ReduceOp.SUM);
+                if (hvd.rank() == 0) {
+                    hvd.barrier();
+                }
+                System.out.println(sums.await().size() + " sums");
+            }
+        }
+    }
+
+    @Test
+    @SideBySide
+    void aSlowLinkIsNoDeadlock() throws Exception {
+        try (TwoHosts hosts = new TwoHosts()) {
+            hosts.throttle();
+            IntFunction<Child> start = rank -> Child.start(
+                    hosts.on(rank, Child.briefJava(LongRequest.class)),
+                    TwoHosts.config(rank, 2, rank).settings());
+            try (Child sender = start.apply(0);
+                    Child waiter = start.apply(1)) {
+                assertThat(sender.awaitSuccess().output()).isEqualTo("30000 sums\n");
+                assertThat(waiter.awaitSuccess().output()).isEqualTo("30000 sums\n");
+            }
         }
     }
 

@@ -99,6 +99,14 @@ public final class TwoHosts implements AutoCloseable {
         return join(List.of(nsenter, "--target", pidOf(host), "--user", "--preserve-credentials", "--net"), command);
     }
 
+    /** Limits what host 0 sends to 400 kbit/s. */
+    public void throttle() throws IOException, InterruptedException {
+        String qdisc = "qdisc add dev " + DEVICES.get(0) + " root tbf rate 400kbit burst 8k latency 200ms";
+        try (Child tc = Child.start(on(0, join(List.of(Needs.program("tc").toString()), List.of(qdisc.split(" ")))), Map.of())) {
+            tc.awaitSuccess();
+        }
+    }
+
     /** From now on packets between the hosts vanish, and no connection is told. */
     public void cut() throws IOException, InterruptedException {
         configure(1, "link set " + DEVICES.get(1) + " down");
