@@ -6,7 +6,6 @@ import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.store.Update;
 import io.github.horovod4j.training.UpdateRule;
 import java.util.Objects;
-import org.jspecify.annotations.Nullable;
 
 /** What a push does with its values. Immutable. */
 public final class Aggregator {
@@ -24,7 +23,7 @@ public final class Aggregator {
 
     static final Aggregator MEAN = new Aggregator(Update.of(Update.Kind.MEAN));
 
-    private final Update update;
+    final Update update;
 
     private Aggregator(Update update) {
         this.update = update;
@@ -56,10 +55,6 @@ public final class Aggregator {
                     "A function's name has 1 to " + Job.MAX_NAME_CHARS + " chars, not " + name.length() + ".");
         }
         return name;
-    }
-
-    static @Nullable Update updateOf(@Nullable Aggregator aggregator) {
-        return aggregator == null ? null : aggregator.update;
     }
 
     @Override

@@ -1,9 +1,8 @@
 package io.github.horovod4j.kvstore;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.store.CellSelection;
-import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
@@ -18,9 +17,6 @@ import org.jspecify.annotations.Nullable;
  * the rest of the batch is kept. If a batch fails, the call that sends the next one throws that, or else the flush.
  */
 public final class BufferedPusher implements AutoCloseable {
-    static final int MAX_BATCH_SIZE = 1 << 24;
-
-    private final Store store;
     private final Table table;
     private final Aggregator aggregator;
     private final long rowCount;
@@ -33,16 +29,15 @@ public final class BufferedPusher implements AutoCloseable {
     private int count;
     private boolean closed;
 
-    BufferedPusher(Store store, Table table, Aggregator aggregator, int batchSize) {
-        this.store = store;
+    BufferedPusher(Table table, Aggregator aggregator, int batchSize) {
         this.table = table;
         this.aggregator = aggregator;
-        rowCount = table.form().rows();
-        columnCount = table.form().elementsPerRow();
+        rowCount = table.layout.shape().rows();
+        columnCount = table.layout.shape().elementsPerRow();
         rows = new long[batchSize];
         columns = new long[batchSize];
-        values = Tensor.allocate(table.dataType(), batchSize);
-        sentValues = Tensor.allocate(table.dataType(), batchSize);
+        values = Table.zeros(table.dataType(), Shape.of(batchSize));
+        sentValues = Table.zeros(table.dataType(), Shape.of(batchSize));
     }
 
     /** Updates an element. In a vector the column is 0. */
@@ -70,8 +65,8 @@ public final class BufferedPusher implements AutoCloseable {
             throw new IllegalStateException("This pusher to " + table + " has been closed.");
         }
         try {
-            CellSelection.checkIndex("row", row, rowCount);
-            CellSelection.checkIndex("column", column, columnCount);
+            Cells.checkIndex("row", row, rowCount);
+            Cells.checkIndex("column", column, columnCount);
         } catch (IllegalArgumentException outside) {
             throw refusal(Words.reason(outside));
         }
@@ -80,7 +75,7 @@ public final class BufferedPusher implements AutoCloseable {
     }
 
     private OperationFailedException refusal(String why) {
-        return store.refusal(Store.pushTo(table.name()), why, null);
+        return table.store.refusal(table.pushName, why, null);
     }
 
     private void added() {
@@ -91,16 +86,16 @@ public final class BufferedPusher implements AutoCloseable {
 
     /** Starts this batch, and then waits for the one before, whose tensor the next will fill. */
     private void send() {
-        Cells cells = new Cells(CellSelection.listed(Arrays.copyOf(rows, count), Arrays.copyOf(columns, count)));
-        Tensor batch = values.slice(0, count);
+        int size = count;
         count = 0;
+        Cells cells = new Cells(0, 0, Arrays.copyOf(rows, size), Arrays.copyOf(columns, size));
         Completion before = sent;
-        sent = table.startPush(cells, batch, aggregator);
+        sent = table.startPush(cells, values.slice(0, size), aggregator, false, null);
         Tensor filled = values;
         values = sentValues;
         sentValues = filled;
         if (before != null) {
-            store.await(before);
+            table.store.await(before);
         }
     }
 
@@ -114,7 +109,7 @@ public final class BufferedPusher implements AutoCloseable {
             Completion last = sent;
             sent = null;
             if (last != null) {
-                store.await(last);
+                table.store.await(last);
             }
         }
     }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.kvstore;
 
+import static io.github.horovod4j.internal.store.Store.present;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Horovod;
@@ -9,16 +10,18 @@ import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.engine.Access;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
-import io.github.horovod4j.internal.store.StoreCheckpoints;
 import io.github.horovod4j.internal.store.StoreConfig;
-import io.github.horovod4j.internal.store.TableLayout;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Collections;
+import java.util.List;
+import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Named {@link Table}s, spread over the memory of some or all ranks, that any rank can push to and pull from at any
@@ -45,9 +48,13 @@ import java.util.function.Supplier;
  * <p>Thread-safe. A job may have several stores.
  */
 public final class KvStore implements AutoCloseable {
-    private final Store store;
+    final Store store;
     private final Mode mode;
     private final int serverCount;
+    private final Map<String, Table> tables = new ConcurrentSkipListMap<>();
+
+    /** Guarded by the store, as all calls are that ranks make together. */
+    private int lastTableNumber;
 
     private KvStore(Store store, Mode mode, int serverCount) {
         this.store = store;
@@ -70,7 +77,7 @@ public final class KvStore implements AutoCloseable {
             throw job.refuse(job.processSets().world().pipeline(Job.UNNAMED), Job.UNNAMED, why, null);
         }
         Store store = new Store(job, config, options.toString());
-        return new KvStore(store, options.mode(), config.servers().size());
+        return new KvStore(store, options.mode, config.servers().size());
     }
 
     /** Returns how pushes keep step. */
@@ -84,22 +91,49 @@ public final class KvStore implements AutoCloseable {
      * @param type {@code INT32}, {@code INT64}, {@code FLOAT32} or {@code FLOAT64}
      */
     public Table create(String name, DataType type, Partitioning partitioning, long... shape) {
-        return new Table(store, store.create(name, () -> layout(type, partitioning, shape), null));
+        return create(name, () -> layout(type, partitioning, shape), null);
     }
 
     /** Makes a table in ranges, with all ranks, of the values that the lowest of them gives. */
     public Table create(String name, Tensor initial) {
-        Supplier<TableLayout> form =
-                () -> layout(RemoteTable.present(initial, "values").dataType(), Partitioning.RANGE, initial.shape());
-        return new Table(store, store.create(name, form, initial));
+        return create(
+                name,
+                () -> layout(present(initial, "values").dataType(), Partitioning.RANGE, initial.shape()),
+                initial);
+    }
+
+    private Table create(String name, Supplier<TableLayout> layout, @Nullable Tensor initial) {
+        synchronized (store) {
+            Table table = store.checkCollectively("create(\"" + name + "\")", () -> {
+                if (present(name, "name").isEmpty() || name.length() > Job.MAX_NAME_CHARS) {
+                    throw new IllegalArgumentException("a name has 1 to " + Job.MAX_NAME_CHARS + " chars");
+                }
+                if (tables.containsKey(name)) {
+                    throw new IllegalArgumentException("the table exists. Use table(name), or destroy it first");
+                }
+                Table made = new Table(store, mode, lastTableNumber + 1, name, layout.get());
+                if (initial != null) {
+                    made.check(initial, made.layout.shape(), "values");
+                }
+                return made;
+            });
+            String call = "create(\"" + name + "\", " + table.layout + (initial == null ? ")" : ", with values)");
+            store.runOnLeader(call, () -> {
+                store.create(table.number, call, table.pushName, table.dataType(), table.layout::elementsOn);
+                if (initial != null) {
+                    table.overwrite("", Cells.all(), initial);
+                }
+                return Store.NO_RESULT;
+            });
+            lastTableNumber++;
+            tables.put(name, table);
+            return table;
+        }
     }
 
     private TableLayout layout(DataType type, Partitioning partitioning, long[] shape) {
-        return new TableLayout(
-                RemoteTable.present(type, "type"),
-                Shape.of(RemoteTable.present(shape, "shape")),
-                RemoteTable.present(partitioning, "partitioning") == Partitioning.CYCLIC,
-                serverCount);
+        boolean cyclic = present(partitioning, "partitioning") == Partitioning.CYCLIC;
+        return new TableLayout(present(type, "type"), Shape.of(present(shape, "shape")), cyclic, serverCount);
     }
 
     /**
@@ -108,12 +142,36 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException if there is none of that name
      */
     public Table table(String name) {
-        return new Table(store, store.table(name));
+        return store.check("a look-up of \"" + name + "\"", () -> find(name));
+    }
+
+    private Table find(String name) {
+        Table table = tables.get(present(name, "name"));
+        if (table == null) {
+            List<String> known = List.copyOf(tables.keySet());
+            String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest(name, known) + "\"";
+            throw new IllegalArgumentException("the store has no table \"" + name + "\"" + hint);
+        }
+        return table;
     }
 
     /** Removes a table and its optimizer state, with all ranks. The garbage collector frees the memory. */
     public void destroy(String name) {
-        store.destroy(name);
+        String call = "destroy(\"" + name + "\")";
+        synchronized (store) {
+            Table table = store.checkCollectively(call, () -> find(name));
+            table.setDestroyed(true);
+            try {
+                store.runOnLeader(call, () -> {
+                    store.destroy(table.number, call);
+                    return Store.NO_RESULT;
+                });
+            } catch (OperationFailedException mismatch) {
+                table.setDestroyed(false);
+                throw mismatch;
+            }
+            tables.remove(name);
+        }
     }
 
     /** Returns once every rank has called it, and all the pushes that they made before have been applied. */
@@ -129,7 +187,9 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException on every rank, if it cannot be written
      */
     public void save(CheckpointFolder folder, long step) {
-        new StoreCheckpoints(store).save(folder, step);
+        String call = "save(step " + step + ")";
+        store.checkCollectively(call, () -> present(folder, "folder"));
+        store.runOnLeader(call, () -> StoreCheckpoint.save(tables.values(), folder, step, call));
     }
 
     /**
@@ -140,7 +200,13 @@ public final class KvStore implements AutoCloseable {
      * @throws OperationFailedException on every rank, if it cannot be read or is of other tables
      */
     public OptionalLong load(CheckpointFolder folder) {
-        return new StoreCheckpoints(store).load(folder);
+        store.checkCollectively("load()", () -> present(folder, "folder"));
+        long step = store.runOnLeader(
+                "load()",
+                () -> folder.newest()
+                        .map(newest -> StoreCheckpoint.load(tables.values(), newest, "load()"))
+                        .orElse(Store.NO_RESULT));
+        return step == Store.NO_RESULT ? OptionalLong.empty() : OptionalLong.of(step);
     }
 
     /**
@@ -155,9 +221,5 @@ public final class KvStore implements AutoCloseable {
     @Override
     public void close() {
         store.close();
-    }
-
-    Store inside() {
-        return store;
     }
 }

@@ -1,11 +1,11 @@
 package io.github.horovod4j.kvstore;
 
+import static io.github.horovod4j.internal.store.Store.present;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.store.RemoteTable;
 import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.internal.training.RuleState;
 import io.github.horovod4j.tensor.Tensor;
@@ -17,6 +17,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.TreeMap;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,8 +43,6 @@ import org.jspecify.annotations.Nullable;
 public final class KvTrainer implements Stateful {
     private record Parameter(Table table, Tensor weights) {}
 
-    private static final String CREATE = "KvTrainer.create()";
-
     private final Store store;
     private final boolean onStore;
     private final Map<String, Parameter> parameters = new TreeMap<>();
@@ -68,14 +67,14 @@ public final class KvTrainer implements Stateful {
      * @throws OperationFailedException on every rank, where the table above says "refused", or if the ranks disagree
      */
     public static KvTrainer create(KvStore store, Map<String, Tensor> parameters, TrainerOptions options) {
-        Store inside = store.inside();
-        boolean onStore = inside.checkCollectively(CREATE, () -> {
-            RemoteTable.present(parameters, "parameters").forEach(KvTrainer::checkWeights);
-            return RemoteTable.present(options, "options").updatesOnStore(store.mode());
+        Store inside = store.store;
+        boolean onStore = inside.checkCollectively("KvTrainer.create()", () -> {
+            present(parameters, "parameters").forEach(KvTrainer::checkWeights);
+            return present(options, "options").updatesOnStore(store.mode());
         });
         Map<String, Tensor> sorted = new TreeMap<>(parameters);
         inside.barrier("KvTrainer.create(" + sorted.size() + " tensors, updateOnKvStore " + onStore + ")");
-        KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer(), sorted);
+        KvTrainer trainer = new KvTrainer(inside, onStore, options.optimizer, sorted);
         try {
             sorted.forEach(
                     (name, tensor) -> trainer.parameters.put(name, new Parameter(store.create(name, tensor), tensor)));
@@ -88,8 +87,8 @@ public final class KvTrainer implements Stateful {
     }
 
     private static void checkWeights(String name, Tensor tensor) {
-        RemoteTable.present(name, "name of some weights");
-        if (!RemoteTable.present(tensor, "weights \"" + name + "\"").dataType().isFloatingPoint()
+        present(name, "name of some weights");
+        if (!present(tensor, "weights \"" + name + "\"").dataType().isFloatingPoint()
                 || Storage.of(tensor).memory().isReadOnly()) {
             throw new IllegalArgumentException(
                     "the weights \"" + name + "\" are " + tensor + ", and must be floating-point and writable");
@@ -105,13 +104,11 @@ public final class KvTrainer implements Stateful {
     public synchronized void step(Map<String, Tensor> gradients) {
         store.check("a trainer's step", () -> checked(gradients));
         Aggregator aggregator = onStore ? Aggregator.optimizer(requireNonNull(optimizer)) : Aggregator.MEAN;
-        List<Completion> exchanges = new ArrayList<>();
-        parameters.forEach((name, parameter) -> {
+        exchange((name, parameter) -> {
             Tensor gradient = requireNonNull(gradients.get(name));
-            exchanges.add(parameter.table.startPushPull(
-                    Cells.all(), gradient, aggregator, onStore ? parameter.weights : gradient));
+            return parameter.table.startPush(
+                    Cells.all(), gradient, aggregator, true, onStore ? parameter.weights : gradient);
         });
-        exchanges.forEach(store::await);
         if (ruleState != null) {
             UpdateRule rule = requireNonNull(optimizer);
             long step = ruleState.nextStep();
@@ -121,14 +118,20 @@ public final class KvTrainer implements Stateful {
     }
 
     private Map<String, Tensor> checked(Map<String, Tensor> gradients) {
-        if (!RemoteTable.present(gradients, "gradients").keySet().equals(parameters.keySet())) {
+        if (!present(gradients, "gradients").keySet().equals(parameters.keySet())) {
             throw new IllegalArgumentException(
                     "it has gradients for " + gradients.keySet() + ", and the weights are " + parameters.keySet());
         }
-        parameters.forEach((name, parameter) -> parameter.table.checkPushPull(
-                gradients.get(name),
-                onStore ? parameter.weights : gradients.get(name),
-                "gradient of \"" + name + "\""));
+        parameters.forEach((name, parameter) -> {
+            Tensor gradient = gradients.get(name);
+            Table table = parameter.table;
+            table.checkNotDestroyed(table.pushName);
+            table.checkPushPull(
+                    gradient,
+                    onStore ? parameter.weights : gradient,
+                    table.layout.shape(),
+                    "gradient of \"" + name + "\"");
+        });
         return gradients;
     }
 
@@ -143,10 +146,17 @@ public final class KvTrainer implements Stateful {
     }
 
     private void pullAll() {
-        parameters.values().stream()
-                .map(parameter -> parameter.table.startPull(Cells.all(), parameter.weights))
-                .toList()
-                .forEach(store::await);
+        exchange((name, parameter) -> parameter.table.startPull(Cells.all(), parameter.weights));
+    }
+
+    /** Makes a call for each parameter. Whatever is thrown, those that have started let go of their tensors first. */
+    private void exchange(BiFunction<String, Parameter, Completion> start) {
+        List<Completion> calls = new ArrayList<>(parameters.size());
+        try {
+            parameters.forEach((name, parameter) -> calls.add(start.apply(name, parameter)));
+        } finally {
+            calls.forEach(store::await);
+        }
     }
 
     /**

@@ -1,7 +1,6 @@
 package io.github.horovod4j.kvstore;
 
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.store.Store;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
@@ -11,7 +10,6 @@ import java.util.stream.LongStream;
 final class RowIterator implements Iterator<Tensor> {
     private record Batch(long from, Tensor rows, Completion pull) {}
 
-    private final Store store;
     private final Table table;
     private final int batchSize;
     private final long rowCount;
@@ -20,11 +18,10 @@ final class RowIterator implements Iterator<Tensor> {
     private Batch ahead;
     private long nextRow;
 
-    RowIterator(Store store, Table table, int batchSize) {
-        this.store = store;
+    RowIterator(Table table, int batchSize) {
         this.table = table;
         this.batchSize = batchSize;
-        rowCount = table.form().rows();
+        rowCount = table.layout.shape().rows();
         rowShape = LongStream.of(table.shape()).skip(1).toArray();
         ahead = pull(0);
         current = ahead;
@@ -49,7 +46,7 @@ final class RowIterator implements Iterator<Tensor> {
         }
         if (nextRow == ahead.from) {
             Batch after = pull(nextRow + batchSize);
-            store.await(ahead.pull);
+            table.store.await(ahead.pull);
             current = ahead;
             ahead = after;
         }

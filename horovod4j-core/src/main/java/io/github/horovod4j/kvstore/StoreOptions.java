@@ -3,12 +3,11 @@ package io.github.horovod4j.kvstore;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.store.StoreConfig;
-import io.github.horovod4j.internal.store.StoreConfig.Consistency;
-import io.github.horovod4j.internal.store.StoreConfig.Functions;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.function.DoubleBinaryOperator;
 import java.util.function.LongBinaryOperator;
 import java.util.stream.IntStream;
@@ -19,21 +18,29 @@ import java.util.stream.IntStream;
  * <p>Immutable: each {@code with} method returns a changed copy, or throws {@link IllegalArgumentException}.
  */
 public final class StoreOptions {
-    private final Mode mode;
+    final Mode mode;
     private final int staleness;
     private final List<Integer> servers;
-    private final Functions functions;
+    private final Map<String, DoubleBinaryOperator> real;
+    private final Map<String, LongBinaryOperator> integer;
 
-    private StoreOptions(Mode mode, int staleness, List<Integer> servers, Functions functions) {
+    private StoreOptions(
+            Mode mode,
+            int staleness,
+            List<Integer> servers,
+            Map<String, DoubleBinaryOperator> real,
+            Map<String, LongBinaryOperator> integer) {
         this.mode = mode;
         this.staleness = staleness;
         this.servers = servers;
-        this.functions = functions;
+        this.real = real;
+        this.integer = integer;
     }
 
     /** Returns options in which every rank serves. Bounded staleness starts with a bound of 1. */
     public static StoreOptions of(Mode mode) {
-        return new StoreOptions(requireNonNull(mode, "mode"), 1, List.of(), new Functions(Map.of(), Map.of()));
+        return new StoreOptions(
+                requireNonNull(mode, "mode"), mode == Mode.BOUNDED_STALENESS ? 1 : 0, List.of(), Map.of(), Map.of());
     }
 
     /** Lets a rank get this many pushes ahead of the slowest, in the mode {@link Mode#BOUNDED_STALENESS}. */
@@ -44,7 +51,7 @@ public final class StoreOptions {
         if (pushes < 0) {
             throw new IllegalArgumentException("The staleness is " + pushes + ", and must be at least 0.");
         }
-        return new StoreOptions(mode, pushes, servers, functions);
+        return new StoreOptions(mode, pushes, servers, real, integer);
     }
 
     /** Keeps the data on these ranks alone. They may also push and pull, or just close the store at once. */
@@ -54,7 +61,7 @@ public final class StoreOptions {
             throw new IllegalArgumentException(
                     "The servers are " + Arrays.toString(ranks) + ", and must be one or more different ranks.");
         }
-        return new StoreOptions(mode, staleness, sorted, functions);
+        return new StoreOptions(mode, staleness, sorted, real, integer);
     }
 
     /**
@@ -63,14 +70,12 @@ public final class StoreOptions {
      * tables at once, and must not call the store.
      */
     public StoreOptions withRealFunction(String name, DoubleBinaryOperator function) {
-        return new StoreOptions(
-                mode, staleness, servers, new Functions(with(functions.real(), name, function), functions.integer()));
+        return new StoreOptions(mode, staleness, servers, with(real, name, function), integer);
     }
 
     /** Registers a function as {@link #withRealFunction} does, for integer tables. Its result is cast to the type. */
     public StoreOptions withIntegerFunction(String name, LongBinaryOperator function) {
-        return new StoreOptions(
-                mode, staleness, servers, new Functions(functions.real(), with(functions.integer(), name, function)));
+        return new StoreOptions(mode, staleness, servers, real, with(integer, name, function));
     }
 
     private static <T> Map<String, T> with(Map<String, T> known, String name, T function) {
@@ -79,20 +84,11 @@ public final class StoreOptions {
         return Map.copyOf(more);
     }
 
-    Mode mode() {
-        return mode;
-    }
-
     StoreConfig config(int size) {
-        return new StoreConfig(
-                servers.isEmpty() ? IntStream.range(0, size).boxed().toList() : servers,
-                switch (mode) {
-                    case SYNCHRONOUS -> Consistency.SYNCHRONOUS;
-                    case ASYNCHRONOUS -> Consistency.ASYNCHRONOUS;
-                    case BOUNDED_STALENESS -> Consistency.BOUNDED_STALENESS;
-                },
-                staleness,
-                functions);
+        List<Integer> ranks =
+                servers.isEmpty() ? IntStream.range(0, size).boxed().toList() : servers;
+        OptionalInt bound = mode == Mode.ASYNCHRONOUS ? OptionalInt.empty() : OptionalInt.of(staleness);
+        return new StoreConfig(ranks, mode == Mode.SYNCHRONOUS, bound, real, integer);
     }
 
     /** Describes what all ranks must agree on. */

@@ -1,13 +1,16 @@
 package io.github.horovod4j.kvstore;
 
+import static io.github.horovod4j.internal.store.Store.present;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.store.RemoteTable;
+import io.github.horovod4j.internal.store.PushPull;
 import io.github.horovod4j.internal.store.Store;
+import io.github.horovod4j.internal.store.Update;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Iterator;
@@ -32,37 +35,58 @@ import org.jspecify.annotations.Nullable;
  * with a {@link JobFailedException} that names it. Interrupting a blocking call aborts the job.
  */
 public final class Table {
-    private final Store store;
-    private final RemoteTable table;
+    /** A new tensor up to this size lies on the heap, where it costs little to make and to free. */
+    private static final int MAX_HEAP_ELEMENTS = 1 << 20;
 
-    Table(Store store, RemoteTable table) {
+    private static final int MAX_BATCH_SIZE = 1 << 24;
+
+    final Store store;
+    final int number;
+    final TableLayout layout;
+    final String pushName;
+    private final String pullName;
+    private final String name;
+    private final Mode mode;
+
+    /** Held while a call starts, so that calls reach the servers in the order of their rounds. */
+    private final Object turn = new Object();
+
+    private long pushCount;
+    private boolean destroyed;
+
+    Table(Store store, Mode mode, int number, String name, TableLayout layout) {
         this.store = store;
-        this.table = table;
+        this.mode = mode;
+        this.number = number;
+        this.name = name;
+        this.layout = layout;
+        pushName = "a push to \"" + name + "\"";
+        pullName = "a pull from \"" + name + "\"";
     }
 
     /** Returns its name in the store. */
     public String name() {
-        return table.name();
+        return name;
     }
 
     /** Returns the type of its elements. */
     public DataType dataType() {
-        return table.layout().type();
+        return layout.type();
     }
 
     /** Returns a copy of its dimensions. */
     public long[] shape() {
-        return table.layout().shape().toArray();
+        return layout.shape().toArray();
     }
 
     /** Combines values into cells, and returns once that is done and the {@link Mode} lets this rank go on. */
     public void push(Cells cells, Tensor values, Aggregator aggregator) {
-        store.await(startPush(cells, values, aggregator));
+        store.await(startPush(cells, values, aggregator, false, null));
     }
 
     /** Starts {@code push}. */
     public CompletableFuture<@Nullable Void> pushAsync(Cells cells, Tensor values, Aggregator aggregator) {
-        return store.<@Nullable Void>future(startPush(cells, values, aggregator), () -> null);
+        return store.<@Nullable Void>future(startPush(cells, values, aggregator, false, null), () -> null);
     }
 
     /** Returns the cells' values, as a new tensor. */
@@ -92,19 +116,19 @@ public final class Table {
      * before any other push can change it.
      */
     public Tensor pushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
-        store.await(startPushPull(cells, values, aggregator, into));
+        store.await(startPush(cells, values, aggregator, true, into));
         return into;
     }
 
     /** Starts {@code pushPull}. */
     public CompletableFuture<Tensor> pushPullAsync(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
-        return store.future(startPushPull(cells, values, aggregator, into), () -> into);
+        return store.future(startPush(cells, values, aggregator, true, into), () -> into);
     }
 
     /** Returns a pusher that gathers single elements, and pushes them {@code batchSize} at a time. */
     public BufferedPusher pusher(Aggregator aggregator, int batchSize) {
-        checkBatch(Store.pushTo(name()), batchSize);
-        return new BufferedPusher(store, this, requireNonNull(aggregator, "aggregator"), batchSize);
+        checkBatch(pushName, batchSize);
+        return new BufferedPusher(this, requireNonNull(aggregator, "aggregator"), batchSize);
     }
 
     /**
@@ -112,45 +136,140 @@ public final class Table {
      * time, one batch ahead of the reader. The iterator is for one thread, and need not be read to its end.
      */
     public Iterator<Tensor> rows(int batchSize) {
-        checkBatch(Store.pullFrom(name()), batchSize);
-        return new RowIterator(store, this, batchSize);
+        checkBatch(pullName, batchSize);
+        return new RowIterator(this, batchSize);
     }
 
     private void checkBatch(String description, int batchSize) {
-        if (batchSize < 1 || batchSize > BufferedPusher.MAX_BATCH_SIZE) {
+        if (batchSize < 1 || batchSize > MAX_BATCH_SIZE) {
             throw store.refusal(
-                    description,
-                    "the batch size is " + batchSize + ", and must be from 1 to " + BufferedPusher.MAX_BATCH_SIZE,
-                    null);
+                    description, "the batch size is " + batchSize + ", and must be from 1 to " + MAX_BATCH_SIZE, null);
         }
     }
 
-    Shape form() {
-        return table.layout().shape();
-    }
-
-    void checkPushPull(@Nullable Tensor values, @Nullable Tensor into, String role) {
-        table.checkPushPull(values, into, form(), role);
-    }
-
+    /** Returns a new tensor for the cells' values. */
     Tensor blank(Cells cells) {
-        return table.blank(Cells.selectionOf(cells));
+        return zeros(dataType(), store.check(pullName, () -> shapeOf(cells)));
     }
 
-    Completion startPush(Cells cells, Tensor values, Aggregator aggregator) {
-        return table.push(Cells.selectionOf(cells), values, Aggregator.updateOf(aggregator), false, null);
+    static Tensor zeros(DataType type, Shape shape) {
+        if (shape.elementCount() > MAX_HEAP_ELEMENTS) {
+            return Tensor.allocate(type, shape.toArray());
+        }
+        int count = (int) shape.elementCount();
+        return switch (type) {
+            case INT32 -> Tensor.wrap(new int[count], shape.toArray());
+            case INT64 -> Tensor.wrap(new long[count], shape.toArray());
+            case FLOAT32 -> Tensor.wrap(new float[count], shape.toArray());
+            default -> Tensor.wrap(new double[count], shape.toArray());
+        };
     }
 
     Completion startPull(Cells cells, Tensor into) {
-        return table.pull(Cells.selectionOf(cells), into);
+        store.check(pullName, () -> checkTarget(into, shapeOf(cells)));
+        PushPull.Arguments pull = pullOf("", cells, into);
+        store.awaitRoom();
+        synchronized (turn) {
+            checkNotDestroyed(pullName);
+            return store.transfer(number, pullName, pull);
+        }
     }
 
-    Completion startPushPull(Cells cells, Tensor values, Aggregator aggregator, Tensor into) {
-        return table.push(Cells.selectionOf(cells), values, Aggregator.updateOf(aggregator), true, into);
+    /** Starts a push, which is followed by a pull of the same cells if it {@code pulls}. */
+    Completion startPush(Cells cells, Tensor values, Aggregator aggregator, boolean pulls, @Nullable Tensor into) {
+        Update update = store.check(pushName, () -> {
+            if (pulls) {
+                checkPushPull(values, into, shapeOf(cells), "values");
+            } else {
+                check(values, shapeOf(cells), "values");
+            }
+            if (present(aggregator, "aggregator").update.isGradient()
+                    && !dataType().isFloatingPoint()) {
+                throw new IllegalArgumentException("an optimizer needs a floating-point table, not " + dataType());
+            }
+            return aggregator.update;
+        });
+        // If nothing must come between them, each packet's response brings its cells back while they are in the cache.
+        boolean fused = mode == Mode.ASYNCHRONOUS && update.kind() != Update.Kind.FUNCTION && !cells.mayRepeat();
+        Cells.Merged pushed = update.isGradient()
+                ? cells.merge(values, layout.shape().elementsPerRow())
+                : new Cells.Merged(cells, values);
+        PushPull.Arguments push = new PushPull.Arguments(
+                pushed.cells().slicesIn(layout), "", update, pushed.values(), fused ? into : null);
+        PushPull.Arguments pull = into == null || fused ? null : pullOf("", cells, into);
+        store.awaitRoom();
+        synchronized (turn) {
+            checkNotDestroyed(pushName);
+            Completion call = store.push(number, pushName, pushCount + 1, push, pull);
+            pushCount++;
+            return call;
+        }
+    }
+
+    private PushPull.Arguments pullOf(String slot, Cells cells, Tensor into) {
+        return new PushPull.Arguments(cells.slicesIn(layout), slot, Update.of(Update.Kind.NONE), null, into);
+    }
+
+    /** Reads cells of a slot, or with the empty name of the values, for the leader of a call of all ranks. */
+    void read(String slot, Cells cells, Tensor into) {
+        store.await(store.transfer(number, pullName, pullOf(slot, cells, into)));
+    }
+
+    /** Overwrites what {@link #read} reads, outside the rounds. */
+    void overwrite(String slot, Cells cells, Tensor values) {
+        Update replace = Aggregator.REPLACE.update;
+        store.await(store.transfer(
+                number, pushName, new PushPull.Arguments(cells.slicesIn(layout), slot, replace, values, null)));
+    }
+
+    void setDestroyed(boolean isDestroyed) {
+        synchronized (turn) {
+            destroyed = isDestroyed;
+        }
+    }
+
+    void checkNotDestroyed(String description) {
+        synchronized (turn) {
+            if (destroyed) {
+                throw store.refusal(description, "the table has been destroyed", null);
+            }
+        }
+    }
+
+    private Shape shapeOf(Cells cells) {
+        return present(cells, "cells").shapeIn(layout.shape());
+    }
+
+    /** Throws {@link IllegalArgumentException} unless the tensors suit a push and pull of cells of that shape. */
+    void checkPushPull(@Nullable Tensor values, @Nullable Tensor into, Shape shape, String role) {
+        Storage source = check(values, shape, role);
+        Storage target = checkTarget(into, shape);
+        if (source.overlaps(target) && !source.coincides(target)) {
+            throw new IllegalArgumentException("the values and the target partly overlap");
+        }
+    }
+
+    private Storage checkTarget(@Nullable Tensor into, Shape shape) {
+        Storage target = check(into, shape, "target");
+        if (target.memory().isReadOnly()) {
+            throw new IllegalArgumentException("the target is read-only");
+        }
+        return target;
+    }
+
+    /** A tensor may have the cells' shape, or be flat. */
+    Storage check(@Nullable Tensor tensor, Shape shape, String role) {
+        Tensor given = present(tensor, role);
+        Storage storage = Storage.of(given);
+        boolean fits = storage.shape().equals(shape) || storage.shape().equals(Shape.of(shape.elementCount()));
+        if (given.dataType() != dataType() || !fits) {
+            throw new IllegalArgumentException("the " + role + " must be " + dataType() + shape + ", not " + given);
+        }
+        return storage;
     }
 
     @Override
     public String toString() {
-        return "Table[\"" + name() + "\", " + table.layout() + "]";
+        return "Table[\"" + name() + "\", " + layout + "]";
     }
 }

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 public final class TrainerOptions {
     private static final TrainerOptions DEFAULTS = new TrainerOptions(null, null);
 
-    private final @Nullable UpdateRule optimizer;
+    final @Nullable UpdateRule optimizer;
     private final @Nullable Boolean updateOnKvStore;
 
     private TrainerOptions(@Nullable UpdateRule optimizer, @Nullable Boolean updateOnKvStore) {
@@ -31,11 +31,6 @@ public final class TrainerOptions {
     /** Runs the update on the servers if true, and on every worker if false. {@link KvTrainer} has the table. */
     public TrainerOptions withUpdateOnKvStore(boolean onStore) {
         return new TrainerOptions(optimizer, onStore);
-    }
-
-    @Nullable
-    UpdateRule optimizer() {
-        return optimizer;
     }
 
     /** Decides where the update runs, or throws {@link IllegalArgumentException} with the reason and the remedy. */

@@ -7,39 +7,43 @@ import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.health.StallInspector;
 import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.op.Completion;
-import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
 /**
  * What a {@link Service} gets from the engine: two lanes of pipes, and calls that end if the job does.
  *
  * <p>Each pair of client and server has a pipe of its own, with requests one way and responses the other. So an answer
- * never queues behind a requests, and two ranks that serve each other cannot jam.
+ * never queues behind a request, and two ranks that serve each other cannot jam.
  */
 public final class Port {
-
     /** Small enough that what a rank sends to itself stays in the cache. */
     private static final PipeShape OWN_PIPE = new PipeShape(2, 128 * 1024);
 
     private record Opened(int peer, Pipe pipe) {}
 
+    final String name;
+    volatile List<Service> services = List.of();
+
     private final Job job;
     private final Engine engine;
     private final RankContext context;
     private final ProcessSetState set;
-    private final String name;
     private final StallInspector stalls;
-    private final Set<Completion> pending = ConcurrentHashMap.newKeySet();
     private final List<Opened> opened = new ArrayList<>();
     private @Nullable ByteBuffer ownRegion;
+    private volatile boolean needsPeers = true;
+
+    /** The oldest first. It guards itself. */
+    private final Set<Completion> pending = new LinkedHashSet<>();
 
     /** The {@code set} has no ranks, and only holds the lanes. */
     Port(Job job, Engine engine, ProcessSetState set, String name) {
@@ -51,44 +55,54 @@ public final class Port {
         stalls = new StallInspector(engine.world.ranks(), true, context.settings());
     }
 
-    /** Has the engine step the service from now on. */
-    public void start(Service service) {
-        engine.services.add(this, service);
-        wake();
-    }
-
-    public boolean isRunning() {
-        return engine.end() == null;
-    }
-
-    /** Has the service stepped soon. Any thread may call this. */
-    public void wake() {
+    /** Has the engine step these from now on. */
+    public void start(List<Service> stepped) {
+        services = stepped;
+        engine.services.ports.add(this);
         job.runNow();
     }
 
-    /** Returns a call to {@link EngineThreads#await}, and throws if the job has ended. Any thread may call this. */
-    public Completion begin(String description) {
-        Completion call = new Completion(Words.ownName(description));
-        // Added before the check: if the job ends after it, the call is failed with the others.
-        pending.add(call);
-        try {
-            job.checkRunning();
-        } catch (JobFailedException failure) {
-            pending.remove(call);
-            throw failure;
-        } catch (IllegalStateException closed) {
-            pending.remove(call);
-            throw new IllegalStateException(
-                    "On rank " + context.rank() + ", " + name + " has outlived its job, which was closed or replaced by"
-                            + " an elastic reset. Open a new one.",
-                    closed);
+    /** Hands a call to a service, which must {@link #end} it. If this throws, as when the job has ended, none has it. */
+    public void begin(Completion call, Runnable handOver) {
+        // If the job ends after the check, the lock lets the call be failed with the others.
+        synchronized (pending) {
+            try {
+                job.checkRunning();
+                pending.add(call);
+                handOver.run();
+            } catch (IllegalStateException closed) {
+                throw new IllegalStateException(
+                        "On rank " + context.rank() + ", " + name + " has outlived its job, which was closed or "
+                                + "replaced by an elastic reset. Open a new one.",
+                        closed);
+            } catch (OutOfMemoryError noRoom) {
+                pending.remove(call);
+                throw noRoom;
+            }
         }
-        return call;
+        job.runNow();
     }
 
     public void end(Completion call, @Nullable OperationFailedException failure) {
-        pending.remove(call);
         call.end(failure);
+        synchronized (pending) {
+            pending.remove(call);
+        }
+    }
+
+    public List<Completion> pending() {
+        synchronized (pending) {
+            return List.copyOf(pending);
+        }
+    }
+
+    /** Returns the oldest pending call, if there are so many. */
+    public Optional<Completion> oldestOfAtLeast(int count) {
+        synchronized (pending) {
+            return pending.size() < count
+                    ? Optional.empty()
+                    : Optional.of(pending.iterator().next());
+        }
     }
 
     /** Opens the pipe on which this rank asks {@code server}. */
@@ -126,25 +140,40 @@ public final class Port {
         return context.heartbeats().lastProgressNanos();
     }
 
-    /** Waits until all ranks close it, and gives the lanes back. Every request must have had its response by then. */
-    public void close() {
-        job.agree("the closing of " + name);
-        engine.services.remove(this);
-        job.processSets().forget(set);
-    }
-
-    String name() {
-        return name;
-    }
-
-    void checkPeers(long nowNanos) {
-        if (!context.heartbeats().departed().isEmpty()) {
-            throw JobFailure.leftWhileOpen(context.heartbeats().departed().get(0), name);
+    /**
+     * Unless the job has ended, runs {@code finish}, waits until all ranks close, and gives the lanes back. Every
+     * request must have had its response when that returns. Either way, this lets go of the services' memory.
+     */
+    public void close(Runnable finish) {
+        try {
+            if (engine.end() == null) {
+                finish.run();
+                needsPeers = false;
+                job.agree("the closing of " + name);
+                engine.services.ports.remove(this);
+                job.processSets().forget(set);
+                services = List.of();
+            }
+        } catch (Error fault) {
+            // The others would wait for this rank to finish.
+            job.abort(fault);
+            throw fault;
+        } finally {
+            services = engine.end() == null ? services : List.of();
         }
-        opened.forEach(each -> context.heartbeats().checkPipe(each.peer, each.pipe, nowNanos));
+    }
+
+    void tick(long nowNanos) {
+        if (needsPeers) {
+            if (!context.heartbeats().departed().isEmpty()) {
+                throw JobFailure.leftWhileOpen(context.heartbeats().departed().get(0), name);
+            }
+            opened.forEach(each -> context.heartbeats().checkPipe(each.peer, each.pipe, nowNanos));
+        }
+        services.forEach(service -> service.tick(nowNanos));
     }
 
     void failPending(JobFailedException failure) {
-        pending.forEach(call -> call.end(failure));
+        pending().forEach(call -> call.end(failure));
     }
 }

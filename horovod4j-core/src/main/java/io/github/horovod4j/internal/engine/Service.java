@@ -9,11 +9,10 @@ public interface Service {
     boolean step(long nowNanos);
 
     /** Checks deadlines, a few times a second. */
-    void tick(long nowNanos);
+    default void tick(long nowNanos) {}
 
     /** Tells whether something is under way that will end with no further call from any rank. */
-    boolean hasDataToMove();
-
-    /** Tells whether it is too early for another rank to leave the job. */
-    boolean needsPeers();
+    default boolean hasDataToMove() {
+        return false;
+    }
 }

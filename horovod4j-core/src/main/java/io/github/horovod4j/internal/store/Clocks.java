@@ -8,8 +8,8 @@ import io.github.horovod4j.internal.text.Words;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /**
  * How far each rank has got, and who waits for the rest. A rank that has finished is past every time.
@@ -20,13 +20,15 @@ import java.util.stream.Stream;
 final class Clocks {
     private record Waiter(ClientPipe client, long id, long awaited, long sinceNanos) {}
 
+    private final String pushName;
     private final long[] times;
     private final BitSet finished;
     private final boolean inRankOrder;
     private final List<Waiter> waiters = new ArrayList<>();
 
     /** If {@code inRankOrder}, a rank that waits for an odd time also waits until lower ranks are past it. */
-    Clocks(int size, BitSet finished, boolean inRankOrder) {
+    Clocks(String pushName, int size, BitSet finished, boolean inRankOrder) {
+        this.pushName = pushName;
         times = new long[size];
         this.finished = finished;
         this.inRankOrder = inRankOrder;
@@ -66,16 +68,13 @@ final class Clocks {
                         < waiter.awaited + (inRankOrder && rank < waiter.client.rank ? waiter.awaited % 2 : 0));
     }
 
-    /** Describes the longest wait, if there is one. */
-    Stream<Wait> longestWait(String name) {
-        return waiters.stream().limit(1).map(waiter -> waitFor(late(waiter), name, waiter.sinceNanos));
+    Optional<Wait> longestWait() {
+        return waiters.stream().findFirst().map(waiter -> waitFor(late(waiter), pushName, waiter.sinceNanos));
     }
 
     static Wait waitFor(IntStream ranks, String name, long sinceNanos) {
-        return new Wait(
-                Words.ownName(name),
-                false,
-                sinceNanos,
-                ranks.mapToObj(rank -> new Tree.Subtree(rank, rank + 1)).toList());
+        List<Tree.Subtree> missing =
+                ranks.mapToObj(rank -> new Tree.Subtree(rank, rank + 1)).toList();
+        return new Wait(Words.ownName(name), false, sinceNanos, missing);
     }
 }

@@ -1,98 +1,105 @@
 package io.github.horovod4j.internal.store;
 
 import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
+import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.kernel.Types;
-import io.github.horovod4j.internal.memory.BufferMemory;
-import io.github.horovod4j.internal.memory.Carrier;
-import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.store.CellSelection.Slice;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
-import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
+import java.util.List;
+import java.util.function.LongUnaryOperator;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** Moves one slice, a packet at a time, straight between the caller's tensors and the pipe. */
-final class PushPull extends Rpc {
+/** Moves one server's slice, a packet at a time, straight between the caller's tensors and the pipe. */
+public final class PushPull extends Rpc {
     /**
-     * What all the slices of a call have in common.
+     * One server's part of a call, as runs of equal length.
      *
+     * @param inTensor where each run starts in the caller's tensor
+     * @param inShard where it starts in the server's memory
+     */
+    public record Slice(long runCount, long runLength, LongUnaryOperator inTensor, LongUnaryOperator inShard) {
+        boolean isEmpty() {
+            return runCount == 0 || runLength == 0;
+        }
+    }
+
+    /**
+     * A push, a pull, or both at once.
+     *
+     * @param slices one for each server
+     * @param slot the optimizer's slot that is meant, or empty for the table's values
      * @param pushed the values to send, unless the update is none
      * @param pulled where the cells' values go, if they are wanted
      */
-    record Arguments(
-            Update update,
+    public record Arguments(
+            List<Slice> slices,
             String slot,
+            Update update,
             @Nullable Tensor pushed,
-            @Nullable Tensor pulled) {}
-
-    /** A packet's part of the slice. A run too long for a packet is split, and starts {@code within} its whole. */
-    private record Extent(long firstRun, long within, int runCount, int runLength) {}
+            @Nullable Tensor pulled) {
+        List<Rpc> rpcs() {
+            return IntStream.range(0, slices.size())
+                    .filter(server -> update.isGradient() || !slices.get(server).isEmpty())
+                    .<Rpc>mapToObj(server -> new PushPull(server, this))
+                    .toList();
+        }
+    }
 
     private final Slice slice;
     private final Arguments arguments;
-    private final Carrier carrier;
-    private final Deque<Extent> awaitingResponse = new ArrayDeque<>();
+    private final Deque<Runs> awaitingResponse = new ArrayDeque<>();
     private long nextRun;
+
+    /** Where the next packet starts in its run, if that is too long for one. */
     private long nextWithin;
+
     private boolean allSent;
 
-    PushPull(int server, Slice slice, Arguments arguments, DataType type) {
-        super(server, Type.PUSH_PULL);
-        this.slice = slice;
+    private PushPull(int server, Arguments arguments) {
+        super(server, Type.PUSH_PULL, none -> {});
         this.arguments = arguments;
-        carrier = Types.carrier(type);
+        slice = arguments.slices.get(server);
     }
 
     @Override
     boolean writeRequest(WireWriter header, ByteBuffer packet) {
-        boolean first = nextRun == 0 && nextWithin == 0;
-        Extent extent = nextExtent(packet.remaining() - Header.MAX_BYTES);
-        allSent = slice.isEmpty() || nextRun == slice.runCount();
-        new Header(
-                        arguments.update,
-                        arguments.slot,
-                        arguments.pulled != null,
-                        first,
-                        allSent,
-                        extent.runCount,
-                        extent.runLength)
+        long firstRun = nextRun;
+        long within = nextWithin;
+        Runs runs = slice.isEmpty() ? new Runs(new long[0], 0) : takeRuns(packet.remaining() - Header.MAX_BYTES);
+        allSent = slice.isEmpty() || nextRun == slice.runCount;
+        int runCount = runs.starts().length;
+        new Header(arguments.update, arguments.slot, arguments.pulled != null, allSent, runCount, runs.length())
                 .write(header);
         Header.align(packet.put(header.array(), 0, header.lengthBytes()));
-        for (int run = 0; run < extent.runCount; run++) {
-            packet.putLong(slice.inShard().applyAsLong(extent.firstRun + run) + extent.within);
+        for (int run = 0; run < runCount; run++) {
+            packet.putLong(slice.inShard.applyAsLong(firstRun + run) + within);
+            runs.starts()[run] = slice.inTensor.applyAsLong(firstRun + run) + within;
         }
         if (arguments.pushed != null) {
-            Memory source = Storage.of(arguments.pushed).memory();
-            BufferMemory values = BufferMemory.of(packet, carrier);
-            for (int run = 0; run < extent.runCount; run++) {
-                ElementRuns.read(source, inTensor(extent, run), values, run * extent.runLength, extent.runLength);
-            }
-            packet.position(packet.position() + valueBytes(extent));
+            runs.gather(arguments.pushed, packet);
         }
         if (arguments.pulled != null) {
-            awaitingResponse.add(extent);
+            awaitingResponse.add(runs);
         }
         return allSent;
     }
 
-    private Extent nextExtent(int roomBytes) {
-        if (slice.isEmpty()) {
-            return new Extent(0, 0, 0, 0);
-        }
-        long wholeRuns = roomBytes / (Long.BYTES + slice.runLength() * carrier.bytes());
-        long runCount = Math.max(1, Math.min(wholeRuns, slice.runCount() - nextRun));
-        long runLength = Math.min(slice.runLength() - nextWithin, (roomBytes - Long.BYTES) / carrier.bytes());
-        Extent extent = new Extent(nextRun, nextWithin, (int) runCount, (int) runLength);
-        nextWithin = (nextWithin + runLength) % slice.runLength();
+    /** Moves past as many runs as fit, or a part of one. Their starts are yet to be filled in. */
+    private Runs takeRuns(int roomBytes) {
+        Tensor either = arguments.pushed != null ? arguments.pushed : requireNonNull(arguments.pulled);
+        int elementBytes = either.dataType().bytes();
+        long wholeRuns = roomBytes / (Long.BYTES + slice.runLength * elementBytes);
+        long runCount = Math.max(1, Math.min(wholeRuns, slice.runCount - nextRun));
+        long runLength = Math.min(slice.runLength - nextWithin, (roomBytes - Long.BYTES) / elementBytes);
+        nextWithin = (nextWithin + runLength) % slice.runLength;
         nextRun += nextWithin == 0 ? runCount : 0;
-        return extent;
+        return new Runs(new long[(int) runCount], (int) runLength);
     }
 
     @Override
@@ -101,49 +108,30 @@ final class PushPull extends Rpc {
             return true;
         }
         require(!awaitingResponse.isEmpty(), "it responds to a packet that was not sent");
-        Extent extent = awaitingResponse.remove();
-        require(Header.align(packet).remaining() == valueBytes(extent), "it has other cells than were asked for");
-        Memory target = Storage.of(arguments.pulled).memory();
-        BufferMemory values = BufferMemory.of(packet, carrier);
-        for (int run = 0; run < extent.runCount; run++) {
-            ElementRuns.write(target, inTensor(extent, run), values, run * extent.runLength, extent.runLength);
-        }
+        Runs runs = awaitingResponse.remove();
+        require(
+                Header.align(packet).remaining() == runs.bytesOf(arguments.pulled),
+                "it has other cells than asked for");
+        runs.scatter(packet, arguments.pulled);
         return allSent && awaitingResponse.isEmpty();
-    }
-
-    private long inTensor(Extent extent, int run) {
-        return slice.inTensor().applyAsLong(extent.firstRun + run) + extent.within;
-    }
-
-    private int valueBytes(Extent extent) {
-        return extent.runCount * extent.runLength * carrier.bytes();
     }
 
     /**
      * Starts each packet of a request. There follow, aligned, where each run starts in the shard, and then any pushed
-     * values. The server responds to the last packet, and to each that pulls.
-     *
-     * @param slot the optimizer's slot that is meant, or empty for the table's values
-     * @param pulls whether the response holds the cells' values, after the update
+     * values. The server responds to the last packet, and to each that pulls, with the values after the update.
      */
-    record Header(Update update, String slot, boolean pulls, boolean first, boolean last, int runCount, int runLength) {
+    record Header(Update update, String slot, boolean pulls, boolean last, int runCount, int runLength) {
         /** Room for any header: a name, at three bytes a char, and some numbers. */
         static final int MAX_BYTES = 4096;
 
         static Header read(WireReader in) {
             return new Header(
-                    Update.read(in),
-                    in.text(),
-                    in.flag(),
-                    in.flag(),
-                    in.flag(),
-                    in.number(Integer.MAX_VALUE),
-                    in.number(Integer.MAX_VALUE));
+                    Update.read(in), in.text(), in.flag(), in.flag(), in.count(), in.number(Integer.MAX_VALUE));
         }
 
         void write(WireWriter out) {
             update.write(out);
-            out.text(slot).flag(pulls).flag(first).flag(last).number(runCount).number(runLength);
+            out.text(slot).flag(pulls).flag(last).number(runCount).number(runLength);
         }
 
         /** Moves past the padding that follows a header. Packets start aligned, so both ends skip alike. */

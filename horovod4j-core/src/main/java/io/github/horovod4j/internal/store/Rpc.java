@@ -1,48 +1,49 @@
 package io.github.horovod4j.internal.store;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A request to one server, and its response. Either may take several packets. A request's packet has a {@link Type},
- * an id, a table's number and a body. A response's has that id, a flag for an error, and a body.
+ * A request to one server, and its response. A request's packet has a {@link Type}, an id, a table's number and a body.
+ * A response's has that id, a flag for an error, and a body. Only a {@link PushPull} takes more than one each way.
  */
-abstract class Rpc {
+class Rpc {
     /** Counts from 0 among the servers. */
     final int server;
 
     final Type type;
+    private final Consumer<WireWriter> body;
+    private @Nullable WireReader response;
 
-    Rpc(int server, Type type) {
+    /** The body is written only as the request leaves. */
+    Rpc(int server, Type type, Consumer<WireWriter> body) {
         this.server = server;
         this.type = type;
+        this.body = body;
     }
 
     /** Writes the request's next packet, and returns whether it is the last. */
-    abstract boolean writeRequest(WireWriter header, ByteBuffer packet);
+    boolean writeRequest(WireWriter header, ByteBuffer packet) {
+        body.accept(header);
+        packet.put(header.array(), 0, header.lengthBytes());
+        return true;
+    }
 
     /** Reads the body of the response's next packet, and returns whether it is the last. */
-    abstract boolean readResponse(ByteBuffer packet);
+    boolean readResponse(ByteBuffer packet) {
+        response = new WireReader(packet).rest();
+        return true;
+    }
 
-    /** Returns an RPC of one packet each way. Its body is written only as it leaves. */
-    static Rpc unary(int server, Type type, Consumer<WireWriter> body, Consumer<WireReader> response) {
-        return new Rpc(server, type) {
-            @Override
-            boolean writeRequest(WireWriter header, ByteBuffer packet) {
-                body.accept(header);
-                packet.put(header.array(), 0, header.lengthBytes());
-                return true;
-            }
-
-            @Override
-            boolean readResponse(ByteBuffer packet) {
-                response.accept(new WireReader(packet));
-                return true;
-            }
-        };
+    /** Returns the response's body, once the call has ended well. */
+    WireReader response() {
+        return requireNonNull(response);
     }
 
     /** What a request asks of the server. */
@@ -55,9 +56,8 @@ abstract class Rpc {
         CLOCK,
         CREATE,
         DESTROY,
-        /** Asks for the optimizer's count of steps and the names of its slots. */
         GET_OPTIMIZER,
-        /** Sets those, and zeroes the slots. */
+        /** Sets the optimizer's count of steps, and gives it slots of zeros. */
         RESET_OPTIMIZER,
         /** Is answered once every rank has arrived or finished. */
         BARRIER,

@@ -3,9 +3,11 @@ package io.github.horovod4j.internal.store;
 import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
 import static java.util.Objects.requireNonNull;
 
-import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.github.horovod4j.internal.kernel.Formula;
+import io.github.horovod4j.internal.kernel.Reducer;
+import io.github.horovod4j.internal.kernel.Reducers;
+import io.github.horovod4j.internal.memory.Packet;
+import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.UpdateRule;
@@ -20,88 +22,83 @@ import org.jspecify.annotations.Nullable;
 
 /** The optimizer of one shard: its slots, its count of steps, and in synchronous mode the round's gradients. */
 final class ShardOptimizer {
+    /** A round's mean is taken, applied and cleared a block at a time, while that is in the cache. */
+    private static final int BLOCK_ELEMENTS = 4096;
+
+    private static final ByteBuffer ZERO_BLOCK = ByteBuffer.allocate(BLOCK_ELEMENTS * Double.BYTES);
+
     private record Range(long from, long to) {}
 
     private final Tensor weights;
-    private final ElementRuns elementRuns;
+    private final Reducers reducers;
     private final Map<String, Tensor> slots = new TreeMap<>();
     private long steps;
 
-    /** The step of each rank's latest push, whose packets may come between those of others. */
+    /** The step of each rank's push that is under way, whose packets may come between those of others. */
     private final Map<Integer, Long> stepByRank = new HashMap<>();
 
     private final TreeMap<Integer, Update> roundByRank = new TreeMap<>();
     private final List<Range> touched = new ArrayList<>();
     private @Nullable Tensor sums;
 
-    ShardOptimizer(Tensor weights, ElementRuns elementRuns) {
+    ShardOptimizer(Tensor weights, Reducers reducers) {
         this.weights = weights;
-        this.elementRuns = elementRuns;
+        this.reducers = reducers;
     }
 
-    @Nullable
     Tensor slot(String name) {
-        return slots.get(name);
+        require(slots.containsKey(name), "it names a slot that the optimizer lacks");
+        return requireNonNull(slots.get(name));
     }
 
-    void describe(WireWriter out) {
-        out.number(steps).number(slots.size());
-        slots.keySet().forEach(out::text);
+    OptimizerState state() {
+        return new OptimizerState(steps, List.copyOf(slots.keySet()));
     }
 
-    void reset(WireReader in) {
-        steps = in.number();
-        require(steps >= 0, "it counts steps below zero");
+    void reset(OptimizerState state) {
+        steps = state.steps();
         slots.clear();
-        for (int left = in.number(StoreCheckpoints.MAX_SLOTS); left > 0; left--) {
-            slots.put(in.text(), blank());
-        }
+        slotsNamed(state.slots());
     }
 
     private Tensor blank() {
         return Tensor.allocate(weights.dataType(), weights.elementCount());
     }
 
-    private List<Tensor> slotsOf(UpdateRule rule) {
-        return rule.slotNames().stream()
-                .map(name -> slots.computeIfAbsent(name, unused -> blank()))
+    private List<Tensor> slotsNamed(List<String> names) {
+        return names.stream()
+                .map(name -> slots.computeIfAbsent(name, first -> blank()))
                 .toList();
     }
 
     /** Applies one packet of a gradient at once. */
-    void applyGradient(int rank, PushPull.Header header, long[] starts, ByteBuffer values) {
-        if (header.first()) {
-            stepByRank.put(rank, ++steps);
+    void applyGradient(int rank, PushPull.Header header, Runs runs, ByteBuffer values) {
+        require(header.update().rule() != null, "its gradient has no rule");
+        UpdateRule rule = requireNonNull(header.update().rule());
+        long step = stepByRank.computeIfAbsent(rank, first -> ++steps);
+        List<Tensor> state = slotsNamed(rule.slotNames());
+        Tensor gradient = Tensor.wrap(values, weights.dataType(), header.runCount(), runs.length());
+        for (int run = 0; run < header.runCount(); run++) {
+            update(rule, state, gradient.slice(run, run + 1L), runs.starts()[run], step);
         }
-        Long step = stepByRank.get(rank);
-        UpdateRule rule = header.update().rule();
-        if (step == null || rule == null) {
-            throw new MalformedMessageException("its gradient has no start or no rule");
-        }
-        List<Tensor> state = slotsOf(rule);
-        long runLength = header.runLength();
-        Tensor gradient = Tensor.wrap(values, weights.dataType(), starts.length, runLength);
-        for (int run = 0; run < starts.length; run++) {
-            update(rule, state, gradient.slice(run, run + 1L), starts[run], step);
+        if (header.last()) {
+            stepByRank.remove(rank);
         }
     }
 
     private void update(UpdateRule rule, List<Tensor> state, Tensor gradient, long from, long step) {
         long to = from + gradient.elementCount();
-        rule.apply(
-                weights.slice(from, to),
-                gradient,
-                state.stream().map(slot -> slot.slice(from, to)).toList(),
-                step);
+        List<Tensor> parts = state.stream().map(slot -> slot.slice(from, to)).toList();
+        rule.apply(weights.slice(from, to), gradient, parts, step);
     }
 
     /** Adds one packet of a gradient to the round's. */
-    void accumulate(int rank, PushPull.Header header, long[] starts, ByteBuffer values) {
+    void accumulate(int rank, Update update, Runs runs, ByteBuffer values) {
         sums = sums == null ? blank() : sums;
-        roundByRank.put(rank, header.update());
-        elementRuns.combine(ReduceOp.SUM, sums, starts, header.runLength(), values);
-        for (long start : starts) {
-            touched.add(new Range(start, start + header.runLength()));
+        roundByRank.put(rank, update);
+        runs.combine(values, sums, ReduceOp.SUM, reducers);
+        for (long start : runs.starts()) {
+            touched.add(new Range(start, start + runs.length()));
         }
     }
 
@@ -111,22 +108,24 @@ final class ShardOptimizer {
             return;
         }
         UpdateRule rule = roundByRank.firstEntry().getValue().rule();
-        List<Tensor> state = rule == null ? List.of() : slotsOf(rule);
+        List<Tensor> state = rule == null ? List.of() : slotsNamed(rule.slotNames());
+        Reducer average = reducers.get(weights.dataType(), Formula.of(ReduceOp.AVERAGE), roundByRank.size());
+        Packet zeros = new Packet(ZERO_BLOCK);
         steps++;
         touched.sort(Comparator.comparingLong(Range::from));
         long done = 0;
         for (Range range : touched) {
             for (done = Math.max(done, range.from); done < range.to; ) {
-                long to = Math.min(range.to, done + ElementRuns.BLOCK_ELEMENTS);
-                Tensor mean = requireNonNull(sums).slice(done, to);
-                elementRuns.divide(mean, roundByRank.size());
+                int count = (int) Math.min(range.to - done, BLOCK_ELEMENTS);
+                Tensor mean = requireNonNull(sums).slice(done, done + count);
+                average.concludeInPlace(zeros, Storage.of(mean).memory(), 0, count);
                 if (rule == null) {
-                    weights.slice(done, to).copyFrom(mean);
+                    weights.slice(done, done + count).copyFrom(mean);
                 } else {
                     update(rule, state, mean, done, steps);
                 }
-                elementRuns.clear(mean);
-                done = to;
+                zeros.copyTo(Storage.of(mean).memory(), 0, count);
+                done += count;
             }
         }
         touched.clear();

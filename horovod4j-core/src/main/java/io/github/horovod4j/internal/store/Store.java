@@ -6,27 +6,28 @@ import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.store.StoreCall.Ordering;
 import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
-import io.github.horovod4j.tensor.Tensor;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import io.github.horovod4j.tensor.DataType;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
-import java.util.OptionalLong;
-import java.util.Set;
-import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.BiConsumer;
 import java.util.function.Consumer;
+import java.util.function.IntToLongFunction;
+import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
-/** One rank's open store, as its users' threads see it. Thread-safe. */
+/** Makes one rank's calls to the servers of an open store, for its users' threads. Tables are numbers here. */
 public final class Store {
-    public static final String NAME = "the parameter store";
-    static final String CLOSE = "KvStore.close()";
+    /** Stands for no result of {@link #runOnLeader}. */
+    public static final long NO_RESULT = -1;
+
+    private static final String NAME = "the parameter store";
 
     /** A call that would be one more first waits for the oldest. */
     private static final int MAX_PENDING_CALLS = 1024;
@@ -38,14 +39,9 @@ public final class Store {
     private final Port port;
     private final StoreConfig config;
     private final StoreClient client;
-    private final StoreService service;
-    private final Map<String, RemoteTable> tables = new ConcurrentHashMap<>();
 
-    /** The calls that may not have ended, the oldest first. It guards itself and {@link #closed}. */
-    private final Deque<Completion> pending = new ArrayDeque<>();
-
+    /** Guarded by the client, so that no call is submitted after the last. */
     private boolean closed;
-    private int lastNumber = NO_TABLE;
 
     /** Opens a store together with all other ranks, which must give the same {@code description} of it. */
     public Store(Job job, StoreConfig config, String description) {
@@ -54,147 +50,81 @@ public final class Store {
         port = job.processSets().openPort(NAME, description);
         client = new StoreClient(port, config.servers());
         boolean serves = config.servers().contains(job.placement().rank());
-        service = new StoreService(client, serves ? new StoreServer(job, port, config) : null);
-        port.start(service);
+        port.start(serves ? List.of(client, new StoreServer(job, port, config)) : List.of(client));
     }
 
-    public static String pushTo(String name) {
-        return "a push to \"" + name + "\"";
+    // Calls that a rank makes alone.
+
+    /** Starts a transfer that is no part of any round. */
+    public Completion transfer(int table, String description, PushPull.Arguments arguments) {
+        return submit(new StoreCall(table, description).then(Ordering.PIPELINED, arguments.rpcs()));
     }
 
-    public static String pullFrom(String name) {
-        return "a pull from \"" + name + "\"";
-    }
-
-    StoreConfig config() {
-        return config;
-    }
-
-    /** Returns the tables, in the order of their names. */
-    List<RemoteTable> tables() {
-        return List.copyOf(new TreeMap<>(tables).values());
-    }
-
-    public RemoteTable table(@Nullable String name) {
-        return check("a look-up of \"" + name + "\"", () -> find(name));
-    }
-
-    private RemoteTable find(@Nullable String name) {
-        RemoteTable table = tables.get(RemoteTable.present(name, "name"));
-        if (table == null) {
-            Set<String> known = Set.copyOf(tables.keySet());
-            String hint = known.isEmpty() ? "" : ". The nearest is \"" + Words.nearest("" + name, known) + "\"";
-            throw new IllegalArgumentException("the store has no table \"" + name + "\"" + hint);
+    /** Starts this rank's push of a round, counted from 1, and then perhaps a pull. */
+    public Completion push(
+            int table, String description, long round, PushPull.Arguments push, PushPull.@Nullable Arguments pull) {
+        StoreCall call = new StoreCall(table, description);
+        if (config.synchronous()) {
+            call.then(Ordering.BLOCKING, clock(2 * round - 1, 2 * round - 1));
         }
-        return table;
+        List<Rpc> rpcs = new ArrayList<>(push.rpcs());
+        if (push.update().kind() == Update.Kind.FUNCTION) {
+            rpcs.forEach(rpc -> call.then(Ordering.LOCKING, List.of(rpc)));
+            rpcs.replaceAll(
+                    rpc -> new Rpc(rpc.server, Rpc.Type.END_TRANSACTION, out -> out.flag(call.failure == null)));
+        }
+        if (config.staleness().isPresent()) {
+            long time = config.synchronous() ? 2 * round : round;
+            rpcs.addAll(clock(time, Math.max(0, time - config.staleness().getAsInt())));
+            call.then(Ordering.BLOCKING, rpcs);
+            rpcs = new ArrayList<>();
+        }
+        rpcs.addAll(pull == null ? List.of() : pull.rpcs());
+        return submit(call.then(Ordering.PIPELINED, rpcs));
     }
 
-    /** Makes a table, of the lowest rank's {@code initial} values if there are any. */
-    public synchronized RemoteTable create(
-            @Nullable String name, Supplier<TableLayout> layout, @Nullable Tensor initial) {
-        RemoteTable table = checkCollectively("create(\"" + name + "\")", () -> {
-            String checked = RemoteTable.present(name, "name");
-            if (checked.isEmpty() || checked.length() > Job.MAX_NAME_CHARS) {
-                throw new IllegalArgumentException("a name has 1 to " + Job.MAX_NAME_CHARS + " chars");
-            }
-            if (tables.containsKey(checked)) {
-                throw new IllegalArgumentException("the table exists. Use table(name), or destroy it first");
-            }
-            return new RemoteTable(this, lastNumber + 1, checked, layout.get());
-        });
-        String call = "create(\"" + name + "\", " + table.layout() + (initial == null ? ")" : ", with values)");
-        runOnLeader(call, () -> {
-            try {
-                table.runDirectly(
-                        call,
-                        toAllServers(Rpc.Type.CREATE, out -> table.layout().write(out.text(table.name()))));
-            } catch (OperationFailedException noRoom) {
-                table.runDirectly(call, toAllServers(Rpc.Type.DESTROY, out -> {}));
-                throw noRoom;
-            }
-            if (initial != null) {
-                table.overwrite("", CellSelection.ALL, initial);
-            }
-            return OptionalLong.empty();
-        });
-        lastNumber++;
-        tables.put(table.name(), table);
-        return table;
+    private List<Rpc> clock(long time, long awaited) {
+        return toAll(Rpc.Type.CLOCK, (server, out) -> out.number(time).number(awaited));
     }
 
-    public synchronized void destroy(@Nullable String name) {
-        String call = "destroy(\"" + name + "\")";
-        RemoteTable table = checkCollectively(call, () -> find(name));
-        table.setDestroyed(true);
+    /** Gives each server a shard of zeros, or else none. */
+    public void create(int table, String call, String pushName, DataType type, IntToLongFunction elementsByServer) {
         try {
-            runOnLeader(call, () -> {
-                table.runDirectly(call, toAllServers(Rpc.Type.DESTROY, out -> {}));
-                return OptionalLong.empty();
-            });
-        } catch (OperationFailedException mismatch) {
-            table.setDestroyed(false);
-            throw mismatch;
-        }
-        tables.remove(table.name());
-    }
-
-    /** Waits until all ranks have come with the same call, and their earlier calls have ended. */
-    public synchronized void barrier(String call) {
-        barrier(call, null, OptionalLong.empty());
-    }
-
-    /** Has the lowest rank that has not finished run {@code action} while the rest wait, and gives all its result. */
-    synchronized OptionalLong runOnLeader(String call, Supplier<OptionalLong> action) {
-        boolean leads = barrier(call, null, OptionalLong.empty()).leader()
-                == job.placement().rank();
-        OptionalLong result = OptionalLong.empty();
-        try {
-            result = leads ? action.get() : result;
-        } catch (JobFailedException failure) {
-            throw failure;
-        } catch (RuntimeException | Error failure) {
-            barrier(call, failure, OptionalLong.empty());
-        }
-        return barrier(call, null, result).result();
-    }
-
-    /** Runs the checks of a call that all ranks make. If they fail here, the call still takes its turn. */
-    public synchronized <T> T checkCollectively(String call, Supplier<T> checks) {
-        try {
-            return checks.get();
-        } catch (IllegalArgumentException invalid) {
-            barrier(call, invalid, OptionalLong.empty());
-            throw invalid;
+            run(
+                    table,
+                    call,
+                    toAll(
+                            Rpc.Type.CREATE,
+                            (server, out) ->
+                                    out.text(pushName).choice(type).number(elementsByServer.applyAsLong(server))));
+        } catch (OperationFailedException noRoom) {
+            destroy(table, call);
+            throw noRoom;
         }
     }
 
-    /** Waits for this rank's earlier calls, and then for the other ranks. Given an error, it always throws. */
-    private Barrier.Outcome barrier(String call, @Nullable Throwable error, OptionalLong result) {
-        awaitPending();
-        String why = error == null ? null : reasonOf(error);
-        Barrier.Outcome[] outcome = new Barrier.Outcome[1];
-        Rpc rpc = Rpc.unary(
-                0,
-                Rpc.Type.BARRIER,
-                out -> Barrier.writeRequest(out, call, why, result),
-                in -> outcome[0] = Barrier.Outcome.read(in));
-        try {
-            await(submit(new StoreCall(NO_TABLE, ClientPipe.shortened(call))
-                    .then(StoreCall.Ordering.BLOCKING, List.of(rpc))));
-        } catch (OperationFailedException failure) {
-            throw new OperationFailedException(failure.rank(), Words.reason(failure), error);
-        }
-        return outcome[0];
+    public void destroy(int table, String call) {
+        run(table, call, toAll(Rpc.Type.DESTROY, (server, out) -> {}));
     }
 
-    private static String reasonOf(Throwable error) {
-        return Words.reason(error).isEmpty() ? error.toString() : Words.reason(error);
+    public OptimizerState optimizerOf(int table, String call) {
+        return OptimizerState.read(run(table, call, List.of(new Rpc(0, Rpc.Type.GET_OPTIMIZER, out -> {}))));
     }
 
-    List<Rpc> toAllServers(Rpc.Type type, Consumer<WireWriter> body) {
+    public void resetOptimizer(int table, String call, OptimizerState state) {
+        run(table, call, toAll(Rpc.Type.RESET_OPTIMIZER, (server, out) -> state.write(out)));
+    }
+
+    private List<Rpc> toAll(Rpc.Type type, BiConsumer<Integer, WireWriter> body) {
         return IntStream.range(0, config.servers().size())
-                .mapToObj(server -> Rpc.unary(server, type, body, in -> {}))
+                .mapToObj(server -> new Rpc(server, type, out -> body.accept(server, out)))
                 .toList();
+    }
+
+    /** Waits for the responses, and returns the first. */
+    WireReader run(int table, String description, List<Rpc> rpcs) {
+        await(submit(new StoreCall(table, description).then(Ordering.BLOCKING, rpcs)));
+        return rpcs.get(0).response();
     }
 
     /** Runs the checks of a call that this rank makes alone. */
@@ -211,79 +141,100 @@ public final class Store {
         return job.refuseAlone(Words.ownName(description), why, cause);
     }
 
-    void awaitRoom() {
-        Completion oldest;
-        synchronized (pending) {
-            if (pending.size() >= MAX_PENDING_CALLS) {
-                pending.removeIf(Completion::isDone);
-            }
-            oldest = pending.size() < MAX_PENDING_CALLS ? null : pending.element();
+    /** Throws {@link IllegalArgumentException} if an argument is null. */
+    public static <T> T present(@Nullable T argument, String role) {
+        if (argument == null) {
+            throw new IllegalArgumentException("null was given as the " + role);
         }
-        if (oldest != null) {
-            awaitQuietly(oldest);
+        return argument;
+    }
+
+    // Calls that all ranks make together. Each first waits for this rank's earlier calls.
+
+    /** Waits until all ranks have come with the same call. */
+    public synchronized void barrier(String call) {
+        barrier(call, null, NO_RESULT);
+    }
+
+    /** Has the lowest rank that has not finished run {@code action} while the rest wait, and gives all its result. */
+    public synchronized long runOnLeader(String call, LongSupplier action) {
+        boolean leads =
+                barrier(call, null, NO_RESULT).leader() == job.placement().rank();
+        return barrier(call, null, leads ? checkCollectively(call, action::getAsLong) : NO_RESULT)
+                .result();
+    }
+
+    /** Runs this rank's part of a call that all ranks make. Whatever it throws fails the call on all of them. */
+    public synchronized <T> T checkCollectively(String call, Supplier<T> part) {
+        try {
+            return part.get();
+        } catch (JobFailedException failure) {
+            throw failure;
+        } catch (RuntimeException | Error failure) {
+            barrier(call, failure, NO_RESULT);
+            throw failure;
         }
     }
 
-    Completion submit(StoreCall call) {
-        synchronized (pending) {
+    /** Given an error, this always throws. */
+    private Barrier.Outcome barrier(String call, @Nullable Throwable error, long result) {
+        port.pending().forEach(this::awaitQuietly);
+        String why = error == null ? "" : Words.reason(error).isEmpty() ? error.toString() : Words.reason(error);
+        Consumer<WireWriter> body = out -> out.text(ClientPipe.shortened(call))
+                .text(ClientPipe.shortened(why))
+                .number(result);
+        try {
+            WireReader in = run(NO_TABLE, call, List.of(new Rpc(0, Rpc.Type.BARRIER, body)));
+            return new Barrier.Outcome(in.number(), in.number());
+        } catch (OperationFailedException failure) {
+            throw new OperationFailedException(failure.rank(), Words.reason(failure), error);
+        }
+    }
+
+    /** Serves on until every rank has closed. Throws nothing if the job had ended before. */
+    public synchronized void close() {
+        synchronized (client) {
+            if (closed) {
+                return;
+            }
+            closed = true;
+        }
+        port.close(() -> {
+            port.pending().forEach(this::awaitQuietly);
+            await(client.submit(new StoreCall(NO_TABLE, "KvStore.close()")
+                    .then(Ordering.BLOCKING, toAll(Rpc.Type.FINISH, (server, out) -> {}))));
+        });
+    }
+
+    // The calls that are under way.
+
+    /** Call this before starting a transfer or a push, with no lock held. */
+    public void awaitRoom() {
+        port.oldestOfAtLeast(MAX_PENDING_CALLS).ifPresent(this::awaitQuietly);
+    }
+
+    private Completion submit(StoreCall call) {
+        synchronized (client) {
             if (closed) {
                 throw new IllegalStateException("rank " + job.placement().rank() + " has closed this store.");
             }
-            while (!pending.isEmpty() && pending.element().isDone()) {
-                pending.remove();
-            }
-            pending.add(client.submit(call));
-            return pending.getLast();
+            return client.submit(call);
         }
     }
 
-    private void awaitPending() {
-        List<Completion> earlier;
-        synchronized (pending) {
-            earlier = List.copyOf(pending);
-        }
-        earlier.forEach(this::awaitQuietly);
-    }
-
-    private void awaitQuietly(Completion request) {
+    private void awaitQuietly(Completion call) {
         try {
-            await(request);
+            await(call);
         } catch (OperationFailedException failure) {
             Log.debug("Its own caller is told of this: " + failure.getMessage());
         }
     }
 
-    public void await(Completion request) {
-        job.threads().await(request);
+    public void await(Completion call) {
+        job.threads().await(call);
     }
 
-    public <T extends @Nullable Object> CompletableFuture<T> future(Completion request, Supplier<T> result) {
-        return job.threads().future(request, result);
-    }
-
-    /** Serves on until every rank has closed. Throws nothing if the job had ended before. */
-    public synchronized void close() {
-        synchronized (pending) {
-            boolean wasClosed = closed;
-            closed = true;
-            if (wasClosed) {
-                return;
-            }
-        }
-        try {
-            if (port.isRunning()) {
-                serveUntilAllHaveClosed();
-            }
-        } finally {
-            service.freeShards();
-        }
-    }
-
-    private void serveUntilAllHaveClosed() {
-        awaitPending();
-        await(client.submit(new StoreCall(NO_TABLE, CLOSE)
-                .then(StoreCall.Ordering.BLOCKING, toAllServers(Rpc.Type.FINISH, out -> {}))));
-        service.markAllFinished();
-        port.close();
+    public <T extends @Nullable Object> CompletableFuture<T> future(Completion call, Supplier<T> result) {
+        return job.threads().future(call, result);
     }
 }

@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.store;
 
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.text.Words;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
@@ -18,38 +20,26 @@ final class StoreCall {
         LOCKING
     }
 
-    private record Phase(Ordering ordering, List<Rpc> rpcs) {}
+    record Phase(Ordering ordering, List<Rpc> rpcs) {}
 
     final int table;
-    final String description;
-    private final Deque<Phase> phases = new ArrayDeque<>();
+    final Completion completion;
+
+    // Once the call has been submitted, the rest is the engine's.
+    final Deque<Phase> phases = new ArrayDeque<>();
+    int openRpcs;
+    boolean holdsTable = true;
 
     @Nullable
     OperationFailedException failure;
 
     StoreCall(int table, String description) {
         this.table = table;
-        this.description = description;
+        completion = new Completion(Words.ownName(ClientPipe.shortened(description)));
     }
 
     StoreCall then(Ordering ordering, List<Rpc> rpcs) {
         phases.add(new Phase(ordering, rpcs));
         return this;
-    }
-
-    boolean hasPhases() {
-        return !phases.isEmpty();
-    }
-
-    Ordering nextOrdering() {
-        return phases.element().ordering;
-    }
-
-    /** Returns the RPCs of the next phase. A call that has failed moves no more data, but still takes its turn. */
-    List<Rpc> takePhase() {
-        List<Rpc> rpcs = phases.remove().rpcs;
-        return failure == null
-                ? rpcs
-                : rpcs.stream().filter(rpc -> rpc.type != Rpc.Type.PUSH_PULL).toList();
     }
 }

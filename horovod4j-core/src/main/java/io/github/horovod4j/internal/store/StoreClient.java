@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.engine.Port;
+import io.github.horovod4j.internal.engine.Service;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.settings.SettingTable;
@@ -28,34 +29,22 @@ import org.jspecify.annotations.Nullable;
  * Sends a rank's calls to the servers. Those on one table go in the order that they were made. Pipes neither lose nor
  * repeat a packet, and nothing is ever sent again, so each packet applies exactly once.
  */
-final class StoreClient {
+final class StoreClient implements Service {
     private static final int MAX_PACKETS_PER_TURN = 4;
 
-    private static final class Running {
-        final StoreCall call;
-        final Completion request;
-        int openRpcs;
-        boolean holdsTable = true;
-
-        Running(StoreCall call, Completion request) {
-            this.call = call;
-            this.request = request;
-        }
-    }
-
-    private record PendingRpc(long id, Rpc rpc, Running running) {}
+    private record PendingRpc(long id, Rpc rpc, StoreCall call) {}
 
     private final Port port;
     private final List<Integer> servers;
     private final List<ServerPipe> pipes = new ArrayList<>();
-    private final Queue<Running> submitted = new ConcurrentLinkedQueue<>();
+    private final Queue<StoreCall> submitted = new ConcurrentLinkedQueue<>();
 
     /** For each table that a call holds, the calls that wait for it. */
-    private final Map<Integer, Deque<Running>> waiting = new HashMap<>();
+    private final Map<Integer, Deque<StoreCall>> waiting = new HashMap<>();
 
-    private final Deque<Running> ready = new ArrayDeque<>();
+    private final Deque<StoreCall> ready = new ArrayDeque<>();
     private final WireWriter header = new WireWriter();
-    private @Nullable Running locking;
+    private @Nullable StoreCall locking;
     private long nextId;
     private int transfersUnderWay;
 
@@ -64,27 +53,26 @@ final class StoreClient {
         this.servers = servers;
     }
 
-    void connect() {
-        servers.forEach(server -> pipes.add(new ServerPipe(server, port.toServer(server))));
-    }
-
     /** Any thread may call this. */
     Completion submit(StoreCall call) {
-        Completion request = port.begin(call.description);
-        submitted.add(new Running(call, request));
-        port.wake();
-        return request;
+        port.begin(call.completion, () -> submitted.add(call));
+        return call.completion;
     }
 
-    boolean hasDataToMove() {
+    @Override
+    public boolean hasDataToMove() {
         return transfersUnderWay > 0;
     }
 
-    boolean step() {
+    @Override
+    public boolean step(long nowNanos) {
+        if (pipes.isEmpty()) {
+            servers.forEach(server -> pipes.add(new ServerPipe(server, port.toServer(server))));
+        }
         boolean moved = false;
-        for (Running running = submitted.poll(); running != null; running = submitted.poll()) {
-            Deque<Running> queue = waiting.putIfAbsent(running.call.table, new ArrayDeque<>());
-            (queue == null ? ready : queue).add(running);
+        for (StoreCall call = submitted.poll(); call != null; call = submitted.poll()) {
+            Deque<StoreCall> queue = waiting.putIfAbsent(call.table, new ArrayDeque<>());
+            (queue == null ? ready : queue).add(call);
         }
         while (!ready.isEmpty() && (locking == null || locking.equals(ready.element()))) {
             startPhase(ready.remove());
@@ -97,39 +85,42 @@ final class StoreClient {
         return moved;
     }
 
-    private void startPhase(Running running) {
-        StoreCall.Ordering ordering = running.call.nextOrdering();
-        locking = ordering == StoreCall.Ordering.LOCKING ? running : null;
-        for (Rpc rpc : running.call.takePhase()) {
-            running.openRpcs++;
-            transfersUnderWay += rpc.type == Rpc.Type.PUSH_PULL ? 1 : 0;
-            pipes.get(rpc.server).add(new PendingRpc(nextId++, rpc, running));
+    private void startPhase(StoreCall call) {
+        StoreCall.Phase phase = call.phases.remove();
+        locking = phase.ordering() == StoreCall.Ordering.LOCKING ? call : null;
+        for (Rpc rpc : phase.rpcs()) {
+            // A call that has failed moves no more data, but still takes its turn.
+            if (call.failure == null || rpc.type != Rpc.Type.PUSH_PULL) {
+                call.openRpcs++;
+                transfersUnderWay += rpc.type == Rpc.Type.PUSH_PULL ? 1 : 0;
+                pipes.get(rpc.server).add(new PendingRpc(nextId++, rpc, call));
+            }
         }
-        if (ordering == StoreCall.Ordering.PIPELINED && !running.call.hasPhases()) {
-            passTableOn(running);
+        if (phase.ordering() == StoreCall.Ordering.PIPELINED && call.phases.isEmpty()) {
+            passTableOn(call);
         }
-        if (running.openRpcs == 0) {
-            endPhase(running);
+        if (call.openRpcs == 0) {
+            endPhase(call);
         }
     }
 
-    private void endPhase(Running running) {
-        if (!running.call.hasPhases()) {
-            passTableOn(running);
-            port.end(running.request, running.call.failure);
-        } else if (running.equals(locking)) {
-            ready.addFirst(running);
+    private void endPhase(StoreCall call) {
+        if (call.phases.isEmpty()) {
+            passTableOn(call);
+            port.end(call.completion, call.failure);
+        } else if (call.equals(locking)) {
+            ready.addFirst(call);
         } else {
-            ready.addLast(running);
+            ready.addLast(call);
         }
     }
 
-    private void passTableOn(Running running) {
-        if (running.holdsTable) {
-            running.holdsTable = false;
-            Running next = requireNonNull(waiting.get(running.call.table)).poll();
+    private void passTableOn(StoreCall call) {
+        if (call.holdsTable) {
+            call.holdsTable = false;
+            StoreCall next = requireNonNull(waiting.get(call.table)).poll();
             if (next == null) {
-                waiting.remove(running.call.table);
+                waiting.remove(call.table);
             } else {
                 ready.add(next);
             }
@@ -163,7 +154,7 @@ final class StoreClient {
                 PendingRpc pending = unsent.element();
                 ByteBuffer bytes = packet.bytes();
                 int start = bytes.position();
-                header.clear().choice(pending.rpc.type).number(pending.id).number(pending.running.call.table);
+                header.clear().choice(pending.rpc.type).number(pending.id).number(pending.call.table);
                 if (pending.rpc.writeRequest(header, bytes)) {
                     unsent.remove();
                 }
@@ -195,19 +186,20 @@ final class StoreClient {
             if (pending == null) {
                 throw new MalformedMessageException("it responds to no request");
             }
-            StoreCall call = pending.running.call;
+            StoreCall call = pending.call;
             boolean failed = in.flag();
             if (failed) {
                 int rank = in.number(SettingTable.MAX_RANKS);
-                String message = Words.sentence("Cannot run " + call.description + ": " + in.text());
+                String message =
+                        Words.sentence("Cannot run " + Words.operation(call.completion.name()) + ": " + in.text());
                 call.failure = call.failure == null ? new OperationFailedException(rank, message, null) : call.failure;
             }
             if (failed || pending.rpc.readResponse(bytes)) {
                 require(!pending.equals(unsent.peek()), "it responds to a request that has not ended");
                 awaitingResponse.remove(pending.id);
                 transfersUnderWay -= pending.rpc.type == Rpc.Type.PUSH_PULL ? 1 : 0;
-                if (--pending.running.openRpcs == 0) {
-                    endPhase(pending.running);
+                if (--call.openRpcs == 0) {
+                    endPhase(call);
                 }
             }
         }

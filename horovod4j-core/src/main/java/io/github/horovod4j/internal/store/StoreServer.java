@@ -1,27 +1,31 @@
 package io.github.horovod4j.internal.store;
 
+import static io.github.horovod4j.internal.transport.wire.MalformedMessageException.require;
+
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.controller.Wait;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.engine.Port;
+import io.github.horovod4j.internal.engine.Service;
+import io.github.horovod4j.internal.kernel.Reducers;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Serves every rank's requests for the shards that lie here. It never waits for this rank's own program. */
-final class StoreServer {
+final class StoreServer implements Service {
     private static final int MAX_PACKETS_PER_TURN = 4;
 
     private final Port port;
@@ -30,12 +34,11 @@ final class StoreServer {
     private final int size;
     private final boolean inRankOrder;
     private final List<ClientPipe> clients = new ArrayList<>();
-    private final Map<Integer, Shard> shards = new ConcurrentHashMap<>();
-    private final ElementRuns elementRuns = new ElementRuns();
+    private final Map<Integer, Shard> shards = new HashMap<>();
+    private final Reducers reducers = new Reducers();
     private final BitSet finished = new BitSet();
     private final Barrier barrier;
     private final List<Runnable> finishResponses = new ArrayList<>();
-    private long firstFinishNanos;
 
     /** Ends a client's turn, or its next push would take the lock again before any other rank was served. */
     private boolean lockReleased;
@@ -45,20 +48,15 @@ final class StoreServer {
         this.config = config;
         rank = job.placement().rank();
         size = job.placement().size();
-        inRankOrder = config.isSynchronous() && job.settings().get(SettingTable.DETERMINISTIC);
+        inRankOrder = config.synchronous() && job.settings().get(SettingTable.DETERMINISTIC);
         barrier = new Barrier(size, finished);
     }
 
-    void connect() {
-        IntStream.range(0, size).forEach(other -> clients.add(new ClientPipe(other, port.toClient(other))));
-    }
-
-    /** Any thread may call this, once all ranks have finished or the job has ended. */
-    void freeShards() {
-        shards.clear();
-    }
-
-    boolean step(long nowNanos) {
+    @Override
+    public boolean step(long nowNanos) {
+        if (clients.isEmpty()) {
+            IntStream.range(0, size).forEach(other -> clients.add(new ClientPipe(other, port.toClient(other))));
+        }
         boolean moved = false;
         for (ClientPipe client : clients) {
             try {
@@ -80,15 +78,14 @@ final class StoreServer {
     private boolean serve(ClientPipe client, long nowNanos) {
         int served = 0;
         lockReleased = false;
-        for (;
-                served < MAX_PACKETS_PER_TURN && !lockReleased && !client.hasUnsent() && !finished.get(client.rank);
-                served++) {
+        while (served < MAX_PACKETS_PER_TURN && !lockReleased && !client.hasUnsent() && !finished.get(client.rank)) {
             Packet request = client.pipe.peek();
             if (request == null || !handle(client, request.bytes(), nowNanos)) {
                 break;
             }
             client.pipe.release();
             client.flush();
+            served++;
         }
         return served > 0;
     }
@@ -109,24 +106,18 @@ final class StoreServer {
                 shard(table).clocks.advance(client, id, in.number(), in.number(), nowNanos);
                 shard(table).release();
             }
-            case CREATE ->
-                create(
-                        client,
-                        id,
-                        table,
-                        in.text(),
-                        TableLayout.read(in, config.servers().size()));
+            case CREATE -> create(client, id, table, in);
             case DESTROY -> {
                 shards.remove(table);
                 client.respond(id);
             }
-            case GET_OPTIMIZER -> shard(table).optimizer.describe(client.respond(id));
+            case GET_OPTIMIZER -> shard(table).optimizer.state().write(client.respond(id));
             case RESET_OPTIMIZER -> {
-                shard(table).optimizer.reset(in);
+                shard(table).optimizer.reset(OptimizerState.read(in));
                 client.respond(id);
             }
             case BARRIER -> barrier.arrive(client, id, in, nowNanos);
-            case FINISH -> finish(client, id, nowNanos);
+            case FINISH -> finish(client, id);
         }
         return true;
     }
@@ -145,28 +136,25 @@ final class StoreServer {
         if (header.pulls() && room == null) {
             return false;
         }
-        long[] starts = shard.readStarts(header, request);
+        Runs runs = shard.readRuns(header, request);
         String failure = null;
         if (header.update().kind() == Update.Kind.FUNCTION) {
             if (shard.transaction == null) {
                 shard.transaction = new Transaction(
-                        client.rank,
-                        shard.values,
-                        config.functions(),
-                        header.update().function());
+                        client.rank, shard.values, config, header.update().function());
             }
-            if (!shard.transaction.apply(starts, header.runLength(), request, port, nowNanos)) {
+            if (!shard.transaction.apply(runs, request, port, nowNanos)) {
                 return false;
             }
             failure = shard.transaction.failure();
         } else {
-            shard.apply(client.rank, header, starts, request);
+            shard.apply(client.rank, header, runs, request);
         }
 
         if (room != null) {
             ByteBuffer response = room.bytes();
             int start = response.position();
-            shard.pull(header, starts, response.put(ClientPipe.success(id).toArray()));
+            shard.pull(header, runs, response.put(ClientPipe.success(id).toArray()));
             client.pipe.commit(response.position() - start);
         } else if (header.last() && failure != null) {
             client.respondWithError(id, rank, "on rank " + rank + ", " + failure);
@@ -188,21 +176,20 @@ final class StoreServer {
         client.respond(id);
     }
 
-    private void create(ClientPipe client, long id, int table, String name, TableLayout layout) {
-        long elements =
-                layout.rowsOn(config.servers().indexOf(rank)) * layout.shape().elementsPerRow();
+    private void create(ClientPipe client, long id, int table, WireReader in) {
+        Clocks clocks = new Clocks(in.text(), size, finished, inRankOrder);
+        DataType type = in.choice(List.of(DataType.values()));
+        long elements = in.number();
+        require(elements >= 0 && type.bytes() >= Integer.BYTES, "no table has that form");
         try {
-            Tensor values = Tensor.allocate(layout.type(), elements);
-            Clocks clocks = new Clocks(size, finished, inRankOrder);
-            shards.put(table, new Shard(name, values, clocks, elementRuns, config.isSynchronous()));
+            shards.put(table, new Shard(Tensor.allocate(type, elements), clocks, reducers, config.synchronous()));
             client.respond(id);
-        } catch (UncheckedIOException noRoom) {
+        } catch (UncheckedIOException | OutOfMemoryError noRoom) {
             client.respondWithError(id, rank, "rank " + rank + " has no room for its part: " + Words.reason(noRoom));
         }
     }
 
-    private void finish(ClientPipe client, long id, long nowNanos) {
-        firstFinishNanos = finished.isEmpty() ? nowNanos : firstFinishNanos;
+    private void finish(ClientPipe client, long id) {
         finished.set(client.rank);
         finishResponses.add(() -> client.respond(id));
         shards.values().forEach(Shard::release);
@@ -212,23 +199,22 @@ final class StoreServer {
         }
     }
 
-    /** The first server reports for all. A wait for ranks to end their work is no stall while the job is busy. */
-    void tick(long nowNanos) {
-        Stream<Wait> waits = shards.values().stream()
-                .flatMap(shard -> Stream.ofNullable(shard.transaction))
-                .flatMap(transaction -> transaction.longestWait(rank));
-        if (rank == config.servers().get(0)) {
-            Stream<Wait> rounds =
-                    shards.values().stream().flatMap(shard -> shard.clocks.longestWait(Store.pushTo(shard.name)));
-            Stream<Wait> closing = Stream.of(Clocks.waitFor(
-                            IntStream.range(0, size).filter(other -> !finished.get(other)),
-                            Store.CLOSE,
-                            firstFinishNanos))
-                    .filter(unused -> !finished.isEmpty());
-            Stream<Wait> ofIdleJob =
-                    Stream.concat(barrier.longestWait(), closing).map(wait -> wait.notBefore(port.lastProgressNanos()));
-            waits = Stream.of(waits, rounds, ofIdleJob).flatMap(each -> each);
+    /**
+     * The first server reports for all. A barrier is no stall while the job is busy. A rank that has finished is never
+     * stalled: it serves on, however long the others are idle between their requests.
+     */
+    @Override
+    public void tick(long nowNanos) {
+        List<Wait> waits = new ArrayList<>();
+        for (Shard shard : shards.values()) {
+            if (shard.transaction != null) {
+                shard.transaction.longestWait(rank).ifPresent(waits::add);
+            }
+            if (rank == config.servers().get(0)) {
+                shard.clocks.longestWait().ifPresent(waits::add);
+            }
         }
-        port.checkStalls(waits.toList(), nowNanos);
+        barrier.longestWait().ifPresent(wait -> waits.add(wait.notBefore(port.lastProgressNanos())));
+        port.checkStalls(waits, nowNanos);
     }
 }

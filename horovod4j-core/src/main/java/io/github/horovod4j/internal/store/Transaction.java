@@ -4,19 +4,17 @@ import io.github.horovod4j.internal.controller.Wait;
 import io.github.horovod4j.internal.engine.Port;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
+import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.memory.Storage;
-import io.github.horovod4j.internal.store.StoreConfig.Functions;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.NoSuchElementException;
+import java.util.Optional;
 import java.util.function.LongBinaryOperator;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
-import java.util.stream.LongStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -27,29 +25,14 @@ import org.jspecify.annotations.Nullable;
 final class Transaction {
     private static final long MAX_KEPT_BYTES = Runtime.getRuntime().maxMemory() / 4;
 
-    /** One packet, whose values give way to the old ones as it is applied. */
-    private static final class UndoRecord {
-        final long[] starts;
-        final int runLength;
-        final long[] bits;
-        int applied;
-
-        UndoRecord(long[] starts, int runLength, long[] bits) {
-            this.starts = starts;
-            this.runLength = runLength;
-            this.bits = bits;
-        }
-
-        long index(int element) {
-            return starts[element / runLength] + element % runLength;
-        }
-    }
+    /** One packet's runs, and a copy of what they held before. */
+    private record Undo(Runs runs, ByteBuffer oldValues) {}
 
     final int owner;
     private final Tensor values;
-    private final Functions functions;
+    private final StoreConfig config;
     private final String name;
-    private final Deque<UndoRecord> undoLog = new ArrayDeque<>(); // Newest first.
+    private final Deque<Undo> undoLog = new ArrayDeque<>(); // Newest first.
     private @Nullable String failure;
     private boolean holdsPacket;
     private long startedNanos;
@@ -58,63 +41,66 @@ final class Transaction {
     /** While this is set, a worker has the shard and the fields above. */
     private volatile boolean running;
 
-    Transaction(int owner, Tensor values, Functions functions, String name) {
+    Transaction(int owner, Tensor values, StoreConfig config, String name) {
         this.owner = owner;
         this.values = values;
-        this.functions = functions;
+        this.config = config;
         this.name = name;
     }
 
     /** Has a worker apply the packet. It is offered again and again, until this returns that it is done. */
-    boolean apply(long[] starts, int runLength, ByteBuffer pushed, Port port, long nowNanos) {
+    boolean apply(Runs runs, ByteBuffer packet, Port port, long nowNanos) {
         if (holdsPacket || failure != null) {
             holdsPacket = false;
             return true;
         }
-        BufferMemory source =
-                BufferMemory.of(pushed, Storage.of(values).memory().carrier());
-        keptBytes += (starts.length + source.length()) * Long.BYTES;
+        keptBytes += (long) runs.starts().length * Long.BYTES + packet.remaining();
         if (keptBytes > MAX_KEPT_BYTES) {
             failure = "the old values that a function's push keeps do not fit the heap. Push fewer cells at once";
             return true;
         }
-        UndoRecord entry = new UndoRecord(
-                starts,
-                runLength,
-                LongStream.range(0, source.length()).map(source::bits).toArray());
-        undoLog.push(entry);
+        ByteBuffer pushed = ByteBuffer.allocate(packet.remaining())
+                .order(Packet.ORDER)
+                .put(packet)
+                .flip();
         holdsPacket = true;
         startedNanos = nowNanos;
         running = true;
+        // This stands unless the worker gets as far as saying what happened.
+        failure = "the function \"" + name + "\" failed, and so did the report of why. The heap may be full";
         port.offload(() -> {
-            failure = run(entry);
-            running = false;
+            try {
+                failure = run(runs, pushed);
+            } finally {
+                running = false;
+            }
         });
         return false;
     }
 
-    private @Nullable String run(UndoRecord entry) {
-        Memory memory = Storage.of(values).memory();
+    private @Nullable String run(Runs runs, ByteBuffer pushed) {
         LongBinaryOperator function;
         try {
-            function = functions.onBits(name, values.dataType());
+            function = config.function(name, values.dataType());
         } catch (NoSuchElementException unknown) {
             return Words.reason(unknown);
         }
+        ByteBuffer oldValues = ByteBuffer.allocate(pushed.remaining()).order(Packet.ORDER);
+        runs.gather(values, oldValues);
+        undoLog.push(new Undo(runs, oldValues.flip()));
+        Memory memory = Storage.of(values).memory();
+        BufferMemory operands = BufferMemory.of(pushed, memory.carrier());
         try {
-            for (; entry.applied < entry.bits.length; entry.applied++) {
-                long index = entry.index(entry.applied);
-                long old = memory.bits(index);
-                memory.setBits(index, function.applyAsLong(old, entry.bits[entry.applied]));
-                entry.bits[entry.applied] = old;
+            int next = 0;
+            for (long start : runs.starts()) {
+                for (long index = start; index < start + runs.length(); index++) {
+                    memory.setBits(index, function.applyAsLong(memory.bits(index), operands.bits(next++)));
+                }
             }
             return null;
         } catch (Throwable thrown) {
-            return "the function \"" + name + "\" threw " + thrown
-                    + Stream.of(thrown.getStackTrace())
-                            .limit(1)
-                            .map(frame -> " at " + frame)
-                            .collect(Collectors.joining());
+            StackTraceElement[] frames = thrown.getStackTrace();
+            return "the function \"" + name + "\" threw " + thrown + (frames.length == 0 ? "" : " at " + frames[0]);
         }
     }
 
@@ -128,17 +114,12 @@ final class Transaction {
     }
 
     void rollBack() {
-        Memory memory = Storage.of(values).memory();
-        for (UndoRecord entry : undoLog) {
-            for (int element = entry.applied - 1; element >= 0; element--) {
-                memory.setBits(entry.index(element), entry.bits[element]);
-            }
-        }
+        undoLog.forEach(undo -> undo.runs.scatter(undo.oldValues, values));
     }
 
-    Stream<Wait> longestWait(int server) {
+    Optional<Wait> longestWait(int server) {
         return running
-                ? Stream.of(Clocks.waitFor(IntStream.of(server), "the function \"" + name + "\"", startedNanos))
-                : Stream.empty();
+                ? Optional.of(Clocks.waitFor(IntStream.of(server), "the function \"" + name + "\"", startedNanos))
+                : Optional.empty();
     }
 }

@@ -82,7 +82,7 @@ public record Update(Kind kind, String function, @Nullable UpdateRule rule) {
     }
 
     /** Tells whether every server must get the push, because all count the optimizer's steps. */
-    boolean isGradient() {
+    public boolean isGradient() {
         return kind == Kind.GRADIENT || kind == Kind.MEAN;
     }
 }

@@ -5,40 +5,31 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.engine.Access;
-import io.github.horovod4j.internal.memory.Shape;
-import io.github.horovod4j.internal.store.CellSelection.Slice;
-import io.github.horovod4j.internal.store.StoreConfig.Consistency;
-import io.github.horovod4j.internal.store.StoreConfig.Functions;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Sgd;
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalInt;
 import java.util.stream.Stream;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Rank 0 is a real server. Rank 1 is a real client, whose requests are not what the protocol says. */
 class MalformedRequestTest {
-    private static final TableLayout LAYOUT = new TableLayout(DataType.INT64, Shape.of(4), false, 1);
     private static final Update ADD = Update.of(Update.Kind.ADD);
 
     static Stream<Rpc> requests() {
         return Stream.of(
-                Rpc.unary(0, Rpc.Type.PUSH_PULL, out -> {}, in -> {}),
-                Rpc.unary(0, Rpc.Type.PUSH_PULL, out -> out.number(99), in -> {}),
-                Rpc.unary(
-                        0,
-                        Rpc.Type.PUSH_PULL,
-                        new PushPull.Header(ADD, "", false, true, true, Integer.MAX_VALUE, 9)::write,
-                        in -> {}),
-                Rpc.unary(0, Rpc.Type.CLOCK, out -> out.number(0).number(5), in -> {}),
-                Rpc.unary(
+                new Rpc(0, Rpc.Type.PUSH_PULL, out -> {}),
+                new Rpc(0, Rpc.Type.PUSH_PULL, out -> out.number(99)),
+                new Rpc(0, Rpc.Type.PUSH_PULL, new PushPull.Header(ADD, "", false, true, Integer.MAX_VALUE, 9)::write),
+                new Rpc(0, Rpc.Type.CLOCK, out -> out.number(0).number(5)),
+                new Rpc(
                         0,
                         Rpc.Type.CREATE,
-                        out -> out.text("t").number(0).numbers(new long[] {-1}).flag(true),
-                        in -> {}),
-                Rpc.unary(0, Rpc.Type.RESET_OPTIMIZER, out -> out.number(0).number(1000), in -> {}),
+                        out -> out.text("t").choice(DataType.INT64).number(-1)),
+                new Rpc(0, Rpc.Type.RESET_OPTIMIZER, out -> out.number(0).number(1000)),
                 transfer(4, ADD, ""),
                 transfer(-1, ADD, ""),
                 transfer(0, ADD, "velocity"),
@@ -46,22 +37,23 @@ class MalformedRequestTest {
     }
 
     private static Rpc transfer(long start, Update update, String slot) {
-        PushPull.Arguments cargo = new PushPull.Arguments(update, slot, Tensor.wrap(new long[1]), null);
-        return new PushPull(0, new Slice(1, 1, run -> 0, run -> start), cargo, DataType.INT64);
+        List<PushPull.Slice> slices = List.of(new PushPull.Slice(1, 1, run -> 0, run -> start));
+        return new PushPull.Arguments(slices, slot, update, Tensor.wrap(new long[1]), null)
+                .rpcs()
+                .get(0);
     }
 
     @ParameterizedTest
     @MethodSource("requests")
     void failsTheJobAndNamesTheSender(Rpc request) {
         InProcessJob.run(2, hvd -> {
-            StoreConfig config =
-                    new StoreConfig(List.of(0), Consistency.ASYNCHRONOUS, 0, new Functions(Map.of(), Map.of()));
+            StoreConfig config = new StoreConfig(List.of(0), false, OptionalInt.empty(), Map.of(), Map.of());
             Store store = new Store(Access.jobOf(hvd), config, "");
 
             assertThatThrownBy(() -> {
-                        RemoteTable entry = store.create("t", () -> LAYOUT, null);
                         if (hvd.rank() == 1) {
-                            entry.runDirectly("a request", List.of(request));
+                            store.create(1, "create()", "a push", DataType.INT64, server -> 4);
+                            store.run(1, "a request", List.of(request));
                         }
                         store.barrier("the end");
                     })

@@ -1,0 +1,102 @@
+package io.github.horovod4j.kvstore;
+
+import io.github.horovod4j.internal.memory.Shape;
+import io.github.horovod4j.internal.store.PushPull.Slice;
+import io.github.horovod4j.tensor.DataType;
+import java.util.List;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
+
+/** A table's form, and which of the servers holds which of its rows. Servers count from 0 here. */
+record TableLayout(DataType type, Shape shape, boolean cyclic, int serverCount) {
+    private static final List<DataType> TYPES =
+            List.of(DataType.INT32, DataType.INT64, DataType.FLOAT32, DataType.FLOAT64);
+    static final long MAX_ROW_BYTES = 1L << 30;
+    private static final long MAX_SHARD_BYTES = 1L << 40;
+
+    /** Throws {@link IllegalArgumentException} for a table that no store can hold. */
+    TableLayout {
+        if (!TYPES.contains(type)) {
+            throw new IllegalArgumentException("a table holds one of " + TYPES + ", not " + type);
+        }
+        // With no rows at all, the other dimensions have not been checked.
+        if (shape.withRows(1).elementCount() * type.bytes() > MAX_ROW_BYTES) {
+            throw new IllegalArgumentException("a row of " + shape + " is over 1 GiB. Give the table more rows");
+        }
+        if (shape.elementCount() * type.bytes() / serverCount > MAX_SHARD_BYTES) {
+            throw new IllegalArgumentException(type + "" + shape + " is over 1 TiB a server. Use more servers");
+        }
+    }
+
+    /** Returns how many rows each range has. The last may have fewer. */
+    private long rangeRows() {
+        return Math.max(1, (shape.rows() + serverCount - 1) / serverCount);
+    }
+
+    long elementsOn(int server) {
+        Slice all = sliceOfRange(0, shape.rows(), server);
+        return all.runCount() * all.runLength();
+    }
+
+    /** Returns each server's slice of the rows {@code from} (inclusive) to {@code to} (exclusive). */
+    List<Slice> slicesOfRange(long from, long to) {
+        return IntStream.range(0, serverCount)
+                .mapToObj(server -> sliceOfRange(from, to, server))
+                .toList();
+    }
+
+    private Slice sliceOfRange(long from, long to, int server) {
+        long width = shape.elementsPerRow();
+        if (cyclic) {
+            long first = from + Math.floorMod(server - from, serverCount);
+            long firstInShard = first / serverCount;
+            return new Slice(
+                    Math.max(0, to - first + serverCount - 1) / serverCount,
+                    width,
+                    run -> (first - from + run * serverCount) * width,
+                    run -> (firstInShard + run) * width);
+        }
+        long base = server * rangeRows();
+        long first = Math.max(from, base);
+        long count = Math.max(0, Math.min(to, base + rangeRows()) - first);
+        return new Slice(1, count * width, run -> (first - from) * width, run -> (first - base) * width);
+    }
+
+    /** Returns each server's slice of whole rows, or with {@code columns} of one element of each. */
+    List<Slice> slicesOfList(long[] rows, long @Nullable [] columns) {
+        long width = shape.elementsPerRow();
+        long divisor = cyclic ? serverCount : rangeRows();
+        int[] owners = new int[rows.length];
+        long[] inShard = new long[rows.length];
+        int[] starts = new int[serverCount + 1];
+        for (int i = 0; i < rows.length; i++) {
+            long quotient = rows[i] / divisor;
+            long remainder = rows[i] - quotient * divisor;
+            owners[i] = (int) (cyclic ? remainder : quotient);
+            inShard[i] = (cyclic ? quotient : remainder) * width + (columns == null ? 0 : columns[i]);
+            starts[owners[i] + 1]++;
+        }
+        // A counting sort by server, which keeps the order in which a repeated cell's values were given.
+        for (int server = 0; server < serverCount; server++) {
+            starts[server + 1] += starts[server];
+        }
+        int[] next = starts.clone();
+        int[] order = new int[rows.length];
+        for (int i = 0; i < rows.length; i++) {
+            order[next[owners[i]]++] = i;
+        }
+        long runLength = columns == null ? width : 1;
+        return IntStream.range(0, serverCount)
+                .mapToObj(server -> new Slice(
+                        starts[server + 1] - starts[server],
+                        runLength,
+                        run -> order[starts[server] + (int) run] * runLength,
+                        run -> inShard[order[starts[server] + (int) run]]))
+                .toList();
+    }
+
+    @Override
+    public String toString() {
+        return type + "" + shape + (cyclic ? ", cyclic" : ", in ranges");
+    }
+}
