@@ -2,8 +2,8 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.checkpoint.TensorEntry;
-import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.Tensor;
@@ -12,6 +12,7 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.Map;
 import java.util.Set;
@@ -29,11 +30,11 @@ public final class Checkpoint {
     private final Consumer<Path> onDamage;
     private @Nullable Verified verified;
 
-    private record Verified(ByteBuffer stamp, TensorFile layout) {}
+    private record Verified(ByteBuffer stamp, Header header) {}
 
     @FunctionalInterface
     private interface Reading<T> {
-        T from(FileChannel channel, TensorFile layout) throws IOException;
+        T from(FileChannel channel, Header header) throws IOException;
     }
 
     Checkpoint(Path file, long generation, long step, Consumer<Path> onDamage) {
@@ -61,7 +62,7 @@ public final class Checkpoint {
     /** Tells whether the file is whole. If it is truncated or corrupt, this logs a warning that names it. */
     public boolean isIntact() {
         try {
-            return reading((channel, layout) -> true);
+            return reading((channel, header) -> true);
         } catch (CheckpointException e) {
             if (!e.isDamage()) {
                 throw e;
@@ -74,23 +75,23 @@ public final class Checkpoint {
 
     /** Returns the metadata that it was saved with. */
     public Map<String, String> metadata() {
-        return Collections.unmodifiableMap(reading((channel, layout) -> Format.usersMetadataOf(layout.header())));
+        return Collections.unmodifiableMap(reading((channel, header) -> Format.usersMetadataOf(header)));
     }
 
     /** Returns the names of its tensors. */
     public Set<String> names() {
         return Collections.unmodifiableSet(
-                reading((channel, layout) -> layout.header().entries().keySet()));
+                reading((channel, header) -> header.entries().keySet()));
     }
 
     /** Reads one tensor into new memory off the heap. */
     public Tensor read(String name) {
-        return reading((channel, layout) -> {
-            TensorEntry entry = layout.header().entries().get(name);
+        return reading((channel, header) -> {
+            TensorEntry entry = header.entries().get(name);
             if (entry == null) {
                 throw new IOException("it has no tensor \"" + name + "\"");
             }
-            return layout.read(channel, entry);
+            return entry.read(channel);
         });
     }
 
@@ -102,20 +103,20 @@ public final class Checkpoint {
      *     Then, as when the file is damaged, no tensor has been touched.
      */
     public void readInto(Map<String, Tensor> tensors) {
-        reading((channel, layout) -> {
+        reading((channel, header) -> {
             checkWritable(tensors);
-            Migration migration = new Migration(channel, layout, tensors);
-            Map<String, TensorEntry> entries = migration.entries();
+            Map<String, TensorEntry> entries = new LinkedHashMap<>(header.entries());
+            Map<String, Runnable> migrated =
+                    Format.needsMigration(header) ? Migration.plan(channel, entries, tensors) : Map.of();
             Set<String> names = new LinkedHashSet<>(tensors.keySet());
             names.addAll(entries.keySet());
-            names.removeIf(migration::settles);
+            names.removeAll(migrated.keySet());
             checkSameModel(names, entries, tensors);
+            entries.keySet().retainAll(names);
             for (Map.Entry<String, TensorEntry> named : entries.entrySet()) {
-                if (names.contains(named.getKey())) {
-                    layout.readInto(channel, named.getValue(), requireNonNull(tensors.get(named.getKey())));
-                }
+                named.getValue().readInto(channel, requireNonNull(tensors.get(named.getKey())));
             }
-            migration.write();
+            migrated.values().forEach(Runnable::run);
             return tensors;
         });
     }
@@ -150,7 +151,7 @@ public final class Checkpoint {
             if (verified == null || !verified.stamp.equals(stamp)) {
                 verified = new Verified(stamp, Format.verify(channel, generation, step));
             }
-            return reading.from(channel, verified.layout);
+            return reading.from(channel, verified.header);
         } catch (IOException e) {
             throw CheckpointException.cannot("load", file, e);
         }

@@ -2,6 +2,7 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.checkpoint.DurableFiles;
 import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.text.Words;
@@ -40,7 +41,7 @@ public final class CheckpointFolder implements AutoCloseable {
 
     private final Path folder;
     private final int keep;
-    private final Background background = new Background();
+    private final Background background = new Background(task -> new Thread(task, "hvd-checkpoint"));
     private final Set<Path> damaged = ConcurrentHashMap.newKeySet();
 
     /** 0 until one has begun. */
@@ -169,22 +170,25 @@ public final class CheckpointFolder implements AutoCloseable {
                             + latest + " has taken the folder over. Only one job may use a folder at a time.",
                     null);
         }
-        Header header = Format.headerOf(generation, step, tensors, metadata);
+        Map<String, String> all = Format.metadataOf(generation, step, metadata);
+        Header.check(all, tensors);
         Checkpoint checkpoint =
                 new Checkpoint(Listing.checkpointIn(folder, generation, step), generation, step, damaged::add);
         lastStep = step;
-        return values -> write(checkpoint, header, values);
+        return values -> write(checkpoint, all, values);
     }
 
-    private Checkpoint write(Checkpoint checkpoint, Header header, Map<String, Tensor> tensors) {
+    private Checkpoint write(Checkpoint checkpoint, Map<String, String> metadata, Map<String, Tensor> tensors) {
         try {
             DurableFiles.createFolder(folder);
             delete(Listing.of(folder).before(checkpoint.generation(), Listing.Kind.PARTIAL));
-            DurableFiles.write(checkpoint.file(), file -> Format.write(file, header, tensors));
+            DurableFiles.write(checkpoint.file(), file -> Format.write(file, metadata, tensors));
         } catch (IOException e) {
             throw CheckpointException.cannot("write", checkpoint.file(), e);
         }
+        damaged.remove(checkpoint.file());
         delete(Listing.of(folder).surplus(checkpoint.file(), keep, damaged));
+        damaged.removeIf(Files::notExists);
         return checkpoint;
     }
 

@@ -2,9 +2,9 @@ package io.github.horovod4j.checkpoint;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.github.horovod4j.internal.checkpoint.DurableFiles;
 import io.github.horovod4j.internal.checkpoint.FormatException;
 import io.github.horovod4j.internal.checkpoint.Header;
-import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -40,7 +40,7 @@ final class Format {
 
     private Format() {}
 
-    static Header headerOf(long generation, long step, Map<String, Tensor> tensors, Map<String, String> metadata) {
+    static Map<String, String> metadataOf(long generation, long step, Map<String, String> metadata) {
         Map<String, String> all = new LinkedHashMap<>();
         all.put(VERSION_KEY, VERSION);
         all.put(CHECKSUM_KEY, BLANK_CHECKSUM);
@@ -58,7 +58,7 @@ final class Format {
             }
             all.put(key, value);
         });
-        return Header.of(tensors, all);
+        return all;
     }
 
     /** Returns what follows the last reserved key, which leaves out the defaults. */
@@ -79,9 +79,9 @@ final class Format {
         return !header.metadata().containsKey(STATE_KEY);
     }
 
-    static void write(FileChannel file, Header header, Map<String, Tensor> tensors) throws IOException {
+    static void write(FileChannel file, Map<String, String> metadata, Map<String, Tensor> tensors) throws IOException {
         CRC32 checksum = new CRC32();
-        TensorFile.write(header, tensors, bytes -> {
+        Header.writeFile(metadata, tensors, bytes -> {
             checksum.update(bytes.duplicate());
             DurableFiles.writeFully(file, bytes);
         });
@@ -89,14 +89,14 @@ final class Format {
     }
 
     /** Reads the whole file. Throws {@link FormatException} for damage, and another exception for a newer format. */
-    static TensorFile verify(FileChannel file, long generation, long step) throws IOException {
+    static Header verify(FileChannel file, long generation, long step) throws IOException {
         Matcher version = STATED_VERSION.matcher(US_ASCII.decode(pieceAt(file, 0, ByteBuffer.allocate(PIECE_BYTES))));
         if (version.find() && !version.group(1).equals(VERSION)) {
             throw new IOException("it has format " + version.group(1) + ", and this release of horovod4j reads format "
                     + VERSION + ". Use a newer release");
         }
-        TensorFile layout = TensorFile.of(file);
-        Map<String, String> metadata = layout.header().metadata();
+        Header header = Header.read(file);
+        Map<String, String> metadata = header.metadata();
         if (!VERSION.equals(metadata.get(VERSION_KEY)) || !metadata.containsKey(CHECKSUM_KEY)) {
             throw new FormatException("it has no " + VERSION_KEY + " and " + CHECKSUM_KEY + " in its metadata");
         }
@@ -110,7 +110,7 @@ final class Format {
             throw new FormatException("it was renamed, and holds step " + metadata.get(STEP_KEY) + " of generation "
                     + metadata.get(GENERATION_KEY));
         }
-        return layout;
+        return header;
     }
 
     /** Returns the file's first bytes, up to the end of its checksum. They tell it from a replacement. */
@@ -120,8 +120,7 @@ final class Format {
 
     private static String checksumOf(FileChannel file) throws IOException {
         CRC32 checksum = new CRC32();
-        checksum.update(TensorFile.readFully(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES))
-                .flip());
+        checksum.update(DurableFiles.read(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES)));
         checksum.update(BLANK_CHECKSUM.getBytes(US_ASCII));
         ByteBuffer piece = ByteBuffer.allocate(PIECE_BYTES);
         for (long at = CHECKSUM_START_BYTES + (long) BLANK_CHECKSUM.length(); at < file.size(); at += PIECE_BYTES) {
@@ -132,7 +131,7 @@ final class Format {
 
     private static ByteBuffer pieceAt(FileChannel file, long positionBytes, ByteBuffer piece) throws IOException {
         piece.clear().limit((int) Math.max(0, Math.min(piece.capacity(), file.size() - positionBytes)));
-        return TensorFile.readFully(file, positionBytes, piece).flip();
+        return DurableFiles.read(file, positionBytes, piece);
     }
 
     private static String digitsOf(CRC32 checksum) {

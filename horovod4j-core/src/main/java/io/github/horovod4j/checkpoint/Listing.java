@@ -1,5 +1,6 @@
 package io.github.horovod4j.checkpoint;
 
+import io.github.horovod4j.internal.checkpoint.DurableFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -10,6 +11,7 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
@@ -44,9 +46,10 @@ record Listing(List<Item> items) {
 
     /** A folder that does not exist is empty. */
     static Listing of(Path folder) {
-        List<Item> items = new ArrayList<>();
         try (Stream<Path> files = Files.list(folder)) {
-            files.forEach(file -> addIfOurs(file, items));
+            return new Listing(files.mapMulti(Listing::addIfOurs)
+                    .sorted(OLDEST_FIRST.reversed())
+                    .toList());
         } catch (NoSuchFileException notYetMade) {
             return new Listing(List.of());
         } catch (IOException e) {
@@ -54,16 +57,14 @@ record Listing(List<Item> items) {
         } catch (UncheckedIOException e) {
             throw CheckpointException.cannot("list", folder, new IOException(e.getMessage(), e));
         }
-        items.sort(OLDEST_FIRST.reversed());
-        return new Listing(items);
     }
 
-    private static void addIfOurs(Path file, List<Item> items) {
+    private static void addIfOurs(Path file, Consumer<Item> items) {
         Matcher name = NAME.matcher(file.getFileName().toString());
         if (name.matches()) {
             String step = name.group(2);
             Kind kind = name.group(3) != null ? Kind.PARTIAL : step == null ? Kind.MARKER : Kind.CHECKPOINT;
-            items.add(new Item(file, kind, Long.parseLong(name.group(1)), step == null ? 0 : Long.parseLong(step)));
+            items.accept(new Item(file, kind, Long.parseLong(name.group(1)), step == null ? 0 : Long.parseLong(step)));
         }
     }
 

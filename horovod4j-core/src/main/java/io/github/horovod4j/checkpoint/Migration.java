@@ -2,16 +2,20 @@ package io.github.horovod4j.checkpoint;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.internal.checkpoint.DurableFiles;
 import io.github.horovod4j.internal.checkpoint.TensorEntry;
-import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
+import java.util.HashSet;
+import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -40,7 +44,6 @@ final class Migration {
             Pattern.compile(PREFIX + "(hyperparameters|random|frozen|(master|buffers|metrics)/.+)");
 
     private final FileChannel file;
-    private final TensorFile layout;
     private final Map<String, Tensor> wanted;
 
     /** The checkpoint's tensors, under today's names. */
@@ -52,15 +55,23 @@ final class Migration {
     /** What each name that is settled here needs, once the rest is known to fit. */
     private final Map<String, Runnable> writes = new HashMap<>();
 
-    /** Touches no tensor yet. */
-    Migration(FileChannel file, TensorFile layout, Map<String, Tensor> wanted) throws IOException {
+    // Of a trainer's saved slots: the parameters that have any, and their kinds.
+    private final Set<String> parametersWithSlots = new HashSet<>();
+    private final Set<String> slotKinds = new HashSet<>();
+
+    private Migration(FileChannel file, Map<String, TensorEntry> saved, Map<String, Tensor> wanted) {
         this.file = file;
-        this.layout = layout;
+        this.saved = saved;
         this.wanted = wanted;
-        saved = new LinkedHashMap<>(layout.header().entries());
-        if (!Format.needsMigration(layout.header())) {
-            return;
-        }
+    }
+
+    /** Gives the {@code saved} entries today's names, and returns the writes of those it settles. It runs none yet. */
+    static Map<String, Runnable> plan(FileChannel file, Map<String, TensorEntry> saved, Map<String, Tensor> wanted)
+            throws IOException {
+        return new Migration(file, saved, wanted).plan();
+    }
+
+    private Map<String, Runnable> plan() throws IOException {
         for (String name : saved.keySet()) {
             Matcher steps = OPTIMIZERS_STEPS.matcher(name);
             if (steps.matches() && wanted.containsKey(steps.group("prefix") + "hyperparameters")) {
@@ -68,6 +79,13 @@ final class Migration {
             }
         }
         dropTiedCopies();
+        saved.keySet().stream()
+                .map(TRAINERS_SLOT::matcher)
+                .filter(Matcher::matches)
+                .forEach(slot -> {
+                    parametersWithSlots.add(parameterOf(slot));
+                    slotKinds.add(slot.group("prefix") + slot.group("kind"));
+                });
         boolean hasMark = anyMatches(wanted.keySet(), MARK);
         boolean isOfDjl = hasMark && anyMatches(saved.keySet(), TRAINERS_COUNTS);
         boolean isOfATrainer = isOfDjl || (hasMark && anyMatches(saved.keySet(), TENSORFLOWS_VARIABLE));
@@ -77,22 +95,11 @@ final class Migration {
                     fitOptimizer(prefix, named.getKey(), named.getValue());
                 }
             }
-            if (isOfATrainer && !settles(named.getKey())) {
+            if (isOfATrainer && !writes.containsKey(named.getKey())) {
                 fitTrainer(named.getKey(), named.getValue(), isOfDjl);
             }
         }
-    }
-
-    Map<String, TensorEntry> entries() {
-        return saved;
-    }
-
-    boolean settles(String name) {
-        return writes.containsKey(name);
-    }
-
-    void write() {
-        writes.values().forEach(Runnable::run);
+        return writes;
     }
 
     private static boolean anyMatches(Set<String> names, Pattern pattern) {
@@ -103,17 +110,38 @@ final class Migration {
     private void dropTiedCopies() throws IOException {
         List<String> parameters =
                 saved.keySet().stream().filter(name -> !isOfAnOptimizer(name)).toList();
-        for (String copy : parameters) {
-            if (wanted.containsKey(copy)) {
-                continue;
+        if (wanted.keySet().containsAll(parameters)) {
+            return;
+        }
+        Map<String, List<String>> ownersByContents = new HashMap<>();
+        Map<String, List<String>> ownersOfCopies = new HashMap<>();
+        for (String name : parameters) {
+            List<String> owners = ownersByContents.computeIfAbsent(
+                    digestOf(requireNonNull(saved.get(name))), first -> new ArrayList<>());
+            if (wanted.containsKey(name)) {
+                owners.add(name);
+            } else {
+                ownersOfCopies.put(name, owners);
             }
-            TensorEntry entry = requireNonNull(saved.get(copy));
-            for (String owner : parameters) {
-                if (wanted.containsKey(owner) && layout.areEqual(file, entry, requireNonNull(saved.get(owner)))) {
-                    saved.remove(copy);
-                    moveSlots(copy, owner);
-                }
+        }
+        ownersOfCopies.values().removeIf(List::isEmpty);
+        saved.keySet().removeAll(ownersOfCopies.keySet());
+        List.copyOf(saved.keySet()).stream()
+                .filter(name -> !wanted.containsKey(name))
+                .forEach(name -> moveSlot(name, ownersOfCopies));
+    }
+
+    private String digestOf(TensorEntry entry) throws IOException {
+        try {
+            MessageDigest digest = MessageDigest.getInstance("SHA-256");
+            ByteBuffer piece = ByteBuffer.allocate((int) Math.min(entry.lengthBytes(), 1 << 16));
+            for (long at = 0; at < entry.lengthBytes(); at += piece.capacity()) {
+                piece.clear().limit((int) Math.min(piece.capacity(), entry.lengthBytes() - at));
+                digest.update(DurableFiles.read(file, entry.startBytes() + at, piece));
             }
+            return entry.form() + HexFormat.of().formatHex(digest.digest());
+        } catch (NoSuchAlgorithmException everyJvmHasIt) {
+            throw new IllegalStateException(everyJvmHasIt);
         }
     }
 
@@ -123,18 +151,18 @@ final class Migration {
     }
 
     /** A trainer kept slots for each of the names. An optimizer was given one name, which may not be today's. */
-    private void moveSlots(String copy, String owner) {
-        for (String name : List.copyOf(saved.keySet())) {
-            if (wanted.containsKey(name)) {
-                continue;
-            }
-            Matcher slot = TRAINERS_SLOT.matcher(name);
-            if (slot.matches() && parameterOf(slot).equals(copy)) {
-                saved.remove(name);
-            } else if (name.endsWith("/" + copy) && optimizers.stream().anyMatch(name::startsWith)) {
-                String todays = name.substring(0, name.length() - copy.length()) + owner;
-                if (wanted.containsKey(todays) && !saved.containsKey(todays)) {
-                    saved.put(todays, requireNonNull(saved.remove(name)));
+    private void moveSlot(String name, Map<String, List<String>> ownersOfCopies) {
+        Matcher slot = TRAINERS_SLOT.matcher(name);
+        if (slot.matches() && ownersOfCopies.containsKey(parameterOf(slot))) {
+            saved.remove(name);
+        } else if (optimizers.stream().anyMatch(name::startsWith)) {
+            for (int start = name.indexOf('/') + 1; start > 0; start = name.indexOf('/', start) + 1) {
+                for (String owner : ownersOfCopies.getOrDefault(name.substring(start), List.of())) {
+                    String todays = name.substring(0, start) + owner;
+                    if (wanted.containsKey(todays) && !saved.containsKey(todays)) {
+                        saved.put(todays, requireNonNull(saved.remove(name)));
+                        return;
+                    }
                 }
             }
         }
@@ -183,21 +211,17 @@ final class Migration {
 
     /** A frozen parameter had no slots. If no parameter had one of this kind, the optimizer was another. */
     private boolean wasFrozen(Matcher slot) {
-        String kind = slot.group("prefix") + slot.group("kind");
-        boolean hadSlots = saved.keySet().stream()
-                .map(TRAINERS_SLOT::matcher)
-                .anyMatch(other -> other.matches() && parameterOf(other).equals(parameterOf(slot)));
         return saved.containsKey(parameterOf(slot))
-                && !hadSlots
+                && !parametersWithSlots.contains(parameterOf(slot))
                 && (slot.group("kind").startsWith("compression/")
-                        || saved.keySet().stream().anyMatch(name -> name.startsWith(kind)));
+                        || slotKinds.contains(slot.group("prefix") + slot.group("kind")));
     }
 
     private void widen(String name, Tensor tensor, TensorEntry entry) throws IOException {
-        if ((entry.type() == DataType.FLOAT16 || entry.type() == DataType.BFLOAT16)
+        if (Set.of("F16", "BF16").contains(entry.dtype())
                 && tensor.dataType() == DataType.FLOAT32
                 && Arrays.equals(entry.shape().toArray(), tensor.shape())) {
-            Tensor narrow = layout.read(file, entry);
+            Tensor narrow = entry.read(file);
             writes.put(name, () -> tensor.copyFrom(narrow));
         }
     }
@@ -206,7 +230,7 @@ final class Migration {
     private void endEpoch(String name, Tensor tensor, TensorEntry entry) throws IOException {
         if (entry.form().equals("INT64[4]") && entry.form().equals(tensor.toString())) {
             // Epoch, samples dealt, seed and samples.
-            long[] position = layout.read(file, entry).toLongArray();
+            long[] position = entry.read(file).toLongArray();
             if (position[1] == position[3]) {
                 long[] next = {position[0] + 1, 0, position[2], position[3]};
                 writes.put(name, () -> tensor.copyFrom(Tensor.wrap(next)));
@@ -215,8 +239,7 @@ final class Migration {
     }
 
     private void fillWithGreatest(String name, Tensor tensor, TensorEntry counts) throws IOException {
-        long greatest =
-                LongStream.of(layout.read(file, counts).toLongArray()).max().orElse(0);
+        long greatest = LongStream.of(counts.read(file).toLongArray()).max().orElse(0);
         writes.put(name, () -> LongStream.range(0, tensor.elementCount()).forEach(at -> tensor.setLong(at, greatest)));
     }
 }

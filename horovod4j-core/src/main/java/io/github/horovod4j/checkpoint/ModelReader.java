@@ -1,9 +1,10 @@
 package io.github.horovod4j.checkpoint;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.checkpoint.ShardIndex;
 import io.github.horovod4j.internal.checkpoint.TensorEntry;
-import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.internal.checkpoint.UnsupportedTypeException;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
@@ -98,24 +99,20 @@ final class ModelReader {
 
     private static Header headerOf(Path file) throws IOException {
         try (FileChannel channel = open(file)) {
-            return TensorFile.of(channel).header();
+            return Header.read(channel);
         }
     }
 
     private static void read(Path file, Predicate<String> wanted, TensorMap tensors) throws IOException {
         try (FileChannel channel = open(file)) {
-            TensorFile layout = TensorFile.of(channel);
-            for (Map.Entry<String, TensorEntry> named :
-                    layout.header().entries().entrySet()) {
-                if (wanted.test(named.getKey())) {
-                    try {
-                        tensors.put(named.getKey(), layout.read(channel, named.getValue()));
-                    } catch (UnsupportedTypeException e) {
-                        tensors.putUnreadable(
-                                named.getKey(),
-                                "Cannot read \"" + named.getKey() + "\" of " + file + ": " + Words.reason(e)
-                                        + ". Convert it in Python, or remove it from the map to go on without it.");
-                    }
+            Map<String, TensorEntry> entries = Header.read(channel).entries();
+            for (String name : entries.keySet().stream().filter(wanted).toList()) {
+                try {
+                    tensors.put(name, requireNonNull(entries.get(name)).read(channel));
+                } catch (UnsupportedTypeException e) {
+                    String remedy = "Convert it in Python, or remove it from the map to go on without it.";
+                    tensors.putUnreadable(
+                            name, "Cannot read \"" + name + "\" of " + file + ": " + Words.reason(e) + ". " + remedy);
                 }
             }
         }

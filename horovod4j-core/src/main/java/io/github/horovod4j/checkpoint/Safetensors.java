@@ -1,8 +1,8 @@
 package io.github.horovod4j.checkpoint;
 
+import io.github.horovod4j.internal.checkpoint.DurableFiles;
 import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.checkpoint.ShardIndex;
-import io.github.horovod4j.internal.checkpoint.TensorFile;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -69,11 +69,10 @@ public final class Safetensors {
         }
         Map<String, String> all = new LinkedHashMap<>(Header.DEFAULT_METADATA);
         all.putAll(metadata);
-        Header header = Header.of(tensors, all);
+        Header.check(all, tensors);
         try {
             DurableFiles.write(
-                    file,
-                    channel -> TensorFile.write(header, tensors, bytes -> DurableFiles.writeFully(channel, bytes)));
+                    file, channel -> Header.writeFile(all, tensors, bytes -> DurableFiles.writeFully(channel, bytes)));
         } catch (IOException e) {
             throw CheckpointException.cannot("write", file, e);
         }

@@ -3,11 +3,12 @@ package io.github.horovod4j.checkpoint;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.AbstractMap;
 import java.util.AbstractSet;
-import java.util.HashMap;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,39 +16,41 @@ import org.jspecify.annotations.Nullable;
  * loop, copy or save loses it unnoticed.
  */
 final class TensorMap extends AbstractMap<String, Tensor> {
-    /** An unreadable tensor is null. */
-    private final Map<String, @Nullable Tensor> tensors = new LinkedHashMap<>();
+    private final Map<String, Entry<String, Tensor>> entries = new LinkedHashMap<>();
 
-    private final Map<String, String> failures = new HashMap<>();
-
+    /** The entry throws only when its value is asked for, so that a loop can skip it by its name. */
+    @SuppressWarnings("NullAway")
     void putUnreadable(String name, String failure) {
-        tensors.put(name, null);
-        failures.put(name, failure);
+        entries.put(name, new SimpleEntry<>(name, null) {
+            @Override
+            public Tensor getValue() {
+                return Optional.ofNullable(super.getValue()).orElseThrow(() -> new CheckpointException(failure, null));
+            }
+        });
     }
 
     @Override
     public @Nullable Tensor get(@Nullable Object name) {
-        Tensor tensor = tensors.get(name);
-        String failure = failures.get(name);
-        if (tensor == null && failure != null && containsKey(name)) {
-            throw new CheckpointException(failure, null);
-        }
-        return tensor;
+        Entry<String, Tensor> entry = entries.get(name);
+        return entry == null ? null : entry.getValue();
     }
 
     @Override
     public @Nullable Tensor put(String name, Tensor tensor) {
-        return tensors.put(name, tensor);
+        Entry<String, Tensor> entry = entries.putIfAbsent(name, new SimpleEntry<>(name, tensor));
+        return entry == null ? null : entry.setValue(tensor);
     }
 
     @Override
+    @SuppressWarnings("NullAway") // Unlike getValue, this gives what an entry holds without throwing.
     public @Nullable Tensor remove(@Nullable Object name) {
-        return tensors.remove(name);
+        Entry<String, Tensor> entry = entries.remove(name);
+        return entry == null ? null : entry.setValue(null);
     }
 
     @Override
     public boolean containsKey(@Nullable Object name) {
-        return tensors.containsKey(name);
+        return entries.containsKey(name);
     }
 
     @Override
@@ -55,52 +58,18 @@ final class TensorMap extends AbstractMap<String, Tensor> {
         return new AbstractSet<>() {
             @Override
             public int size() {
-                return tensors.size();
+                return entries.size();
             }
 
             @Override
             public Iterator<Entry<String, Tensor>> iterator() {
-                Iterator<String> names = tensors.keySet().iterator();
-                return new Iterator<>() {
-                    @Override
-                    public boolean hasNext() {
-                        return names.hasNext();
-                    }
-
-                    @Override
-                    public Entry<String, Tensor> next() {
-                        return entryOf(names.next());
-                    }
-
-                    @Override
-                    public void remove() {
-                        names.remove();
-                    }
-                };
-            }
-        };
-    }
-
-    /** It throws only when its value is asked for, so that a loop can skip an unreadable tensor by its name. */
-    @SuppressWarnings("NullAway")
-    private Entry<String, Tensor> entryOf(String name) {
-        return new SimpleEntry<>(name, tensors.get(name)) {
-            @Override
-            public Tensor getValue() {
-                Tensor tensor = super.getValue();
-                return tensor == null ? get(name) : tensor;
-            }
-
-            @Override
-            public Tensor setValue(Tensor tensor) {
-                put(name, tensor);
-                return super.setValue(tensor);
+                return entries.values().iterator();
             }
         };
     }
 
     @Override
     public String toString() {
-        return tensors.toString();
+        return entries.values().stream().map(Entry::toString).collect(Collectors.joining(", ", "{", "}"));
     }
 }

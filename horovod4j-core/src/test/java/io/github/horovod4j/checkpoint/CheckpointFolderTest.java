@@ -128,6 +128,19 @@ class CheckpointFolderTest {
     }
 
     @Test
+    void aDamagedCheckpointThatIsSavedAgainCountsAsKept() throws IOException {
+        CheckpointFolder folder = CheckpointFolder.open(path, 2);
+        folder.save(1, weights(1));
+        Files.write(folder.save(2, weights(2)).file(), new byte[0]);
+        assertThat(folder.newest().orElseThrow().step()).isEqualTo(1);
+
+        folder.save(2, weights(2));
+        folder.save(3, weights(3));
+
+        assertThat(folder.list()).extracting(Checkpoint::step).containsExactly(3L, 2L);
+    }
+
+    @Test
     void aFolderOfOnlyDamagedCheckpointsIsNotTakenForEmpty() throws IOException {
         Path file = CheckpointFolder.open(path).save(1, weights(1)).file();
         Files.write(file, new byte[0]);

@@ -5,7 +5,6 @@ import static java.nio.file.StandardOpenOption.WRITE;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
-import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
@@ -41,10 +40,10 @@ class MigrationRulesTest {
 
     private void migrate() throws IOException {
         Path file = path.resolve("generation-000001-step-000000001.safetensors");
-        Header header = Format.headerOf(1, 1, saved, Map.of());
-        header.metadata().remove("horovod4j.state");
+        Map<String, String> metadata = Format.metadataOf(1, 1, Map.of());
+        metadata.remove("horovod4j.state");
         try (FileChannel channel = FileChannel.open(file, CREATE_NEW, WRITE)) {
-            Format.write(channel, header, saved);
+            Format.write(channel, metadata, saved);
         }
         CheckpointFolder.open(path).newest().orElseThrow().readInto(wanted);
     }
@@ -97,6 +96,18 @@ class MigrationRulesTest {
 
         assertThat(valuesOf("model/a")).containsExactly(1);
         assertThat(valuesOf("optimizer/means/a")).containsExactly(2);
+    }
+
+    @Test
+    void thousandsOfTiedAndFrozenParametersAreMigrated() throws IOException {
+        for (int at = 10; at < 5000; at++) {
+            saved.putAll(Map.of("model/p" + at, floats(at), "model/tied" + at, floats(at)));
+            wanted.putAll(Map.of("model/p" + at, floats(9), "optimizer/means/p" + at, floats(9)));
+        }
+        migrate();
+
+        assertThat(valuesOf("model/p4999")).containsExactly(4999);
+        assertThat(valuesOf("optimizer/means/p4999")).containsExactly(0);
     }
 
     @Test

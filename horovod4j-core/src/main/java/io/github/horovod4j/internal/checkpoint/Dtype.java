@@ -60,19 +60,12 @@ enum Dtype {
         return BY_NAME.get(name);
     }
 
+    /** Those that are not widened come first. */
     static Dtype of(DataType type) {
-        return switch (type) {
-            case BOOL -> BOOL;
-            case INT8 -> I8;
-            case UINT8 -> U8;
-            case INT16 -> I16;
-            case INT32 -> I32;
-            case INT64 -> I64;
-            case FLOAT16 -> F16;
-            case BFLOAT16 -> BF16;
-            case FLOAT32 -> F32;
-            case FLOAT64 -> F64;
-        };
+        return Stream.of(values())
+                .filter(dtype -> dtype.readAs == type)
+                .findFirst()
+                .orElseThrow();
     }
 
     private static long signed(long unsigned) throws UnsupportedTypeException {

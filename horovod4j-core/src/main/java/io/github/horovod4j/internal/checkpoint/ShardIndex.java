@@ -12,7 +12,6 @@ import com.google.gson.Strictness;
 import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.MalformedJsonException;
-import io.github.horovod4j.internal.text.Words;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -64,10 +63,11 @@ public record ShardIndex(Map<String, String> metadata, Map<String, Path> weightM
                 throw new MalformedJsonException("text follows it");
             }
             return root;
-        } catch (JsonParseException e) {
-            throw malformed(e.getCause() == null ? e : e.getCause());
-        } catch (MalformedJsonException | CharacterCodingException e) {
-            throw malformed(e);
+        } catch (JsonParseException | MalformedJsonException | CharacterCodingException e) {
+            boolean isMiscoded =
+                    e instanceof CharacterCodingException || e.getCause() instanceof CharacterCodingException;
+            String reason = isMiscoded ? "it is neither UTF-8 nor UTF-16" : FormatException.reasonOf(e);
+            throw new FormatException("it is not valid JSON (" + reason + "). Correct it, or download it again");
         }
     }
 
@@ -77,14 +77,6 @@ public record ShardIndex(Map<String, String> metadata, Map<String, Path> weightM
         int first = bytes.read();
         bytes.reset();
         return first >= 0xfe ? UTF_16 : UTF_8;
-    }
-
-    private static FormatException malformed(Throwable error) {
-        // Gson's advice on its own settings is of no use to our users.
-        String reason = error instanceof CharacterCodingException
-                ? "it is neither UTF-8 nor UTF-16"
-                : Words.reason(error).lines().findFirst().orElse("").replaceFirst("^Use JsonReader.* to accept ", "");
-        return new FormatException("it is not valid JSON (" + reason + "). Correct it, or download it again");
     }
 
     /** Judges the name and not where it leads: in Hugging Face's cache every file is a link out of its folder. */

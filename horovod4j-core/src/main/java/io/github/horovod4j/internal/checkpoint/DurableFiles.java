@@ -1,7 +1,8 @@
-package io.github.horovod4j.checkpoint;
+package io.github.horovod4j.internal.checkpoint;
 
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
@@ -10,19 +11,19 @@ import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.UUID;
 
-/** Makes files that appear whole or not at all, and stay after a loss of power. */
-final class DurableFiles {
-    static final String PARTIAL_SUFFIX = ".partial";
+/** Makes files that appear whole or not at all and stay after a loss of power, and reads them back. */
+public final class DurableFiles {
+    public static final String PARTIAL_SUFFIX = ".partial";
 
     /** Fills a new file. */
     @FunctionalInterface
-    interface Content {
+    public interface Content {
         void writeTo(FileChannel file) throws IOException;
     }
 
     private DurableFiles() {}
 
-    static void write(Path target, Content content) throws IOException {
+    public static void write(Path target, Content content) throws IOException {
         Path partial = target.resolveSibling(target.getFileName() + "." + UUID.randomUUID() + PARTIAL_SUFFIX);
         try {
             try (FileChannel file =
@@ -37,13 +38,23 @@ final class DurableFiles {
         forceEntryOf(target);
     }
 
-    static void writeFully(FileChannel file, ByteBuffer bytes) throws IOException {
+    public static void writeFully(FileChannel file, ByteBuffer bytes) throws IOException {
         while (bytes.hasRemaining()) {
             file.write(bytes);
         }
     }
 
-    static void createFolder(Path folder) throws IOException {
+    /** Fills a buffer from its start to its limit, and returns it ready to be read as little-endian. */
+    public static ByteBuffer read(FileChannel file, long positionBytes, ByteBuffer buffer) throws IOException {
+        while (buffer.hasRemaining()) {
+            if (file.read(buffer, positionBytes + buffer.position()) < 0) {
+                throw new FormatException("it is cut short, at " + file.size() + " bytes");
+            }
+        }
+        return buffer.flip().order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    public static void createFolder(Path folder) throws IOException {
         Path parent = folder.toAbsolutePath().getParent();
         if (parent != null && !Files.isDirectory(folder)) {
             createFolder(parent);
