@@ -6,12 +6,13 @@ import java.util.List;
 
 /** AdaGrad (Duchi, Hazan and Singer, 2011): divides a gradient by the root of the sum of its squares. Immutable. */
 public final class AdaGrad extends UpdateRule {
+    private static final List<String> NAMES = List.of("learningRate", "epsilon");
     private static final List<String> SLOTS = List.of("sumOfSquares");
 
     private final double epsilon;
 
     private AdaGrad(double learningRate, double epsilon) {
-        super(learningRate);
+        super(NAMES, learningRate, epsilon);
         this.epsilon = Require.positive("epsilon", epsilon);
     }
 
@@ -52,16 +53,6 @@ public final class AdaGrad extends UpdateRule {
             tiles.load(WEIGHTS).addOverRoot(-learningRate(), tiles.load(GRADIENT), sum, epsilon);
             tiles.store(WEIGHTS);
         }
-    }
-
-    @Override
-    double[] hyperparameters() {
-        return new double[] {learningRate(), epsilon};
-    }
-
-    @Override
-    List<String> hyperparameterNames() {
-        return List.of("learningRate", "epsilon");
     }
 
     @Override

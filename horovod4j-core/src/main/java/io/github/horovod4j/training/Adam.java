@@ -6,6 +6,7 @@ import java.util.List;
 
 /** Adam (Kingma and Ba, 2015), with the decoupled weight decay of AdamW. Immutable. */
 public final class Adam extends UpdateRule {
+    private static final List<String> NAMES = List.of("learningRate", "beta1", "beta2", "epsilon", "weightDecay");
     private static final List<String> SLOTS = List.of("mean", "meanSquare");
 
     private final double beta1;
@@ -14,7 +15,7 @@ public final class Adam extends UpdateRule {
     private final double weightDecay;
 
     private Adam(double learningRate, double beta1, double beta2, double epsilon, double weightDecay) {
-        super(learningRate);
+        super(NAMES, learningRate, beta1, beta2, epsilon, weightDecay);
         this.beta1 = Require.belowOne("first beta", beta1);
         this.beta2 = Require.belowOne("second beta", beta2);
         this.epsilon = Require.positive("epsilon", epsilon);
@@ -93,16 +94,6 @@ public final class Adam extends UpdateRule {
             weights.addOverRoot(-learningRate() * rootBias / meanBias, mean, meanSquare, epsilon * rootBias);
             tiles.store(WEIGHTS);
         }
-    }
-
-    @Override
-    double[] hyperparameters() {
-        return new double[] {learningRate(), beta1, beta2, epsilon, weightDecay};
-    }
-
-    @Override
-    List<String> hyperparameterNames() {
-        return List.of("learningRate", "beta1", "beta2", "epsilon", "weightDecay");
     }
 
     @Override

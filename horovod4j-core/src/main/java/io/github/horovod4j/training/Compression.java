@@ -6,6 +6,7 @@ import io.github.horovod4j.internal.training.Narrowing;
 import io.github.horovod4j.internal.training.ParameterSpec;
 import io.github.horovod4j.internal.training.TopK;
 import io.github.horovod4j.tensor.DataType;
+import java.util.function.BiFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -15,35 +16,37 @@ import org.jspecify.annotations.Nullable;
  * That takes a {@code FLOAT32} copy of the model on the heap, which is {@linkplain Stateful#localState local state}.
  */
 public final class Compression {
-    private enum Method {
-        NONE,
-        FLOAT16,
-        BFLOAT16,
-        TOP_K,
-        POWER_SGD
-    }
+    /** Makes a parameter's compressor, given the predivide factor. */
+    final BiFunction<ParameterSpec, Double, Compressor> compressors;
 
-    private final Method method;
-    private final double amount;
+    final boolean hasErrorFeedback;
+    final boolean isGathered;
+    private final String name;
 
-    private Compression(Method method, double amount) {
-        this.method = method;
-        this.amount = amount;
+    private Compression(
+            String name,
+            boolean hasErrorFeedback,
+            boolean isGathered,
+            BiFunction<ParameterSpec, Double, Compressor> compressors) {
+        this.name = name;
+        this.hasErrorFeedback = hasErrorFeedback;
+        this.isGathered = isGathered;
+        this.compressors = compressors;
     }
 
     /** Sends gradients as they are. */
     public static Compression none() {
-        return new Compression(Method.NONE, 0);
+        return new Compression("none", false, false, (spec, predivide) -> Compressor.NONE);
     }
 
     /** Sends half-precision values, which keep three decimal digits and overflow above 65,504. */
     public static Compression float16() {
-        return new Compression(Method.FLOAT16, 0);
+        return new Compression("float16", false, false, (spec, by) -> new Narrowing(spec, DataType.FLOAT16, by));
     }
 
     /** Sends 16-bit values that have the range of a {@code float}, and keep two decimal digits. */
     public static Compression bfloat16() {
-        return new Compression(Method.BFLOAT16, 0);
+        return new Compression("bfloat16", false, false, (spec, by) -> new Narrowing(spec, DataType.BFLOAT16, by));
     }
 
     /**
@@ -53,8 +56,8 @@ public final class Compression {
      * @param fraction the share of elements to send, above 0 and at most 1
      */
     public static Compression topK(double fraction) {
-        boolean valid = fraction > 0 && fraction <= 1;
-        return new Compression(Method.TOP_K, Require.check(valid, "fraction", fraction, "above 0 and at most 1"));
+        Require.check(fraction > 0 && fraction <= 1, "fraction", fraction, "above 0 and at most 1");
+        return new Compression("topK(" + fraction + ")", true, true, (spec, predivide) -> new TopK(spec, fraction));
     }
 
     /**
@@ -64,45 +67,23 @@ public final class Compression {
      * @param matrixRank the vectors in each matrix; 1 to 8 is usual
      */
     public static Compression powerSgd(int matrixRank) {
-        return new Compression(Method.POWER_SGD, Require.atLeast(1, "matrix rank", matrixRank));
-    }
-
-    Compressor compressorFor(ParameterSpec parameter, double predivide) {
-        return switch (method) {
-            case NONE -> Compressor.NONE;
-            case FLOAT16 -> new Narrowing(parameter, DataType.FLOAT16, predivide);
-            case BFLOAT16 -> new Narrowing(parameter, DataType.BFLOAT16, predivide);
-            case TOP_K -> new TopK(parameter, amount);
-            case POWER_SGD -> LowRank.of(parameter, (int) amount);
-        };
-    }
-
-    boolean isGathered() {
-        return method == Method.TOP_K;
-    }
-
-    boolean hasErrorFeedback() {
-        return method == Method.TOP_K || method == Method.POWER_SGD;
+        Require.atLeast(1, "matrix rank", matrixRank);
+        return new Compression(
+                "powerSgd(" + matrixRank + ")", true, false, (spec, predivide) -> LowRank.of(spec, matrixRank));
     }
 
     @Override
     public boolean equals(@Nullable Object other) {
-        return other instanceof Compression that && method == that.method && amount == that.amount;
+        return other instanceof Compression that && name.equals(that.name);
     }
 
     @Override
     public int hashCode() {
-        return toString().hashCode();
+        return name.hashCode();
     }
 
     @Override
     public String toString() {
-        return switch (method) {
-            case NONE -> "none";
-            case FLOAT16 -> "float16";
-            case BFLOAT16 -> "bfloat16";
-            case TOP_K -> "topK(" + amount + ")";
-            case POWER_SGD -> "powerSgd(" + (int) amount + ")";
-        };
+        return name;
     }
 }

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.internal.join.JoinHooks;
-import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.training.MasterWeights;
 import io.github.horovod4j.internal.training.ParameterSpec;
 import io.github.horovod4j.internal.training.Passes;
@@ -95,7 +94,7 @@ public final class DistributedOptimizer implements Stateful {
         Map<String, String> owners = Ties.owners(parameters);
         passes = new Passes(specs, name -> requireNonNull(owners.get(name)), options.values.passesPerStep);
         this.parameters = Ties.distinct(parameters);
-        checkWritable(this.parameters);
+        Ties.checkWritable(this.parameters);
         this.parameters.forEach((name, tensor) -> {
             if (MasterWeights.areNeededFor(tensor.dataType())) {
                 masters.put(name, Tensor.allocate(DataType.FLOAT32, tensor.shape()));
@@ -113,26 +112,9 @@ public final class DistributedOptimizer implements Stateful {
         sortedNames = weights.keySet().stream().sorted().toList();
         updateCounts = new long[weights.size()];
         this.rule = rule;
-        hyperparameters = rule.hyperparameters();
+        hyperparameters = rule.hyperparameters.clone();
         compareRules();
         joinHook = JoinHooks.of(communicator).add(options.values.name, this::broadcast);
-    }
-
-    private static void checkWritable(Map<String, Tensor> parameters) {
-        Map<String, Storage> seen = new LinkedHashMap<>();
-        parameters.forEach((name, tensor) -> {
-            Storage storage = Storage.of(tensor);
-            if (storage.memory().isReadOnly()) {
-                throw new IllegalArgumentException("The parameter \"" + name + "\" is read-only.");
-            }
-            seen.forEach((otherName, other) -> {
-                if (storage.overlaps(other)) {
-                    throw new IllegalArgumentException("The parameters \"" + otherName + "\" and \"" + name
-                            + "\" share memory, but are not the same elements. List each element once.");
-                }
-            });
-            seen.put(name, storage);
-        });
     }
 
     /** Overwrites the parameters, the hyperparameters and the rest of the shared state with the root's. */
@@ -259,7 +241,7 @@ public final class DistributedOptimizer implements Stateful {
     }
 
     private void followHyperparameters() {
-        if (!Arrays.equals(hyperparameters, rule.hyperparameters())) {
+        if (!Arrays.equals(hyperparameters, rule.hyperparameters)) {
             rule = rule.withHyperparameters(hyperparameters);
             compareRules();
         }
@@ -272,7 +254,7 @@ public final class DistributedOptimizer implements Stateful {
             facts.put("the rule", rule.getClass().getSimpleName());
             for (int index = 0; index < hyperparameters.length; index++) {
                 // A schedule's Math.cos may differ in the last bit of a double from one machine to another.
-                facts.put(rule.hyperparameterNames().get(index), String.valueOf((float) hyperparameters[index]));
+                facts.put(rule.hyperparameterNames.get(index), String.valueOf((float) hyperparameters[index]));
             }
             reducer.compareRules(facts);
         }
@@ -288,7 +270,7 @@ public final class DistributedOptimizer implements Stateful {
             throw new IllegalArgumentException(newRule + " keeps " + newRule.slotNames() + ", but this optimizer holds "
                     + rule.slotNames() + ". Make a new optimizer.");
         }
-        System.arraycopy(newRule.hyperparameters(), 0, hyperparameters, 0, hyperparameters.length);
+        System.arraycopy(newRule.hyperparameters, 0, hyperparameters, 0, hyperparameters.length);
         followHyperparameters();
     }
 

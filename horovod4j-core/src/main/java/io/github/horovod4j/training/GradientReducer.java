@@ -91,14 +91,14 @@ public final class GradientReducer implements Stateful {
         if (options.predivide != 1 && options.op != ReduceOp.AVERAGE) {
             throw new IllegalArgumentException("Predivide applies to AVERAGE, not " + options.op + ".");
         }
-        if (options.op == ReduceOp.ADASUM && options.compression.hasErrorFeedback()) {
+        if (options.op == ReduceOp.ADASUM && options.compression.hasErrorFeedback) {
             throw new IllegalArgumentException(
                     "ADASUM needs whole tensors, so it cannot go with " + options.compression + ". Use float16.");
         }
         this.passes = passes;
         List<ParameterSpec> parameters = passes.parameters();
         parameters.forEach(
-                spec -> compressors.put(spec.name(), options.compression.compressorFor(spec, options.predivide)));
+                spec -> compressors.put(spec.name(), options.compression.compressors.apply(spec, options.predivide)));
         Map<String, String> facts = SharedFacts.formsOf(parameters);
         facts.put("the reduction", options.op + " with compression " + options.compression);
         facts.put("the predivide factor", String.valueOf(options.predivide));
@@ -123,7 +123,7 @@ public final class GradientReducer implements Stateful {
     }
 
     private Handle<List<Tensor>> start(String name, List<Tensor> tensors) {
-        if (options.compression.isGathered()) {
+        if (options.compression.isGathered) {
             return communicator.groupedAllgatherAsync(name, tensors);
         }
         if (options.op != ReduceOp.AVERAGE) {

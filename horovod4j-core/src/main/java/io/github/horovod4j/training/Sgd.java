@@ -9,6 +9,7 @@ import java.util.List;
  * velocity}. The velocity does not hold the rate, so a change of rate needs no correction. Immutable.
  */
 public final class Sgd extends UpdateRule {
+    private static final List<String> NAMES = List.of("learningRate", "momentum", "nesterov", "weightDecay");
     private static final List<String> SLOTS = List.of("velocity");
 
     private final double momentum;
@@ -16,7 +17,7 @@ public final class Sgd extends UpdateRule {
     private final double weightDecay;
 
     private Sgd(double learningRate, double momentum, boolean nesterov, double weightDecay) {
-        super(learningRate);
+        super(NAMES, learningRate, momentum, nesterov ? 1 : 0, weightDecay);
         this.momentum = Require.belowOne("momentum", momentum);
         this.nesterov = nesterov;
         this.weightDecay = Require.notNegative("weight decay", weightDecay);
@@ -89,16 +90,6 @@ public final class Sgd extends UpdateRule {
             weights.add(-learningRate(), direction);
             tiles.store(WEIGHTS);
         }
-    }
-
-    @Override
-    double[] hyperparameters() {
-        return new double[] {learningRate(), momentum, nesterov ? 1 : 0, weightDecay};
-    }
-
-    @Override
-    List<String> hyperparameterNames() {
-        return List.of("learningRate", "momentum", "nesterov", "weightDecay");
     }
 
     @Override

@@ -18,15 +18,20 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
     static final int FIRST_SLOT = 2;
     static final int SECOND_SLOT = 3;
 
-    private final double learningRate;
+    /** Never written. The learning rate is first, and checkpoints store them in this order. */
+    final double[] hyperparameters;
 
-    UpdateRule(double learningRate) {
-        this.learningRate = Require.notNegative("learning rate", learningRate);
+    final List<String> hyperparameterNames;
+
+    UpdateRule(List<String> names, double... values) {
+        Require.notNegative("learning rate", values[0]);
+        hyperparameterNames = names;
+        hyperparameters = values;
     }
 
     /** Returns the learning rate. */
     public final double learningRate() {
-        return learningRate;
+        return hyperparameters[0];
     }
 
     /** Returns this rule with another learning rate. */
@@ -62,11 +67,6 @@ public abstract sealed class UpdateRule permits Sgd, Adam, AdaGrad {
     }
 
     abstract void update(TensorIterator tiles, long step);
-
-    /** Returns the values of the hyperparameters. Checkpoints store them in this order. */
-    abstract double[] hyperparameters();
-
-    abstract List<String> hyperparameterNames();
 
     abstract UpdateRule withHyperparameters(double[] values);
 }

@@ -10,6 +10,7 @@ import io.github.horovod4j.InProcessJob;
 import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.config.HorovodConfig;
+import io.github.horovod4j.internal.training.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -59,6 +60,19 @@ class CheckpointsTest {
                     .hasMessageContainingAll("Every checkpoint is damaged", "host 3");
         });
         assertThat(owner.newestGeneration()).isEqualTo(1);
+    }
+
+    @Test
+    void anErrorOnTheRankThatReadsIsThrownOnEveryRank() {
+        folderOf(1).save(1, Map.of());
+
+        InProcessJob.run(
+                2,
+                hvd -> assertThatThrownBy(() -> new CheckpointSearch(hvd, folderOf(hvd.rank())).loadNewest(newest -> {
+                            throw new OutOfMemoryError("planted");
+                        }))
+                        .isInstanceOf(CheckpointException.class)
+                        .hasMessage("On rank 1: planted"));
     }
 
     @Test

@@ -157,6 +157,28 @@ class JoinTest {
     }
 
     @Test
+    void modelsThatAreMadeAndDroppedInALoopAreForgottenButNotOneThatLives() {
+        InProcessJob.run(1, hvd -> {
+            JoinHooks hooks = JoinHooks.of(hvd);
+            try (JoinHooks.Hook live = hooks.add("live", root -> {})) {
+                live.stepped();
+                IntStream.range(0, 10_000)
+                        .forEach(
+                                trial -> hooks.add("trial " + trial, root -> {}).stepped());
+                collectGarbage();
+
+                List<JoinHooks.Progress> progress = hooks.takeProgress();
+                assertThat(progress)
+                        .hasSizeLessThan(2000)
+                        .anyMatch(model -> model.id().equals("live 1") && model.stepCount() == 1);
+                assertThat(progress)
+                        .filteredOn(model -> model.broadcastFrom().isPresent())
+                        .hasSizeLessThan(20);
+            }
+        });
+    }
+
+    @Test
     void aModelThatIsClosedBeforeItCatchesUpFailsTheJoinOnEveryRank() {
         InProcessJob.run(2, hvd -> {
             List<Integer> roots = new ArrayList<>();

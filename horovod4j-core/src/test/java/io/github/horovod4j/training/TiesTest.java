@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.InProcessJob;
+import io.github.horovod4j.internal.training.Ties;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
@@ -149,5 +150,19 @@ class TiesTest {
                 assertThat(sums).isEqualTo(Map.of("a", a, "b", b));
             }
         });
+    }
+
+    @Test
+    void oneOverlapIsFoundAmongManySlicesOfAnArray() {
+        Tensor flat = Tensor.wrap(new float[100_000]);
+        Map<String, Tensor> slices = new LinkedHashMap<>();
+        for (int start = 99_998; start >= 0; start -= 2) {
+            slices.put("p" + start, flat.slice(start, start + 2L));
+        }
+        slices.put("empty", flat.slice(501, 501));
+        Ties.checkWritable(slices);
+
+        slices.put("inside", flat.slice(501, 502));
+        assertThatThrownBy(() -> Ties.checkWritable(slices)).hasMessageContaining("\"p500\" and \"inside\" share");
     }
 }

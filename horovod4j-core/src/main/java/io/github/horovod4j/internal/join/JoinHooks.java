@@ -1,13 +1,16 @@
 package io.github.horovod4j.internal.join;
 
 import java.lang.ref.WeakReference;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.HashMap;
+import java.util.Deque;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.WeakHashMap;
 import java.util.function.Function;
 import java.util.function.IntConsumer;
 
@@ -20,14 +23,23 @@ public final class JoinHooks {
         throw new IllegalStateException("The communicator class has not been loaded.");
     };
 
-    private final Map<String, Integer> countsByName = new HashMap<>();
-    private final Map<String, Entry> entries = new HashMap<>();
+    /** So many names are counted, and so many models remembered once they are gone. */
+    private static final int MAX_REMEMBERED = 1024;
+
+    private static final int MAX_KEPT_NAMES = 16;
+
+    private final Map<String, Integer> countsByName = latest(MAX_REMEMBERED);
+
+    /** By id. An entry lasts while its hook or {@link #recentIds} holds that very string. */
+    private final Map<String, Entry> entries = new WeakHashMap<>();
+
+    private final Deque<String> recentIds = new ArrayDeque<>();
 
     /**
      * A program may read its weights after its last use of the optimizer, so some are kept from the garbage collector:
-     * the latest of each name, and those that have stepped since it was made.
+     * for each name in recent use, the latest, and those that have stepped since it was made.
      */
-    private final Map<String, Set<Hook>> keptByName = new HashMap<>();
+    private final Map<String, Set<Hook>> keptByName = latest(MAX_KEPT_NAMES);
 
     /** Outlives its hook, so that a model which can no longer catch up is noticed. */
     private static final class Entry {
@@ -86,10 +98,25 @@ public final class JoinHooks {
      */
     public synchronized Hook add(String name, IntConsumer broadcastFrom) {
         Hook hook = new Hook(name, broadcastFrom);
+        entries.remove(hook.id);
         entries.put(hook.id, new Entry(hook));
+        recentIds.add(hook.id);
+        if (recentIds.size() > MAX_REMEMBERED) {
+            recentIds.remove();
+        }
         kept(name).clear();
         kept(name).add(hook);
         return hook;
+    }
+
+    /** Returns a map that forgets all but the keys last used. */
+    private static <V> Map<String, V> latest(int count) {
+        return new LinkedHashMap<>(1, 1, true) {
+            @Override
+            protected boolean removeEldestEntry(Map.Entry<String, V> eldest) {
+                return size() > count;
+            }
+        };
     }
 
     private Set<Hook> kept(String name) {

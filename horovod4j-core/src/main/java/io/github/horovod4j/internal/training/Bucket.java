@@ -13,11 +13,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Gradients that travel in one call, which starts when the last of them is ready. */
 public final class Bucket {
-    private record Traveller(Compressor compressor, Tensor gradient, Tensor sent) {}
+    private record Part(Compressor compressor, Tensor gradient, Tensor sent) {}
 
     private final Map<String, Compressor> members;
     private final Function<List<Tensor>, Handle<List<Tensor>>> call;
-    private List<Traveller> travellers = List.of();
+    private List<Part> parts = List.of();
     private @Nullable Handle<List<Tensor>> pending;
     private int readyCount;
     private boolean started;
@@ -39,20 +39,20 @@ public final class Bucket {
             return;
         }
         started = true;
-        List<Traveller> all = new ArrayList<>(members.size());
+        List<Part> all = new ArrayList<>(members.size());
         members.forEach((name, compressor) -> {
             if (isUsed.test(name)) {
                 Tensor gradient = gradients.apply(name);
-                all.add(new Traveller(compressor, gradient, compressor.encode(gradient)));
+                all.add(new Part(compressor, gradient, compressor.encode(gradient)));
             }
         });
         send(all);
     }
 
-    private void send(List<Traveller> next) {
-        travellers = next;
+    private void send(List<Part> next) {
+        parts = next;
         List<Tensor> sent = new ArrayList<>(next.size());
-        next.forEach(traveller -> sent.add(traveller.sent));
+        next.forEach(part -> sent.add(part.sent));
         pending = null;
         if (!sent.isEmpty()) {
             // Or the JIT would compile the library into the caller's backward pass.
@@ -64,12 +64,12 @@ public final class Bucket {
     public boolean advance(int ranksToAverage) {
         if (pending != null) {
             List<Tensor> results = pending.await();
-            List<Traveller> next = new ArrayList<>();
+            List<Part> next = new ArrayList<>();
             for (int i = 0; i < results.size(); i++) {
-                Traveller arrived = travellers.get(i);
+                Part arrived = parts.get(i);
                 Tensor more = arrived.compressor.decode(results.get(i), arrived.gradient, ranksToAverage);
                 if (more != null) {
-                    next.add(new Traveller(arrived.compressor, arrived.gradient, more));
+                    next.add(new Part(arrived.compressor, arrived.gradient, more));
                 }
             }
             send(next);
@@ -81,7 +81,7 @@ public final class Bucket {
     public void clear() {
         settle(pending);
         pending = null;
-        travellers = List.of();
+        parts = List.of();
         readyCount = 0;
         started = false;
     }

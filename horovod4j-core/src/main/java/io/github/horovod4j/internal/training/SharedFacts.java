@@ -9,11 +9,7 @@ import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.io.DataInputStream;
-import java.io.DataOutputStream;
-import java.io.IOException;
+import java.io.Serializable;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -39,7 +35,7 @@ public final class SharedFacts {
     /** The numbers that a digest takes in a sum. */
     static final int DIGEST_LENGTH = 2 * PIECES;
 
-    private record Listing(int jobRank, Map<String, String> facts) {}
+    private record Listing(int jobRank, LinkedHashMap<String, String> facts) implements Serializable {}
 
     private final Communicator communicator;
     private final String name;
@@ -120,9 +116,10 @@ public final class SharedFacts {
     }
 
     /** Every rank makes this call. */
-    Optional<OperationFailedException> findDifference() {
+    private Optional<OperationFailedException> findDifference() {
+        Listing own = new Listing(jobRankIn(communicator), new LinkedHashMap<>(facts));
         List<Listing> listings = communicator.allgatherObject(
-                name + " in full", new Listing(jobRankIn(communicator), facts), new ListingCodec());
+                name + " in full", own, Codec.serializable(Listing.class, LinkedHashMap.class));
         Listing first = listings.get(0);
         Set<String> keys = new LinkedHashSet<>();
         listings.forEach(listing -> keys.addAll(listing.facts.keySet()));
@@ -140,29 +137,5 @@ public final class SharedFacts {
             }
         }
         return Optional.empty();
-    }
-
-    private static final class ListingCodec implements Codec<Listing> {
-        @Override
-        public byte[] encode(Listing listing) throws IOException {
-            ByteArrayOutputStream bytes = new ByteArrayOutputStream();
-            DataOutputStream out = new DataOutputStream(bytes);
-            out.writeInt(listing.jobRank);
-            for (Map.Entry<String, String> fact : listing.facts.entrySet()) {
-                out.writeUTF(fact.getKey());
-                out.writeUTF(fact.getValue());
-            }
-            return bytes.toByteArray();
-        }
-
-        @Override
-        public Listing decode(byte[] bytes) throws IOException {
-            DataInputStream in = new DataInputStream(new ByteArrayInputStream(bytes));
-            Listing listing = new Listing(in.readInt(), new LinkedHashMap<>());
-            while (in.available() > 0) {
-                listing.facts.put(in.readUTF(), in.readUTF());
-            }
-            return listing;
-        }
     }
 }

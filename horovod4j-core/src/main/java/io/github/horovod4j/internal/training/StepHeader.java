@@ -25,8 +25,7 @@ public final class StepHeader {
     private static final int SENT_AHEAD = 2;
     private static final int WEIGHTED = 3;
     private static final int UNWEIGHTED = 4;
-    private static final int MODEL = 5;
-    private static final int RULE = MODEL + SharedFacts.DIGEST_LENGTH;
+    private static final int RULE = 5;
     private static final int FIRST_PARAMETER = RULE + SharedFacts.DIGEST_LENGTH;
 
     private final Communicator communicator;
@@ -35,7 +34,6 @@ public final class StepHeader {
     private final SharedFacts model;
     private final Map<String, Integer> indexOf = new HashMap<>();
     private final double[] sums;
-    private final Tensor sumsTensor;
     private final double[] ahead = new double[SAMPLES + 1];
     private @Nullable Handle<Tensor> aheadCall;
 
@@ -49,7 +47,6 @@ public final class StepHeader {
                 .sorted()
                 .forEach(parameter -> indexOf.put(parameter, FIRST_PARAMETER + indexOf.size()));
         sums = new double[FIRST_PARAMETER + indexOf.size()];
-        sumsTensor = Tensor.wrap(sums);
     }
 
     /** Returns the ranks' mean number of samples if it is known by now. It never waits. */
@@ -78,15 +75,9 @@ public final class StepHeader {
         sums[SENT_AHEAD] = aheadCall == null ? 0 : 1;
         sums[WEIGHTED] = passes.isWeighted() ? 1 : 0;
         sums[UNWEIGHTED] = isUnweighted() ? 1 : 0;
-        model.writeDigest(sums, MODEL);
         rule.writeDigest(sums, RULE);
         indexOf.forEach((parameter, index) -> sums[index] = passes.isUsed(parameter) ? 1 : 0);
-        try {
-            NoInline.call(() -> communicator.allreduce(name, sumsTensor, ReduceOp.SUM));
-        } catch (OperationFailedException mismatch) {
-            throw model.findDifference().orElse(mismatch);
-        }
-        model.verify(sums, MODEL, rankCount());
+        NoInline.call(() -> model.sum(sums));
         if (sums[SENT_AHEAD] > 0) {
             sendAhead().await();
         }

@@ -9,9 +9,11 @@ import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 
 /** Finds tensors that are one memory under several names, as tied weights are. */
 public final class Ties {
@@ -67,6 +69,28 @@ public final class Ties {
         Map<String, Tensor> distinct = new LinkedHashMap<>(tensors);
         distinct.keySet().removeIf(name -> !name.equals(owners.get(name)));
         return distinct;
+    }
+
+    /** Throws {@link IllegalArgumentException} unless each of these distinct parameters can be written by itself. */
+    public static void checkWritable(Map<String, Tensor> parameters) {
+        Map<Object, TreeMap<Long, String>> namesByStartByOrigin = new IdentityHashMap<>();
+        parameters.forEach((name, tensor) -> {
+            Storage storage = Storage.of(tensor);
+            if (storage.memory().isReadOnly()) {
+                throw new IllegalArgumentException("The parameter \"" + name + "\" is read-only.");
+            }
+            if (tensor.elementCount() > 0) {
+                TreeMap<Long, String> seen =
+                        namesByStartByOrigin.computeIfAbsent(storage.origin(), first -> new TreeMap<>());
+                // Those seen lie apart, so if any overlaps this one, the last that starts before its end does.
+                Map.Entry<Long, String> other = seen.lowerEntry(storage.endBytes());
+                if (other != null && storage.overlaps(Storage.of(requireNonNull(parameters.get(other.getValue()))))) {
+                    throw new IllegalArgumentException("The parameters \"" + other.getValue() + "\" and \"" + name
+                            + "\" share memory, but are not the same elements. List each element once.");
+                }
+                seen.put(storage.startBytes(), name);
+            }
+        });
     }
 
     /** Of two buffers with equal addresses, only a write tells for sure. */

@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.training.resume;
 
+import static java.util.Objects.requireNonNull;
+
 import io.github.horovod4j.Communicator;
 import io.github.horovod4j.checkpoint.Checkpoint;
 import io.github.horovod4j.checkpoint.CheckpointException;
@@ -8,10 +10,14 @@ import io.github.horovod4j.codec.Codec;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
 import java.util.Optional;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Looks through all ranks' checkpoint folders, which may be one and the same. Every rank makes each call, and a failure
@@ -20,6 +26,11 @@ import java.util.function.Consumer;
 public final class CheckpointSearch {
     private static final String NAME = "checkpoint search";
     private static final long NONE = -1;
+
+    // The numbers that describe a rank's checkpoint.
+    private static final int GENERATION = 0;
+    private static final int STEP = 1;
+    private static final int RANK = 2;
 
     private final Communicator communicator;
     private final CheckpointFolder folder;
@@ -34,45 +45,35 @@ public final class CheckpointSearch {
 
     /** Begins a generation above any that a rank has seen, and returns it. */
     public long beginGeneration() {
-        long[] latest = {0};
-        together(() -> latest[0] = folder.newestGeneration());
-        long generation = highest(latest[0]) + 1;
-        together(() -> folder.beginGeneration(generation));
-        return generation;
+        long[] newest = {together(folder::newestGeneration)};
+        communicator.allreduce(NAME, Tensor.wrap(newest), ReduceOp.MAX);
+        return together(() -> {
+            folder.beginGeneration(newest[0] + 1);
+            return newest[0] + 1;
+        });
     }
 
     /** Runs {@code load} on the lowest rank that sees the newest intact checkpoint. Only that rank reads the file. */
     public Optional<Found> loadNewest(Consumer<Checkpoint> load) {
-        List<Checkpoint> untried = new ArrayList<>();
-        together(() -> untried.addAll(folder.list()));
+        Deque<Checkpoint> untried = new ArrayDeque<>(together(folder::list));
         String newestDamaged = "";
-        while (true) {
-            long generation = highest(untried.isEmpty() ? NONE : untried.get(0).generation());
-            if (generation == NONE) {
-                return nothingBut(newestDamaged);
-            }
-            boolean contends = !untried.isEmpty() && untried.get(0).generation() == generation;
-            long step = highest(contends ? untried.get(0).step() : NONE);
-            boolean holds = contends && untried.get(0).step() == step;
-            int reader = lowestRankThat(holds);
-            Optional<Checkpoint> own = holds ? Optional.of(untried.remove(0)) : Optional.empty();
-            String[] damaged = {""};
-            together(() -> own.filter(any -> communicator.rank() == reader).ifPresent(checkpoint -> {
-                if (checkpoint.isIntact()) {
-                    load.accept(checkpoint);
-                } else {
-                    damaged[0] = checkpoint + " on rank " + reader;
+        for (long[] best = newestOfAll(untried.peek()); best[GENERATION] != NONE; best = newestOfAll(untried.peek())) {
+            int reader = (int) best[RANK];
+            // The others that see it pass it by too, since a shared folder shows them the same file.
+            Checkpoint own = Arrays.equals(best, 0, RANK, describe(untried.peek()), 0, RANK) ? untried.remove() : null;
+            String ownDamaged = together(() -> {
+                if (own == null || communicator.rank() != reader || !own.isIntact()) {
+                    return own + " on rank " + reader;
                 }
-            }));
-            String verdict = communicator.broadcastObject(NAME, damaged[0], Codec.strings(), reader);
-            if (verdict.isEmpty()) {
-                return Optional.of(new Found(reader, step));
+                load.accept(own);
+                return "";
+            });
+            String damaged = communicator.broadcastObject(NAME, ownDamaged, Codec.strings(), reader);
+            if (damaged.isEmpty()) {
+                return Optional.of(new Found(reader, best[STEP]));
             }
-            newestDamaged = newestDamaged.isEmpty() ? verdict : newestDamaged;
+            newestDamaged = newestDamaged.isEmpty() ? damaged : newestDamaged;
         }
-    }
-
-    private static Optional<Found> nothingBut(String newestDamaged) {
         if (!newestDamaged.isEmpty()) {
             throw new CheckpointException(
                     "Every checkpoint is damaged, from " + newestDamaged + " back. Delete them to start afresh.", null);
@@ -80,30 +81,34 @@ public final class CheckpointSearch {
         return Optional.empty();
     }
 
+    private long[] describe(@Nullable Checkpoint own) {
+        return new long[] {own == null ? NONE : own.generation(), own == null ? NONE : own.step(), communicator.rank()};
+    }
+
+    /** Describes the newest of the ranks' checkpoints, with the lowest rank that has it. */
+    private long[] newestOfAll(@Nullable Checkpoint own) {
+        Tensor all = communicator.allgather(NAME, Tensor.wrap(describe(own), 1, RANK + 1));
+        return LongStream.range(0, all.shape()[0])
+                .mapToObj(row -> all.slice(row, row + 1).toLongArray())
+                .reduce((best, next) -> Arrays.compare(next, 0, RANK, best, 0, RANK) > 0 ? next : best)
+                .orElseThrow();
+    }
+
     /** Runs this rank's part, and throws the lowest rank's failure on all, so that none is left waiting. */
-    private void together(Runnable part) {
-        RuntimeException failure = null;
+    private <T> T together(Supplier<T> part) {
+        T result = null;
+        Throwable failure = null;
         try {
-            part.run();
-        } catch (RuntimeException e) {
+            result = part.get();
+        } catch (RuntimeException | Error e) {
             failure = e;
         }
-        int culprit = lowestRankThat(failure != null);
-        if (culprit < communicator.size()) {
-            String reason = communicator.broadcastObject(
-                    NAME, failure == null ? "" : Words.reason(failure), Codec.strings(), culprit);
-            throw new CheckpointException("On rank " + culprit + ": " + reason, failure);
+        String own = failure == null ? "" : "On rank " + communicator.rank() + ": " + Words.reason(failure);
+        for (String reason : communicator.allgatherObject(NAME, own, Codec.strings())) {
+            if (!reason.isEmpty()) {
+                throw new CheckpointException(reason, failure);
+            }
         }
-    }
-
-    /** Returns the number of ranks if there is none. */
-    private int lowestRankThat(boolean holds) {
-        return (int) -highest(-(holds ? communicator.rank() : communicator.size()));
-    }
-
-    private long highest(long own) {
-        return communicator
-                .allreduce(NAME, Tensor.wrap(new long[] {own}), ReduceOp.MAX)
-                .getLong(0);
+        return requireNonNull(result);
     }
 }
