@@ -36,7 +36,7 @@ final class Format {
     private static final Pattern STATED_VERSION =
             Pattern.compile(Pattern.quote('"' + VERSION_KEY + '"') + " *: *\"([1-9][0-9]*)\"");
 
-    private static final int PIECE_BYTES = 1 << 18;
+    private static final int MAX_SEARCHED_BYTES = 1 << 18;
 
     private Format() {}
 
@@ -90,7 +90,7 @@ final class Format {
 
     /** Reads the whole file. Throws {@link FormatException} for damage, and another exception for a newer format. */
     static Header verify(FileChannel file, long generation, long step) throws IOException {
-        Matcher version = STATED_VERSION.matcher(US_ASCII.decode(pieceAt(file, 0, ByteBuffer.allocate(PIECE_BYTES))));
+        Matcher version = STATED_VERSION.matcher(US_ASCII.decode(startOf(file, MAX_SEARCHED_BYTES)));
         if (version.find() && !version.group(1).equals(VERSION)) {
             throw new IOException("it has format " + version.group(1) + ", and this release of horovod4j reads format "
                     + VERSION + ". Use a newer release");
@@ -115,23 +115,19 @@ final class Format {
 
     /** Returns the file's first bytes, up to the end of its checksum. They tell it from a replacement. */
     static ByteBuffer stampOf(FileChannel file) throws IOException {
-        return pieceAt(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES + BLANK_CHECKSUM.length()));
+        return startOf(file, CHECKSUM_START_BYTES + BLANK_CHECKSUM.length());
     }
 
     private static String checksumOf(FileChannel file) throws IOException {
         CRC32 checksum = new CRC32();
-        checksum.update(DurableFiles.read(file, 0, ByteBuffer.allocate(CHECKSUM_START_BYTES)));
+        DurableFiles.scan(file, 0, CHECKSUM_START_BYTES, checksum::update);
         checksum.update(BLANK_CHECKSUM.getBytes(US_ASCII));
-        ByteBuffer piece = ByteBuffer.allocate(PIECE_BYTES);
-        for (long at = CHECKSUM_START_BYTES + (long) BLANK_CHECKSUM.length(); at < file.size(); at += PIECE_BYTES) {
-            checksum.update(pieceAt(file, at, piece));
-        }
+        DurableFiles.scan(file, CHECKSUM_START_BYTES + (long) BLANK_CHECKSUM.length(), file.size(), checksum::update);
         return digitsOf(checksum);
     }
 
-    private static ByteBuffer pieceAt(FileChannel file, long positionBytes, ByteBuffer piece) throws IOException {
-        piece.clear().limit((int) Math.max(0, Math.min(piece.capacity(), file.size() - positionBytes)));
-        return DurableFiles.read(file, positionBytes, piece);
+    private static ByteBuffer startOf(FileChannel file, int maxBytes) throws IOException {
+        return DurableFiles.read(file, 0, ByteBuffer.allocate((int) Math.min(maxBytes, file.size())));
     }
 
     private static String digitsOf(CRC32 checksum) {

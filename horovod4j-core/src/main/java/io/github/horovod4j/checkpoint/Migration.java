@@ -7,7 +7,6 @@ import io.github.horovod4j.internal.checkpoint.TensorEntry;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -134,11 +133,7 @@ final class Migration {
     private String digestOf(TensorEntry entry) throws IOException {
         try {
             MessageDigest digest = MessageDigest.getInstance("SHA-256");
-            ByteBuffer piece = ByteBuffer.allocate((int) Math.min(entry.lengthBytes(), 1 << 16));
-            for (long at = 0; at < entry.lengthBytes(); at += piece.capacity()) {
-                piece.clear().limit((int) Math.min(piece.capacity(), entry.lengthBytes() - at));
-                digest.update(DurableFiles.read(file, entry.startBytes() + at, piece));
-            }
+            DurableFiles.scan(file, entry.startBytes(), entry.startBytes() + entry.lengthBytes(), digest::update);
             return entry.form() + HexFormat.of().formatHex(digest.digest());
         } catch (NoSuchAlgorithmException everyJvmHasIt) {
             throw new IllegalStateException(everyJvmHasIt);

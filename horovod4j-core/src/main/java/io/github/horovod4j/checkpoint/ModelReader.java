@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.internal.checkpoint.Header;
 import io.github.horovod4j.internal.checkpoint.ShardIndex;
-import io.github.horovod4j.internal.checkpoint.TensorEntry;
 import io.github.horovod4j.internal.checkpoint.UnsupportedTypeException;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
@@ -26,10 +25,16 @@ final class ModelReader {
 
     static Map<String, Tensor> tensorsOf(Path file) throws IOException {
         TensorMap tensors = new TensorMap();
-        if (ShardIndex.isIndex(file)) {
-            readShards(ShardIndex.read(file), tensors);
-        } else {
+        if (!ShardIndex.isIndex(file)) {
             read(file, name -> true, tensors);
+            return tensors;
+        }
+        Map<String, Path> homes = locate(ShardIndex.read(file).weightMap());
+        for (Path shard : new LinkedHashSet<>(homes.values())) {
+            readShard(shard, name -> shard.equals(homes.get(name)), tensors);
+        }
+        if (!tensors.keySet().equals(homes.keySet())) {
+            throw new IOException("its shards changed while they were read. Read it again once they are written");
         }
         return tensors;
     }
@@ -37,21 +42,7 @@ final class ModelReader {
     static Map<String, String> metadataOf(Path file) throws IOException {
         return ShardIndex.isIndex(file)
                 ? ShardIndex.read(file).metadata()
-                : headerOf(file).metadata();
-    }
-
-    private static void readShards(ShardIndex index, TensorMap tensors) throws IOException {
-        Map<String, Path> homes = locate(index.weightMap());
-        for (Path shard : new LinkedHashSet<>(homes.values())) {
-            try {
-                read(shard, name -> shard.equals(homes.get(name)), tensors);
-            } catch (IOException e) {
-                throw inShard(shard, e);
-            }
-        }
-        if (!tensors.keySet().equals(homes.keySet())) {
-            throw new IOException("its shards changed while they were read. Read it again once they are written");
-        }
+                : read(file, name -> false, new TensorMap()).metadata();
     }
 
     /** Finds every tensor from the headers alone, so that a bad last shard is not found only after gigabytes. */
@@ -59,7 +50,8 @@ final class ModelReader {
         Map<String, Path> homes = new LinkedHashMap<>(listed);
         Set<String> missing = new LinkedHashSet<>(listed.keySet());
         for (Path shard : new LinkedHashSet<>(listed.values())) {
-            for (String name : namesIn(shard)) {
+            for (String name :
+                    readShard(shard, none -> false, new TensorMap()).entries().keySet()) {
                 // Hugging Face's loaders also take the tensors that the index leaves out.
                 Path home = homes.putIfAbsent(name, shard);
                 if (shard.equals(home)) {
@@ -78,50 +70,36 @@ final class ModelReader {
         return homes;
     }
 
-    private static Set<String> namesIn(Path shard) throws IOException {
+    private static Header readShard(Path shard, Predicate<String> wanted, TensorMap tensors) throws IOException {
         try {
-            return headerOf(shard).entries().keySet();
-        } catch (IOException e) {
-            throw inShard(shard, e);
-        }
-    }
-
-    private static IOException inShard(Path shard, IOException cause) {
-        if (cause instanceof NoSuchFileException) {
+            return read(shard, wanted, tensors);
+        } catch (NoSuchFileException e) {
             String state = Files.isSymbolicLink(shard) ? " is a link to a missing file" : " is missing";
-            return new IOException("its shard " + shard + state + ". Download or copy the whole model", cause);
-        }
-        // A file system's failure names its file already.
-        return cause instanceof FileSystemException
-                ? cause
-                : new IOException("its shard " + shard + " is unusable: " + Words.reason(cause), cause);
-    }
-
-    private static Header headerOf(Path file) throws IOException {
-        try (FileChannel channel = open(file)) {
-            return Header.read(channel);
+            throw new IOException("its shard " + shard + state + ". Download or copy the whole model", e);
+        } catch (FileSystemException namesItsFile) {
+            throw namesItsFile;
+        } catch (IOException e) {
+            throw new IOException("its shard " + shard + " is unusable: " + Words.reason(e), e);
         }
     }
 
-    private static void read(Path file, Predicate<String> wanted, TensorMap tensors) throws IOException {
-        try (FileChannel channel = open(file)) {
-            Map<String, TensorEntry> entries = Header.read(channel).entries();
-            for (String name : entries.keySet().stream().filter(wanted).toList()) {
-                try {
-                    tensors.put(name, requireNonNull(entries.get(name)).read(channel));
-                } catch (UnsupportedTypeException e) {
-                    String remedy = "Convert it in Python, or remove it from the map to go on without it.";
-                    tensors.putUnreadable(
-                            name, "Cannot read \"" + name + "\" of " + file + ": " + Words.reason(e) + ". " + remedy);
-                }
-            }
-        }
-    }
-
-    private static FileChannel open(Path file) throws IOException {
+    /** Adds the tensors that are wanted, and returns the header. */
+    private static Header read(Path file, Predicate<String> wanted, TensorMap tensors) throws IOException {
         if (Files.isDirectory(file)) {
             throw new IOException("it is a folder. Give a *.safetensors file, or a sharded model's *.index.json");
         }
-        return FileChannel.open(file);
+        try (FileChannel channel = FileChannel.open(file)) {
+            Header header = Header.read(channel);
+            for (String name : header.entries().keySet().stream().filter(wanted).toList()) {
+                try {
+                    tensors.put(name, requireNonNull(header.entries().get(name)).read(channel));
+                } catch (UnsupportedTypeException e) {
+                    String why = "Cannot read \"" + name + "\" of " + file + ": " + Words.reason(e);
+                    tensors.putUnreadable(
+                            name, why + ". Convert it in Python, or remove it from the map to go on without it.");
+                }
+            }
+            return header;
+        }
     }
 }

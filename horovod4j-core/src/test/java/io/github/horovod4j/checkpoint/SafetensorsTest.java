@@ -97,6 +97,9 @@ class SafetensorsTest {
             {'a':{'dtype':'X9','shape':[1],'data_offsets':[4,0]}} | do not fit X9[1]
             {'a':{'dtype':'X9','shape':[1],'data_offsets':[0,5]}} | cut short
             {'a':{'dtype':'I8','data_offsets':[0,4]}} | lacks
+            {'a':null} | lacks
+            {'a':{'dtype':'I8','shape':[null],'data_offsets':[0,4]}} | malformed
+            {'a':{'dtype':'I8','shape':[4.5],'data_offsets':[0,4]}} | malformed
             {'a':{'dtype':'I8','shape':[],'data_offsets':[0,1]},'a':{'dtype':'I8','shape':[],'data_offsets':[1,2]}}|two
             """)
     void aMalformedFileIsRefusedWithTheReason(String header, String reason) throws IOException {

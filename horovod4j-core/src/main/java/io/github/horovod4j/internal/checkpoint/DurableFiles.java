@@ -10,10 +10,13 @@ import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.util.UUID;
+import java.util.function.Consumer;
 
 /** Makes files that appear whole or not at all and stay after a loss of power, and reads them back. */
 public final class DurableFiles {
     public static final String PARTIAL_SUFFIX = ".partial";
+
+    private static final int PIECE_BYTES = 1 << 18;
 
     /** Fills a new file. */
     @FunctionalInterface
@@ -52,6 +55,15 @@ public final class DurableFiles {
             }
         }
         return buffer.flip().order(ByteOrder.LITTLE_ENDIAN);
+    }
+
+    /** Shows a stretch of a file to {@code reader}, a piece at a time. */
+    public static void scan(FileChannel file, long fromBytes, long toBytes, Consumer<ByteBuffer> reader)
+            throws IOException {
+        ByteBuffer piece = ByteBuffer.allocate((int) Math.max(0, Math.min(PIECE_BYTES, toBytes - fromBytes)));
+        for (long at = fromBytes; at < toBytes; at += PIECE_BYTES) {
+            reader.accept(read(file, at, piece.clear().limit((int) Math.min(PIECE_BYTES, toBytes - at))));
+        }
     }
 
     public static void createFolder(Path folder) throws IOException {

@@ -11,8 +11,6 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.SortedMap;
-import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
@@ -39,30 +37,25 @@ public final class Buffers {
         if (buffers.isEmpty()) {
             return;
         }
-        SortedMap<String, Tensor> sorted = new TreeMap<>(buffers);
-        double[] sums = new double[sorted.size() + 2];
-        int index = 0;
-        for (Map.Entry<String, Tensor> buffer : sorted.entrySet()) {
-            sums[index++] = Objects.equals(checksums.get(buffer.getKey()), checksumOf(buffer.getValue())) ? 0 : 1;
+        List<String> names = buffers.keySet().stream().sorted().toList();
+        List<Tensor> all = names.stream().map(buffers::get).toList();
+        int count = all.size();
+        double[] sums = new double[count + 2];
+        for (int at = 0; at < count; at++) {
+            sums[at] = Objects.equals(checksums.get(names.get(at)), checksumOf(all.get(at))) ? 0 : 1;
         }
-        sums[index] = sampleCount;
-        sums[index + 1] = 1;
+        sums[count] = sampleCount;
+        sums[count + 1] = 1;
         communicator.allreduce(name, Tensor.wrap(sums), ReduceOp.SUM);
-        double share = sums[index] > 0 ? sampleCount / sums[index] : 1 / sums[index + 1];
+        double share = sums[count] > 0 ? sampleCount / sums[count] : 1 / sums[count + 1];
 
-        List<Tensor> all = List.copyOf(sorted.values());
-        Map<Boolean, List<Tensor>> changed = IntStream.range(0, all.size())
-                .filter(each -> sums[each] > 0)
+        int[] changed = IntStream.range(0, count).filter(at -> sums[at] > 0).toArray();
+        Map<Boolean, List<Tensor>> byKind = IntStream.of(changed)
                 .mapToObj(all::get)
                 .collect(Collectors.partitioningBy(buffer -> buffer.dataType().isFloatingPoint()));
-        combine(requireNonNull(changed.get(true)), ReduceOp.SUM, buffer -> termOf(buffer, share));
-        combine(requireNonNull(changed.get(false)), ReduceOp.MAX, buffer -> candidateOf(buffer, share));
-        index = 0;
-        for (Map.Entry<String, Tensor> buffer : sorted.entrySet()) {
-            if (sums[index++] > 0) {
-                checksums.put(buffer.getKey(), checksumOf(buffer.getValue()));
-            }
-        }
+        combine(requireNonNull(byKind.get(true)), ReduceOp.SUM, buffer -> termOf(buffer, share));
+        combine(requireNonNull(byKind.get(false)), ReduceOp.MAX, buffer -> candidateOf(buffer, share));
+        IntStream.of(changed).forEach(at -> checksums.put(names.get(at), checksumOf(all.get(at))));
     }
 
     /** In 64 bits, so that the mean of equal values is that value. */
