@@ -16,6 +16,7 @@ import io.github.horovod4j.training.Sgd;
 import java.lang.ref.WeakReference;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.AbstractMap;
 import java.util.ArrayList;
 import java.util.List;
@@ -24,6 +25,7 @@ import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -127,6 +129,45 @@ class LongRunTest {
     }
 
     @Test
+    void manyThreadsTogetherKeepToTheLimitOnPendingCalls() {
+        int threadCount = 4;
+        int rounds = 30;
+        AtomicInteger started = new AtomicInteger();
+        AtomicBoolean over = new AtomicBoolean();
+        InProcessJob.run(2, hvd -> {
+            try (KvStore store = KvStore.open(hvd, StoreOptions.of(Mode.SYNCHRONOUS))) {
+                Table table = store.create("t", ONE);
+                if (hvd.rank() == 0) {
+                    List<Thread> threads = Stream.generate(() -> new Thread(() -> {
+                                for (; !over.get(); started.incrementAndGet()) {
+                                    table.startPush(Cells.all(), ONE, Aggregator.ADD, false, null);
+                                }
+                            }))
+                            .limit(threadCount)
+                            .toList();
+                    threads.forEach(Thread::start);
+                    for (Thread thread : threads) {
+                        thread.join();
+                    }
+                    return;
+                }
+                try {
+                    for (int round = 0; round < rounds; round++) {
+                        int full = 1024 + round;
+                        await().atMost(Duration.ofMinutes(1))
+                                .pollInterval(Duration.ofMillis(2))
+                                .until(() -> started.get() >= full);
+                        table.push(Cells.all(), ONE, Aggregator.ADD);
+                    }
+                    assertThat(started).hasValueLessThanOrEqualTo(1024 + rounds + threadCount);
+                } finally {
+                    over.set(true);
+                }
+            }
+        });
+    }
+
+    @Test
     void closedStoresDestroyedTablesAndDroppedResultsAreLetGo() {
         InProcessJob.run(2, hvd -> {
             List<WeakReference<Object>> dropped = new ArrayList<>();
@@ -134,7 +175,7 @@ class LongRunTest {
                 for (int turn = 0; turn < 20; turn++) {
                     useOnce(hvd, lasting, dropped);
                 }
-                await().until(() -> {
+                await().atMost(Duration.ofMinutes(1)).until(() -> {
                     System.gc();
                     return dropped.stream().allMatch(each -> each.refersTo(null));
                 });

@@ -14,7 +14,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Optional;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +61,7 @@ public final class Port {
         job.runNow();
     }
 
-    /** Hands a call to a service, which must {@link #end} it. If this throws, as when the job has ended, none has it. */
+    /** Hands a call to a service, which must {@link #end} it. If this throws, no service has it. */
     public void begin(Completion call, Runnable handOver) {
         // If the job ends after the check, the lock lets the call be failed with the others.
         synchronized (pending) {
@@ -84,10 +83,10 @@ public final class Port {
     }
 
     public void end(Completion call, @Nullable OperationFailedException failure) {
-        call.end(failure);
         synchronized (pending) {
             pending.remove(call);
         }
+        call.end(failure);
     }
 
     public List<Completion> pending() {
@@ -96,12 +95,10 @@ public final class Port {
         }
     }
 
-    /** Returns the oldest pending call, if there are so many. */
-    public Optional<Completion> oldestOfAtLeast(int count) {
+    /** Returns the oldest pending call if there are so many, and else null. */
+    public @Nullable Completion oldestOfAtLeast(int count) {
         synchronized (pending) {
-            return pending.size() < count
-                    ? Optional.empty()
-                    : Optional.of(pending.iterator().next());
+            return pending.size() < count ? null : pending.iterator().next();
         }
     }
 

@@ -89,14 +89,10 @@ public final class Store {
 
     /** Gives each server a shard of zeros, or else none. */
     public void create(int table, String call, String pushName, DataType type, IntToLongFunction elementsByServer) {
+        BiConsumer<Integer, WireWriter> body =
+                (server, out) -> out.text(pushName).choice(type).number(elementsByServer.applyAsLong(server));
         try {
-            run(
-                    table,
-                    call,
-                    toAll(
-                            Rpc.Type.CREATE,
-                            (server, out) ->
-                                    out.text(pushName).choice(type).number(elementsByServer.applyAsLong(server))));
+            run(table, call, toAll(Rpc.Type.CREATE, body));
         } catch (OperationFailedException noRoom) {
             destroy(table, call);
             throw noRoom;
@@ -158,10 +154,9 @@ public final class Store {
 
     /** Has the lowest rank that has not finished run {@code action} while the rest wait, and gives all its result. */
     public synchronized long runOnLeader(String call, LongSupplier action) {
-        boolean leads =
-                barrier(call, null, NO_RESULT).leader() == job.placement().rank();
-        return barrier(call, null, leads ? checkCollectively(call, action::getAsLong) : NO_RESULT)
-                .result();
+        long leader = barrier(call, null, NO_RESULT).leader();
+        long result = leader == job.placement().rank() ? checkCollectively(call, action::getAsLong) : NO_RESULT;
+        return barrier(call, null, result).result();
     }
 
     /** Runs this rank's part of a call that all ranks make. Whatever it throws fails the call on all of them. */
@@ -210,7 +205,10 @@ public final class Store {
 
     /** Call this before starting a transfer or a push, with no lock held. */
     public void awaitRoom() {
-        port.oldestOfAtLeast(MAX_PENDING_CALLS).ifPresent(this::awaitQuietly);
+        // Another thread may take the room that the oldest leaves.
+        for (Completion oldest; (oldest = port.oldestOfAtLeast(MAX_PENDING_CALLS)) != null; ) {
+            awaitQuietly(oldest);
+        }
     }
 
     private Completion submit(StoreCall call) {

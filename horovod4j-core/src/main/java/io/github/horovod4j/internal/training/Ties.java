@@ -73,7 +73,7 @@ public final class Ties {
 
     /** Throws {@link IllegalArgumentException} unless each of these distinct parameters can be written by itself. */
     public static void checkWritable(Map<String, Tensor> parameters) {
-        Map<Object, TreeMap<Long, String>> namesByStartByOrigin = new IdentityHashMap<>();
+        IdentityHashMap<Object, TreeMap<Long, String>> namesByStartByOrigin = new IdentityHashMap<>();
         parameters.forEach((name, tensor) -> {
             Storage storage = Storage.of(tensor);
             if (storage.memory().isReadOnly()) {
