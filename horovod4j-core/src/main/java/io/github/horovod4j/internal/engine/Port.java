@@ -11,10 +11,10 @@ import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.LinkedHashSet;
+import java.util.Deque;
 import java.util.List;
-import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -26,6 +26,8 @@ import org.jspecify.annotations.Nullable;
 public final class Port {
     /** Small enough that what a rank sends to itself stays in the cache. */
     private static final PipeShape OWN_PIPE = new PipeShape(2, 128 * 1024);
+
+    private static final int MAX_PENDING_CALLS = 1024;
 
     private record Opened(int peer, Pipe pipe) {}
 
@@ -41,8 +43,8 @@ public final class Port {
     private @Nullable ByteBuffer ownRegion;
     private volatile boolean needsPeers = true;
 
-    /** The oldest first. It guards itself. */
-    private final Set<Completion> pending = new LinkedHashSet<>();
+    /** The oldest first. It guards itself, and has room from the start: one that fails to grow loses all. */
+    private final Deque<Completion> pending = new ArrayDeque<>(2 * MAX_PENDING_CALLS);
 
     /** The {@code set} has no ranks, and only holds the lanes. */
     Port(Job job, Engine engine, ProcessSetState set, String name) {
@@ -57,7 +59,7 @@ public final class Port {
     /** Has the engine step these from now on. */
     public void start(List<Service> stepped) {
         services = stepped;
-        engine.services.ports.add(this);
+        engine.services.add(this);
         job.runNow();
     }
 
@@ -95,10 +97,10 @@ public final class Port {
         }
     }
 
-    /** Returns the oldest pending call if there are so many, and else null. */
-    public @Nullable Completion oldestOfAtLeast(int count) {
+    /** Returns the oldest pending call if there is no room for another, and else null. */
+    public @Nullable Completion oldestIfFull() {
         synchronized (pending) {
-            return pending.size() < count ? null : pending.iterator().next();
+            return pending.size() < MAX_PENDING_CALLS ? null : pending.element();
         }
     }
 
@@ -147,7 +149,7 @@ public final class Port {
                 finish.run();
                 needsPeers = false;
                 job.agree("the closing of " + name);
-                engine.services.ports.remove(this);
+                engine.services.remove(this);
                 job.processSets().forget(set);
                 services = List.of();
             }
@@ -171,6 +173,10 @@ public final class Port {
     }
 
     void failPending(JobFailedException failure) {
-        pending().forEach(call -> call.end(failure));
+        synchronized (pending) {
+            while (!pending.isEmpty()) {
+                pending.remove().end(failure);
+            }
+        }
     }
 }

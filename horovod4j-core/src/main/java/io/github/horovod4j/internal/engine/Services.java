@@ -4,17 +4,24 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.health.HeartbeatMonitor;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.Stream;
 
 /** The open ports of a rank, with their services. Any thread may add and remove them. With none, a step is one read. */
 final class Services {
-    final List<Port> ports = new CopyOnWriteArrayList<>();
-
     private final HeartbeatMonitor heartbeats;
+    private volatile List<Port> ports = List.of();
     private boolean movedSinceTick;
 
     Services(HeartbeatMonitor heartbeats) {
         this.heartbeats = heartbeats;
+    }
+
+    synchronized void add(Port port) {
+        ports = Stream.concat(ports.stream(), Stream.of(port)).toList();
+    }
+
+    synchronized void remove(Port port) {
+        ports = ports.stream().filter(other -> !other.equals(port)).toList();
     }
 
     boolean isEmpty() {
@@ -55,7 +62,11 @@ final class Services {
         ports.forEach(port -> port.tick(nowNanos));
     }
 
+    /** Allocates nothing, not even an iterator, since the heap may be full. */
     void fail(JobFailedException failure) {
-        ports.forEach(port -> port.failPending(failure));
+        List<Port> open = ports;
+        for (int at = 0; at < open.size(); at++) {
+            open.get(at).failPending(failure);
+        }
     }
 }

@@ -29,9 +29,6 @@ public final class Store {
 
     private static final String NAME = "the parameter store";
 
-    /** A call that would be one more first waits for the oldest. */
-    private static final int MAX_PENDING_CALLS = 1024;
-
     /** In place of a table's number, for requests about none. */
     private static final int NO_TABLE = 0;
 
@@ -206,7 +203,7 @@ public final class Store {
     /** Call this before starting a transfer or a push, with no lock held. */
     public void awaitRoom() {
         // Another thread may take the room that the oldest leaves.
-        for (Completion oldest; (oldest = port.oldestOfAtLeast(MAX_PENDING_CALLS)) != null; ) {
+        for (Completion oldest; (oldest = port.oldestIfFull()) != null; ) {
             awaitQuietly(oldest);
         }
     }

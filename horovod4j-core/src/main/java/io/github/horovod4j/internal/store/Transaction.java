@@ -66,14 +66,14 @@ final class Transaction {
         holdsPacket = true;
         startedNanos = nowNanos;
         running = true;
-        // This stands unless the worker gets as far as saying what happened.
-        failure = "the function \"" + name + "\" failed, and so did the report of why. The heap may be full";
+        String unexplained = "the function \"" + name + "\" failed, and so did the report of why. The heap may be full";
         port.offload(() -> {
             try {
                 failure = run(runs, pushed);
-            } finally {
-                running = false;
+            } catch (Throwable thrown) {
+                failure = unexplained;
             }
+            running = false;
         });
         return false;
     }
