@@ -71,15 +71,15 @@ public final class PushPull extends Rpc {
     boolean writeRequest(WireWriter header, ByteBuffer packet) {
         long firstRun = nextRun;
         long within = nextWithin;
-        Runs runs = slice.isEmpty() ? new Runs(new long[0], 0) : takeRuns(packet.remaining() - Header.MAX_BYTES);
+        Runs runs = slice.isEmpty()
+                ? new Runs(0, 0, none -> 0)
+                : takeRuns(firstRun, within, packet.remaining() - Header.MAX_BYTES);
         allSent = slice.isEmpty() || nextRun == slice.runCount;
-        int runCount = runs.starts().length;
-        new Header(arguments.update, arguments.slot, arguments.pulled != null, allSent, runCount, runs.length())
+        new Header(arguments.update, arguments.slot, arguments.pulled != null, allSent, runs.count(), runs.length())
                 .write(header);
         Header.align(packet.put(header.array(), 0, header.lengthBytes()));
-        for (int run = 0; run < runCount; run++) {
+        for (int run = 0; run < runs.count(); run++) {
             packet.putLong(slice.inShard.applyAsLong(firstRun + run) + within);
-            runs.starts()[run] = slice.inTensor.applyAsLong(firstRun + run) + within;
         }
         if (arguments.pushed != null) {
             runs.gather(arguments.pushed, packet);
@@ -90,16 +90,16 @@ public final class PushPull extends Rpc {
         return allSent;
     }
 
-    /** Moves past as many runs as fit, or a part of one. Their starts are yet to be filled in. */
-    private Runs takeRuns(int roomBytes) {
+    /** Moves past as many runs as fit, or a part of one, and returns where they are in the caller's tensor. */
+    private Runs takeRuns(long firstRun, long within, int roomBytes) {
         Tensor either = arguments.pushed != null ? arguments.pushed : requireNonNull(arguments.pulled);
         int elementBytes = either.dataType().bytes();
         long wholeRuns = roomBytes / (Long.BYTES + slice.runLength * elementBytes);
-        long runCount = Math.max(1, Math.min(wholeRuns, slice.runCount - nextRun));
-        long runLength = Math.min(slice.runLength - nextWithin, (roomBytes - Long.BYTES) / elementBytes);
-        nextWithin = (nextWithin + runLength) % slice.runLength;
+        long runCount = Math.max(1, Math.min(wholeRuns, slice.runCount - firstRun));
+        long runLength = Math.min(slice.runLength - within, (roomBytes - Long.BYTES) / elementBytes);
+        nextWithin = (within + runLength) % slice.runLength;
         nextRun += nextWithin == 0 ? runCount : 0;
-        return new Runs(new long[(int) runCount], (int) runLength);
+        return new Runs((int) runCount, (int) runLength, run -> slice.inTensor.applyAsLong(firstRun + run) + within);
     }
 
     @Override

@@ -11,30 +11,34 @@ import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import java.nio.ByteBuffer;
+import java.util.function.IntToLongFunction;
 
 /**
  * The runs of elements that one packet is about. In the packet their values lie end to end.
  *
  * @param starts where each begins in a tensor
  */
-@SuppressWarnings("ArrayRecordComponent")
-record Runs(long[] starts, int length) {
+record Runs(int count, int length, IntToLongFunction starts) {
     /** Shorter runs go an element at a time, which costs less than a bulk copy's set-up. */
     private static final int MIN_BULK_ELEMENTS = 8;
 
+    long start(int run) {
+        return starts.applyAsLong(run);
+    }
+
     long bytesOf(Tensor tensor) {
-        return (long) starts.length * length * tensor.dataType().bytes();
+        return (long) count * length * tensor.dataType().bytes();
     }
 
     /** Appends the runs' values to a packet. */
     void gather(Tensor source, ByteBuffer packet) {
         Memory memory = Storage.of(source).memory();
         BufferMemory values = BufferMemory.of(packet, memory.carrier());
-        for (int run = 0; run < starts.length; run++) {
+        for (int run = 0; run < count; run++) {
             if (length == 1) {
-                values.setBits(run, memory.bits(starts[run]));
+                values.setBits(run, memory.bits(start(run)));
             } else {
-                memory.read(starts[run], values, run * length, length);
+                memory.read(start(run), values, run * length, length);
             }
         }
         packet.position(packet.position() + (int) bytesOf(source));
@@ -44,11 +48,11 @@ record Runs(long[] starts, int length) {
     void scatter(ByteBuffer packet, Tensor target) {
         Memory memory = Storage.of(target).memory();
         BufferMemory values = BufferMemory.of(packet, memory.carrier());
-        for (int run = 0; run < starts.length; run++) {
+        for (int run = 0; run < count; run++) {
             if (length == 1) {
-                memory.setBits(starts[run], values.bits(run));
+                memory.setBits(start(run), values.bits(run));
             } else {
-                memory.write(starts[run], values, run * length, length);
+                memory.write(start(run), values, run * length, length);
             }
         }
     }
@@ -61,15 +65,16 @@ record Runs(long[] starts, int length) {
             Reducer reducer = reducers.get(type, Formula.of(op), 1);
             Packet window = new Packet(packet);
             int runBytes = length * type.bytes();
-            for (int run = 0; run < starts.length; run++) {
+            for (int run = 0; run < count; run++) {
                 window.moveTo(run * runBytes, runBytes);
-                reducer.concludeInPlace(window, memory, starts[run], length);
+                reducer.concludeInPlace(window, memory, start(run), length);
             }
             return;
         }
         BufferMemory values = BufferMemory.of(packet, memory.carrier());
         int next = 0;
-        for (long start : starts) {
+        for (int run = 0; run < count; run++) {
+            long start = start(run);
             for (long index = start; index < start + length; index++) {
                 memory.setBits(index, combine(op, type, memory.bits(index), values.bits(next++)));
             }

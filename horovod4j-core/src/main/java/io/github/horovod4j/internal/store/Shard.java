@@ -36,16 +36,16 @@ final class Shard {
 
     /** Reads a packet's runs, and checks that they lie in the shard and that their values follow. */
     Runs readRuns(PushPull.Header header, ByteBuffer packet) {
-        Runs runs = new Runs(new long[header.runCount()], header.runLength());
+        long[] starts = new long[header.runCount()];
+        Runs runs = new Runs(starts.length, header.runLength(), run -> starts[run]);
         long valueBytes = header.update().kind() == Update.Kind.NONE ? 0 : runs.bytesOf(values);
         long bytes = (long) header.runCount() * Long.BYTES + valueBytes;
         require(bytes == PushPull.Header.align(packet).remaining(), "its length is wrong");
         require(!header.update().isGradient() || values.dataType().isFloatingPoint(), "it has a gradient for integers");
         long lastStart = values.elementCount() - runs.length();
-        for (int run = 0; run < header.runCount(); run++) {
-            long start = packet.getLong();
-            require(start >= 0 && start <= lastStart, "it reaches outside the table");
-            runs.starts()[run] = start;
+        for (int run = 0; run < starts.length; run++) {
+            starts[run] = packet.getLong();
+            require(starts[run] >= 0 && starts[run] <= lastStart, "it reaches outside the table");
         }
         return runs;
     }

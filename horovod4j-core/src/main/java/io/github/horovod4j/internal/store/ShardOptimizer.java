@@ -77,9 +77,9 @@ final class ShardOptimizer {
         UpdateRule rule = requireNonNull(header.update().rule());
         long step = stepByRank.computeIfAbsent(rank, first -> ++steps);
         List<Tensor> state = slotsNamed(rule.slotNames());
-        Tensor gradient = Tensor.wrap(values, weights.dataType(), header.runCount(), runs.length());
-        for (int run = 0; run < header.runCount(); run++) {
-            update(rule, state, gradient.slice(run, run + 1L), runs.starts()[run], step);
+        Tensor gradient = Tensor.wrap(values, weights.dataType(), runs.count(), runs.length());
+        for (int run = 0; run < runs.count(); run++) {
+            update(rule, state, gradient.slice(run, run + 1L), runs.start(run), step);
         }
         if (header.last()) {
             stepByRank.remove(rank);
@@ -97,8 +97,8 @@ final class ShardOptimizer {
         sums = sums == null ? blank() : sums;
         roundByRank.put(rank, update);
         runs.combine(values, sums, ReduceOp.SUM, reducers);
-        for (long start : runs.starts()) {
-            touched.add(new Range(start, start + runs.length()));
+        for (int run = 0; run < runs.count(); run++) {
+            touched.add(new Range(runs.start(run), runs.start(run) + runs.length()));
         }
     }
 

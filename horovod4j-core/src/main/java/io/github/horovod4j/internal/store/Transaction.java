@@ -54,7 +54,7 @@ final class Transaction {
             holdsPacket = false;
             return true;
         }
-        keptBytes += (long) runs.starts().length * Long.BYTES + packet.remaining();
+        keptBytes += (long) runs.count() * Long.BYTES + packet.remaining();
         if (keptBytes > MAX_KEPT_BYTES) {
             failure = "the old values that a function's push keeps do not fit the heap. Push fewer cells at once";
             return true;
@@ -91,11 +91,9 @@ final class Transaction {
         Memory memory = Storage.of(values).memory();
         BufferMemory operands = BufferMemory.of(pushed, memory.carrier());
         try {
-            int next = 0;
-            for (long start : runs.starts()) {
-                for (long index = start; index < start + runs.length(); index++) {
-                    memory.setBits(index, function.applyAsLong(memory.bits(index), operands.bits(next++)));
-                }
+            for (int element = 0; element < operands.length(); element++) {
+                long index = runs.start(element / runs.length()) + element % runs.length();
+                memory.setBits(index, function.applyAsLong(memory.bits(index), operands.bits(element)));
             }
             return null;
         } catch (Throwable thrown) {

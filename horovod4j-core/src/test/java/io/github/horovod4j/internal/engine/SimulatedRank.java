@@ -167,7 +167,9 @@ final class SimulatedRank {
                 && (!suspects.test(failure.rank()) || failure.getMessage().contains("inside horovod4j"))) {
             throw new AssertionError("rank " + rank + " names the wrong cause: " + failure.getMessage(), failure);
         }
-        calls.stream().filter(call -> !crashed || call.request.isDone()).forEach(call -> call.check(call.isRefusalLeftPending() ? end.exception() : failure));
+        calls.stream()
+                .filter(call -> !crashed || call.request.isDone())
+                .forEach(call -> call.check(call.isRefusalLeftPending() ? end.exception() : failure));
         if (!crashed) {
             assertThat(unended)
                     .as("the calls and joins of rank %d that never ended", rank)
@@ -178,7 +180,9 @@ final class SimulatedRank {
             // A second end wakes nobody, but it is counted.
             assertThat(engine.context.requests().count())
                     .as("the requests less the ends on rank %d", rank)
-                    .isEqualTo(calls.stream().filter(SimulatedCall::isRefusalLeftPending).count());
+                    .isEqualTo(calls.stream()
+                            .filter(SimulatedCall::isRefusalLeftPending)
+                            .count());
         }
     }
 }
