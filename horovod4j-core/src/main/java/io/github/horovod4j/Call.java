@@ -1,5 +1,6 @@
 package io.github.horovod4j;
 
+import java.util.Objects;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.CallOption.Kind;
@@ -201,7 +202,7 @@ final class Call {
     private boolean isLike(Signature known, Formula formula, List<Long> sharedSplits) {
         boolean same = known.collective() == collective
                 && known.root() == root
-                && known.formula().equals(formula)
+                && Objects.equals(known.formula(), formula)
                 && known.label().equals(label)
                 && known.splits().equals(sharedSplits)
                 && known.parts().size() == inputs.size();

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.controller;
 
+import java.util.Objects;
 import io.github.horovod4j.internal.controller.autotune.Autotuner;
 import io.github.horovod4j.internal.controller.autotune.Parameters;
 import io.github.horovod4j.internal.kernel.Formula;
@@ -35,7 +36,7 @@ public final class ResponseQueue {
 
         boolean takes(Request request) {
             Request first = requests.get(0);
-            return first.signature().fusesWith(request.signature()) && first.participants.equals(request.participants);
+            return first.signature().fusesWith(request.signature()) && Objects.equals(first.participants, request.participants);
         }
     }
 

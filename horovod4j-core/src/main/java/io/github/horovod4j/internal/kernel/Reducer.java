@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.kernel;
 
+import java.util.Objects;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
@@ -46,7 +47,7 @@ public final class Reducer {
     }
 
     boolean isFor(DataType otherType, Formula otherFormula, int otherRanks) {
-        return type == otherType && ranks == otherRanks && formula.equals(otherFormula);
+        return type == otherType && ranks == otherRanks && Objects.equals(formula, otherFormula);
     }
 
     /** Returns the size of one element's partial, which is never less than the element's. */

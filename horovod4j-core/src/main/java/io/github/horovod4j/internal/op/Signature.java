@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.op;
 
+import java.util.Objects;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
@@ -77,7 +78,7 @@ public record Signature(
     }
 
     public boolean fusesWith(Signature other) {
-        return collective == other.collective && root == other.root && formula.equals(other.formula);
+        return collective == other.collective && root == other.root && Objects.equals(formula, other.formula);
     }
 
     /** Returns each rank's rows of one tensor of a reduce-scatter. With even shares the first ranks get the extra. */

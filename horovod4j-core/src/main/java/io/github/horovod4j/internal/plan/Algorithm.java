@@ -1,33 +1,41 @@
 package io.github.horovod4j.internal.plan;
 
-import java.util.function.Consumer;
-
 /** The ways to carry out a collective. {@link Selection} chooses among them. */
 enum Algorithm {
-    NOTHING(plan -> {}),
-    RING(Ring::allreduce),
-    HIERARCHICAL(Ring::hierarchicalAllreduce),
-    RING_REDUCE_SCATTER(Ring::reduceScatter),
-    RING_ALLGATHER(Ring::allgather),
-    DIRECT(Direct::allreduce),
-    PAIRWISE(Direct::alltoall),
-    DOUBLING(Hypercube::doubling),
-    HALVING(Hypercube::halving),
-    CHAIN(Chain::reduce),
-    CHAIN_SCAN(Chain::exclusiveScan),
-    CHAIN_BROADCAST(Chain::broadcast),
-    CHAIN_CUSTOM(Chain::reduceByFunction),
-    TREE_BROADCAST(BinomialTree::broadcast),
-    ADASUM(BinomialTree::adasum);
+    NOTHING,
+    RING,
+    HIERARCHICAL,
+    RING_REDUCE_SCATTER,
+    RING_ALLGATHER,
+    DIRECT,
+    PAIRWISE,
+    DOUBLING,
+    HALVING,
+    CHAIN,
+    CHAIN_SCAN,
+    CHAIN_BROADCAST,
+    CHAIN_CUSTOM,
+    TREE_BROADCAST,
+    ADASUM;
 
-    @SuppressWarnings("ImmutableEnumChecker") // They are static methods.
-    private final Consumer<PlanBuilder> steps;
-
-    Algorithm(Consumer<PlanBuilder> steps) {
-        this.steps = steps;
-    }
-
+    /** A switch, since linking a method reference for each would delay a job's first call. */
     void addSteps(PlanBuilder plan) {
-        steps.accept(plan);
+        switch (this) {
+            case NOTHING -> {}
+            case RING -> Ring.allreduce(plan);
+            case HIERARCHICAL -> Ring.hierarchicalAllreduce(plan);
+            case RING_REDUCE_SCATTER -> Ring.reduceScatter(plan);
+            case RING_ALLGATHER -> Ring.allgather(plan);
+            case DIRECT -> Direct.allreduce(plan);
+            case PAIRWISE -> Direct.alltoall(plan);
+            case DOUBLING -> Hypercube.doubling(plan);
+            case HALVING -> Hypercube.halving(plan);
+            case CHAIN -> Chain.reduce(plan);
+            case CHAIN_SCAN -> Chain.exclusiveScan(plan);
+            case CHAIN_BROADCAST -> Chain.broadcast(plan);
+            case CHAIN_CUSTOM -> Chain.reduceByFunction(plan);
+            case TREE_BROADCAST -> BinomialTree.broadcast(plan);
+            case ADASUM -> BinomialTree.adasum(plan);
+        }
     }
 }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.plan;
 
+import org.jspecify.annotations.Nullable;
 import java.util.List;
 
 /**
@@ -19,4 +20,23 @@ record PlanKey(
         int root,
         long blockElements,
         List<Long> sent,
-        List<Long> received) {}
+        List<Long> received) {
+    // A record's own go through method handles, which take a job's first steps many milliseconds.
+
+    @Override
+    public boolean equals(@Nullable Object other) {
+        return other instanceof PlanKey key
+                && algorithm == key.algorithm
+                && elements == key.elements
+                && packetElements == key.packetElements
+                && root == key.root
+                && blockElements == key.blockElements
+                && sent.equals(key.sent)
+                && received.equals(key.received);
+    }
+
+    @Override
+    public int hashCode() {
+        return 31 * (31 * (31 * Long.hashCode(elements) + root) + sent.hashCode()) + received.hashCode();
+    }
+}
