@@ -1,6 +1,5 @@
 package io.github.horovod4j;
 
-import java.util.Objects;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.CallOption.Kind;
@@ -24,6 +23,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** A call as the user wrote it, in which any argument may be null. Checking it makes it a request. */

@@ -10,10 +10,12 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.Tensor;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Comparator;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.Set;
 import java.util.function.Supplier;
 import java.util.stream.IntStream;
 
@@ -22,7 +24,7 @@ final class ProcessSets {
     private final Job job;
     private final Calls calls;
     private final Pipeline world;
-    private final List<ProcessSet> live = new CopyOnWriteArrayList<>();
+    private final Set<ProcessSet> live = Collections.synchronizedSet(new LinkedHashSet<>());
 
     ProcessSets(Job job) {
         this.job = job;

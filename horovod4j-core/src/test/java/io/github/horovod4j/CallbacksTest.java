@@ -1,6 +1,7 @@
 package io.github.horovod4j;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatCode;
 import static org.awaitility.Awaitility.await;
 
 import io.github.horovod4j.kvstore.Aggregator;
@@ -15,10 +16,14 @@ import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.function.IntConsumer;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 /** Whatever a future's callback does, every other future completes. */
@@ -82,6 +87,24 @@ class CallbacksTest {
                     }
                 })));
         assertThat(opened.availablePermits()).isZero();
+    }
+
+    @Test
+    void eachCallbackMayWaitForTheOneBefore() {
+        List<CountDownLatch> turns =
+                Stream.generate(() -> new CountDownLatch(1)).limit(COUNT + 1).toList();
+        Set<Thread> threads = ConcurrentHashMap.newKeySet();
+        InProcessJob.run(2, hvd -> {
+            List<CompletableFuture<Void>> all = withCallbacks(hvd, i -> {
+                threads.add(Thread.currentThread());
+                assertThatCode(turns.get(i)::await).doesNotThrowAnyException();
+                turns.get(i + 1).countDown();
+            });
+            await().atMost(Child.DEADLINE).until(() -> threads.size() > 2);
+            turns.get(0).countDown();
+            awaitAll(all);
+        });
+        assertThat(turns.get(COUNT).getCount()).isZero();
     }
 
     @Test

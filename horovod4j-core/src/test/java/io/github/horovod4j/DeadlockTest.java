@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -51,7 +52,26 @@ class DeadlockTest {
     void twoRanksThatBothSendFirstAreFound() {
         assertThatThrownBy(() -> InProcessJob.run(2, hvd -> hvd.send("halo", Tensor.wrap(new int[1]), 1 - hvd.rank())))
                 .hasMessageContainingAll(
-                        "Deadlock", "from rank 0 to rank 1 on rank 0", "from rank 1 to rank 0 on rank 1");
+                        "Deadlock", "from rank 0 to rank 1 on rank 0", "from rank 1 to rank 0 on rank 1")
+                .hasMessageNotContaining("one name");
+    }
+
+    @Test
+    @SideBySide
+    void theRankThatLacksManyCallsIsNamedWhateverOrderTheOthersMadeThemIn() {
+        InProcessJob.run(3, hvd -> {
+            ProcessSet all = hvd.addProcessSet(0, 1, 2);
+            Communicator used = hvd.rank() == 2 ? all : hvd;
+            List<Handle<Tensor>> sums = IntStream.range(0, 30)
+                    .mapToObj(i -> "g" + (hvd.rank() == 0 ? i : 29 - i))
+                    .map(name -> used.allreduceAsync(name, Tensor.wrap(new int[1]), ReduceOp.SUM))
+                    .toList();
+            JobFailedException failure = catchThrowableOfType(JobFailedException.class, sums.get(0)::await);
+            assertThat(failure)
+                    .hasMessageContaining("\"g29\" on rank 0, rank 1")
+                    .hasMessageNotContaining("one name");
+            assertThat(failure.rank()).isEqualTo(2);
+        });
     }
 
     /** Rank 0 and others that would pass messages on have left. */
@@ -66,7 +86,7 @@ class DeadlockTest {
                 String name = hvd.rank() == 1 ? "odd" : "even";
                 JobFailedException failure = catchThrowableOfType(
                         JobFailedException.class, () -> set.allreduce(name, Tensor.wrap(new int[1]), ReduceOp.SUM));
-                assertThat(failure).hasMessageContainingAll("Deadlock", "\"odd\" on rank 1");
+                assertThat(failure).hasMessageContainingAll("Deadlock", "\"odd\" of process set number 1 on rank 1");
                 assertThat(failure.rank()).isOne();
             }
         });

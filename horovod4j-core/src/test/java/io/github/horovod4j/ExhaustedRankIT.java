@@ -8,10 +8,10 @@ import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.ProcessJob;
 import io.github.horovod4j.testing.SideBySide;
-import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -30,7 +30,7 @@ class ExhaustedRankIT {
             System.out.println("running");
             try {
                 if (hvd.rank() == 1 && arguments[0].equals("heap")) {
-                    fillTheHeap();
+                    fillTheHeap(future);
                 }
                 while (true) {
                     hvd.allreduce("step", Tensor.wrap(new float[10_000]), ReduceOp.SUM);
@@ -43,9 +43,9 @@ class ExhaustedRankIT {
         }
     }
 
-    private static void fillTheHeap() {
-        long pauseNanos = Duration.ofMillis(1_500).toNanos();
-        LockSupport.parkNanos(System.nanoTime() % 2);
+    /** It stays full until the job has failed, or for 5 s if this thread has taken the reserve for that too. */
+    private static void fillTheHeap(Future<?> failed) {
+        pauseUnless(failed);
         for (int length = 1 << 16; length > 0; length /= 4) {
             try {
                 while (true) {
@@ -57,11 +57,17 @@ class ExhaustedRankIT {
                 // Smaller arrays may still fit.
             }
         }
-        // Long enough for the engine's next look at its deadlines, which allocates.
-        for (long start = System.nanoTime(); System.nanoTime() - start < pauseNanos; ) {
-            LockSupport.parkNanos(pauseNanos);
+        // The engine's next look at its deadlines allocates.
+        for (int pauses = 0; pauses < 25 && !pauseUnless(failed); ) {
+            pauses++;
         }
         ballast = null;
+    }
+
+    /** It is called once ahead, since linking needs memory. */
+    private static boolean pauseUnless(Future<?> failed) {
+        LockSupport.parkNanos(200_000_000);
+        return failed.isDone();
     }
 
     private static ProcessJob start(String trouble, String sharedMemory, String timeoutSeconds) {

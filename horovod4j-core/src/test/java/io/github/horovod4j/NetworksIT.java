@@ -1,13 +1,11 @@
 package io.github.horovod4j;
 
-import java.util.function.IntFunction;
-import java.util.stream.Stream;
-import io.github.horovod4j.tensor.Tensor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.tensor.ReduceOp;
+import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.testing.BusyRank;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
@@ -21,6 +19,8 @@ import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 

@@ -102,7 +102,8 @@ public final class TwoHosts implements AutoCloseable {
     /** Limits what host 0 sends to 400 kbit/s. */
     public void throttle() throws IOException, InterruptedException {
         String qdisc = "qdisc add dev " + DEVICES.get(0) + " root tbf rate 400kbit burst 8k latency 200ms";
-        try (Child tc = Child.start(on(0, join(List.of(Needs.program("tc").toString()), List.of(qdisc.split(" ")))), Map.of())) {
+        try (Child tc = Child.start(
+                on(0, join(List.of(Needs.program("tc").toString()), List.of(qdisc.split(" ")))), Map.of())) {
             tc.awaitSuccess();
         }
     }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.controller;
 
+import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.internal.memory.NoInline;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
@@ -55,6 +56,11 @@ public final class ControlPipes {
             open.add(pipe);
         }
         return pipe;
+    }
+
+    /** Tells whether a pipe to a rank that has left ends, even if that rank never opened it. */
+    public boolean doEnd() {
+        return transport.backend() != Backend.MPI;
     }
 
     public List<ControlPipe> open() {

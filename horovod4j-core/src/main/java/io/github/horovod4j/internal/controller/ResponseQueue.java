@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.controller;
 
-import java.util.Objects;
 import io.github.horovod4j.internal.controller.autotune.Autotuner;
 import io.github.horovod4j.internal.controller.autotune.Parameters;
 import io.github.horovod4j.internal.kernel.Formula;
@@ -16,6 +15,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -36,7 +36,8 @@ public final class ResponseQueue {
 
         boolean takes(Request request) {
             Request first = requests.get(0);
-            return first.signature().fusesWith(request.signature()) && Objects.equals(first.participants, request.participants);
+            return first.signature().fusesWith(request.signature())
+                    && Objects.equals(first.participants, request.participants);
         }
     }
 

@@ -2,15 +2,27 @@ package io.github.horovod4j.internal.engine;
 
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.health.JobFailure;
+import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a rank does as its job ends. The cause may be a full heap, so nothing here throws, pending calls are failed
- * without allocating, and a duty that lacks memory is tried again.
+ * What a rank does as its job ends. The cause may be a full heap, so a reserve is given up first, pending calls are
+ * failed without allocating, and a duty that still lacks memory is passed over and tried again.
  */
 final class Ending {
+    /** Each failed allocation costs a full collection. */
+    static final long RETRY_NANOS = Duration.ofMillis(200).toNanos();
+
+    /** At least a region of G1, which makes room only in whole ones. */
+    private static final int RESERVE_BYTES =
+            (int) Math.max(1 << 20, Math.min(32 << 20, Runtime.getRuntime().maxMemory() / 2048));
+
+    /** The heap is the JVM's, so all jobs share this. */
+    private static final AtomicReference<byte @Nullable []> RESERVE = new AtomicReference<>();
+
     /** How the job has ended, or null while it runs. Any thread may read it. */
     volatile @Nullable JobFailure end;
 
@@ -32,7 +44,8 @@ final class Ending {
         this.context = context;
         heapFull = JobFailure.heapFull(context.rank());
         cause = heapFull;
-        // Peers are told before the callers, who may exit as soon as they know.
+        RESERVE.updateAndGet(held -> held == null ? new byte[RESERVE_BYTES] : held);
+        // Peers come before the callers, who may exit as soon as they know.
         duties = List.of(
                 how -> requests.takeWithoutSubmitting(),
                 context.heartbeats()::announce,
@@ -57,6 +70,9 @@ final class Ending {
     }
 
     void begin(Throwable thrown) {
+        if (thrown instanceof OutOfMemoryError) {
+            RESERVE.set(null);
+        }
         try {
             cause = JobFailure.of(context.rank(), thrown);
         } catch (Throwable noRoom) {
@@ -118,6 +134,7 @@ final class Ending {
             }
             return true;
         } catch (Throwable noRoom) {
+            RESERVE.set(null);
             return false;
         }
     }

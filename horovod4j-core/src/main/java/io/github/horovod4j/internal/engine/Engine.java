@@ -232,10 +232,10 @@ final class Engine implements ControlPipes.Listener {
         commands.add(nowNanos -> pipelines.activate(pipeline, nowNanos));
     }
 
-    void remove(int processSetId) {
+    void remove(ProcessSetState set) {
         commands.add(nowNanos -> {
-            pipelines.remove(processSetId);
-            requests.forget(processSetId);
+            pipelines.remove(set);
+            requests.forget(set.id());
         });
     }
 

@@ -24,9 +24,12 @@ public final class EngineThreads {
     private final Pinning pinning;
     private final Backoff backoff;
     private final Callbacks callbacks;
-    private final Thread coordinator = new Thread(this::coordinate, "hvd-coordinator");
+    private final Thread coordinator = new Thread(this::runCoordinator, "hvd-coordinator");
     private final Driver.Runner asCoordinator = () -> LockSupport.unpark(coordinator);
-    private volatile CompletableFuture<?> borrowedThread = CompletableFuture.completedFuture(null);
+    private boolean isCoordinating;
+
+    /** It only sets the pace, so a race costs only time. */
+    private int callsSinceWait;
 
     /** While it {@code mustWatch}, the coordinator keeps the engine, and so sees each request as it comes. */
     EngineThreads(Engine engine, Pinning pinning, Backoff backoff, BooleanSupplier mustWatch) {
@@ -53,20 +56,22 @@ public final class EngineThreads {
     }
 
     /** Gets an async call going. A caller that is far ahead waits for a moment, so that a flood stays in the cache. */
-    void started(Completion call, long pendingCalls) {
+    void started(Completion call) {
         driver.runSoon();
-        if (pendingCalls % WINDOW_CALLS == WINDOW_CALLS - 1) {
+        if (++callsSinceWait >= WINDOW_CALLS) {
             waitFor(call, WINDOW_WAIT_NANOS);
         }
     }
 
     private void waitFor(Completion call, long timeoutNanos) {
+        callsSinceWait = 0;
         Waiter waiter = null;
         try {
             engine.callers.arrive();
             if (!call.isDone()) {
                 waiter = new Waiter(call, timeoutNanos);
-                if (driver.tryAcquire(waiter)) {
+                waiter.hasEngine = driver.tryAcquire(waiter);
+                if (waiter.hasEngine) {
                     run(waiter, false);
                 }
                 if (!waiter.isReleasable()) {
@@ -74,9 +79,11 @@ public final class EngineThreads {
                 }
             }
         } catch (Error fault) {
-            // No calls, since the stack may be full. The caller gets its tensor back, so the job must let go of it.
+            // The caller gets its tensor back, so the job must end. Fields come first, since the stack may be full.
             engine.fault = engine.fault == null ? fault : engine.fault;
-            driver.thrownOut = waiter;
+            if (waiter != null && waiter.hasEngine) {
+                driver.thrownOut = waiter;
+            }
             awaitShutdown();
             throw fault;
         }
@@ -133,6 +140,7 @@ public final class EngineThreads {
         final long startNanos = System.nanoTime();
         final long timeoutNanos;
         boolean hasSpun;
+        boolean hasEngine;
 
         Waiter(Completion call, long timeoutNanos) {
             this.call = call;
@@ -155,7 +163,7 @@ public final class EngineThreads {
             LockSupport.unpark(thread);
         }
 
-        /** On a pool's thread, such as one that runs a future's callback, this lets another take its place. */
+        /** On a thread of a fork-join pool, this lets another take its place. */
         void waitLong() {
             if (timeoutNanos == FOR_EVER) {
                 engine.callers.waitFor(call);
@@ -174,7 +182,8 @@ public final class EngineThreads {
 
         @Override
         public boolean block() {
-            if (driver.tryAcquire(this)) {
+            hasEngine = driver.tryAcquire(this);
+            if (hasEngine) {
                 run(this, true);
             } else {
                 LockSupport.parkNanos(call, nanosLeft(System.nanoTime()));
@@ -207,6 +216,7 @@ public final class EngineThreads {
             }
         } finally {
             driver.release(nowNanos);
+            waiter.hasEngine = false;
         }
     }
 
@@ -226,19 +236,21 @@ public final class EngineThreads {
         return found[0];
     }
 
-    void start() {
-        transport
-                .ownThread()
-                .ifPresentOrElse(
-                        thread -> borrowedThread = CompletableFuture.runAsync(this::coordinateOnBorrowedThread, thread),
-                        coordinator::start);
+    synchronized void start() {
+        transport.ownThread().ifPresentOrElse(thread -> thread.execute(this::runCoordinator), coordinator::start);
+        isCoordinating = true;
     }
 
-    private void coordinateOnBorrowedThread() {
-        Thread.currentThread().setName(coordinator.getName());
+    private void runCoordinator() {
         try {
+            Thread.currentThread().setName(coordinator.getName());
             coordinate();
         } finally {
+            synchronized (this) {
+                isCoordinating = false;
+                notifyAll();
+            }
+            // A transport's own thread outlives the job.
             pinning.freeThisThread();
         }
     }
@@ -306,7 +318,7 @@ public final class EngineThreads {
             while (!ending.drain()) {
                 Thread.interrupted();
                 if (!ending.isDone() || !sleptInTransport()) {
-                    LockSupport.parkNanos(DRAIN_STEP_NANOS);
+                    LockSupport.parkNanos(Ending.RETRY_NANOS);
                 }
             }
         } finally {
@@ -329,14 +341,19 @@ public final class EngineThreads {
         awaitShutdown();
     }
 
-    /** Waits for the coordinator to finish with a job that has been told to end. That takes a bounded time. */
+    /** Waits for the coordinator to finish with a job that has been told to end. That takes bounded time, and no heap. */
     void awaitShutdown() {
         driver.runNow();
-        borrowedThread.exceptionally(reportedByTheEngine -> null).join();
         boolean interrupted = false;
-        while (coordinator.isAlive()) {
+        while (true) {
             try {
+                synchronized (this) {
+                    while (isCoordinating) {
+                        wait();
+                    }
+                }
                 coordinator.join();
+                break;
             } catch (InterruptedException e) {
                 interrupted = true;
             }

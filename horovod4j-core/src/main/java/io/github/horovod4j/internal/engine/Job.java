@@ -144,8 +144,7 @@ public final class Job {
      */
     public Request submit(Pipeline pipeline, Request request) {
         checkRunning();
-        long pendingCalls = engine.pendingCalls();
-        if (pendingCalls >= maxPendingCalls) {
+        if (engine.pendingCalls() >= maxPendingCalls) {
             throw refuse(
                     pipeline,
                     request.name(),
@@ -164,7 +163,7 @@ public final class Job {
         }
         engine.submit(request);
         if (!request.isBlocking) {
-            threads.started(request, pendingCalls);
+            threads.started(request);
         }
         return request;
     }
@@ -271,7 +270,11 @@ public final class Job {
 
     public void close() {
         closed = true;
-        engine.close();
+        try {
+            engine.close();
+        } catch (OutOfMemoryError heapFull) {
+            engine.endFor(heapFull);
+        }
         threads.awaitShutdown();
         outlets.close();
         changeHooks(runtime -> runtime.removeShutdownHook(exitHook));

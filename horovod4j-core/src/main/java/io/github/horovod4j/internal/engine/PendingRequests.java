@@ -149,8 +149,8 @@ final class PendingRequests implements Request.Completer {
 
     void failAll(JobFailedException cause) {
         for (Request request = newest; request != null; request = newest) {
-            unlink(request);
             request.end(cause);
+            unlink(request);
         }
         failUntaken(cause);
     }

@@ -61,12 +61,12 @@ final class Pipelines {
         }
     }
 
-    void remove(int processSetId) {
-        lastRemovedSetId = Math.max(lastRemovedSetId, processSetId);
+    void remove(ProcessSetState set) {
+        lastRemovedSetId = Math.max(lastRemovedSetId, set.id());
         latest = null;
-        active.removeIf(pipeline -> pipeline.processSetId() == processSetId);
-        byKey.keySet().removeIf(key -> key.processSetId() == processSetId);
-        earlyByKey.keySet().removeIf(key -> key.processSetId() == processSetId);
+        active.removeIf(pipeline -> pipeline.processSetId() == set.id());
+        set.pipelines().forEach(pipeline -> byKey.remove(pipeline.key));
+        earlyByKey.keySet().removeIf(key -> key.processSetId() == set.id());
     }
 
     void receive(int sender, WireReader message, long nowNanos) {

@@ -89,8 +89,12 @@ public final class ProcessSetState {
         removed = isRemoved;
     }
 
+    Stream<Pipeline> pipelines() {
+        return Stream.concat(ownPipeline().stream(), pairs.values().stream());
+    }
+
     Optional<String> anyPending() {
-        return Stream.concat(ownPipeline().stream(), pairs.values().stream())
+        return pipelines()
                 .flatMap(each -> each.cache().anyLockedName().stream())
                 .findAny();
     }

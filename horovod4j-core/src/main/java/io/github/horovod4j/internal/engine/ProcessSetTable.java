@@ -2,10 +2,11 @@ package io.github.horovod4j.internal.engine;
 
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.text.Words;
-import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 
 /**
  * A job's process sets. All ranks add and remove them in the same order, members or not, and so number them alike
@@ -17,7 +18,7 @@ public final class ProcessSetTable {
 
     private final Job job;
     private final Engine engine;
-    private final List<ProcessSetState> live = new ArrayList<>();
+    private final Set<ProcessSetState> live = new LinkedHashSet<>();
     private final BitSet laneIndices = new BitSet();
     private int nextId = ProcessSetState.WORLD + 1;
 
@@ -85,7 +86,7 @@ public final class ProcessSetTable {
     synchronized void forget(ProcessSetState set) {
         live.remove(set);
         laneIndices.clear(set.laneIndex());
-        engine.remove(set.id());
+        engine.remove(set);
         job.runNow();
     }
 

@@ -54,14 +54,14 @@ public final class DeadlockDetector {
         if (isStill(nowNanos)) {
             // Both ends open a pipe that bridges ranks which have left.
             neighbour(1);
-            if (neighbour(-1) >= rank) {
+            if (isFirst()) {
                 visit(new Probe(new BitSet()));
             }
         }
     }
 
     public void receive(WireReader message, long nowNanos) {
-        Probe probe = Probe.read(message);
+        Probe probe = Probe.read(message, all.size());
         if (isStill(nowNanos)) {
             visit(probe);
         }
@@ -79,24 +79,32 @@ public final class DeadlockDetector {
     }
 
     private void visit(Probe probe) {
-        if (probe.visited.get(rank)) {
-            if (probe.isNothingInFlight()) {
-                throw probe.explain(rank);
-            }
+        boolean isBack = probe.visited.get(rank) && isFirst();
+        if (isBack && probe.isOnSecondLap) {
+            throw probe.explain(rank);
+        }
+        probe.isOnSecondLap |= isBack && probe.isNothingInFlight(pipes.doEnd());
+        if (probe.visited.get(rank) != probe.isOnSecondLap) {
             return;
         }
         int next = neighbour(1);
-        probe.visited.set(rank);
-        pipes.open().stream().filter(pipe -> !pipe.hasLeft).forEach(pipe -> probe.add(rank, pipe));
-        Stream.concat(threads.awaited(), pending.get())
-                .limit(Probe.MAX_NAMES_PER_RANK)
-                .forEach(call ->
-                        probe.add(rank, call.name(), call instanceof Request request ? request.target.ranks() : all));
+        if (probe.isOnSecondLap) {
+            Stream.concat(threads.awaited(), pending.get()).forEach(call -> probe.mark(call, rank));
+        } else {
+            probe.visited.set(rank);
+            pipes.open().stream().filter(pipe -> !pipe.hasLeft).forEach(pipe -> probe.add(rank, pipe));
+            threads.awaited().forEach(call -> probe.add(call, true, all));
+            pending.get().forEach(call -> probe.add(call, false, all));
+        }
         if (next == rank) {
             visit(probe);
-        } else if (!pipes.to(next).hasUnsent()) {
+        } else if (probe.isOnSecondLap || !pipes.to(next).hasUnsent()) {
             pipes.send(next, ControlPipes.Kind.PROBE, probe.write());
         }
+    }
+
+    private boolean isFirst() {
+        return neighbour(-1) >= rank;
     }
 
     /** Returns the nearest rank, up or down the ring, that is not known to have left. */

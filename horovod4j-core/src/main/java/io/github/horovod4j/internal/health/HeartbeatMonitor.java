@@ -44,6 +44,10 @@ public final class HeartbeatMonitor {
     private final long timeoutNanos;
     private final List<Integer> departed = new ArrayList<>();
     private final BitSet exiting = new BitSet();
+
+    /** The peers that were paused with this rank, and so have not given it up. */
+    private final BitSet pausedToo = new BitSet();
+
     private final Map<Integer, Long> endedNanosByRank = new HashMap<>();
     private long nextHeartbeatNanos;
     private @Nullable JobFailure suspicion;
@@ -108,6 +112,10 @@ public final class HeartbeatMonitor {
                 long heard = message.number();
                 lastProgressNanos = heard > progress ? nowNanos : lastProgressNanos;
                 progress = Math.max(progress, heard);
+                long peersSilenceNanos = message.number();
+                if (peersSilenceNanos > 0 && recentSilenceNanos() - peersSilenceNanos <= timeoutNanos) {
+                    pausedToo.set(peer);
+                }
             }
             case GOODBYE -> leave(peer, nowNanos);
             case EXITING -> exiting.set(peer);
@@ -119,9 +127,7 @@ public final class HeartbeatMonitor {
     public void ended(int peer, String reason, long nowNanos) {
         // A rank never heard from may have finished and left before this pipe was ready for its goodbye.
         if (pipes.to(peer).isHeard && !exiting.get(peer)) {
-            // The pause may have come within this step, whose time is then old.
-            noticePause(clock.getAsLong());
-            boolean wasGivenUp = ownSilenceNanos > timeoutNanos && awakeNanos - resumedNanos < slowestMessageNanos();
+            boolean wasGivenUp = recentSilenceNanos() > timeoutNanos && !pausedToo.get(peer);
             throw wasGivenUp ? JobFailure.paused(rank, ownSilenceNanos) : JobFailure.lost(peer, reason);
         }
         // It may as well have gone for another's fault, which then gets time to come by way of others.
@@ -162,10 +168,18 @@ public final class HeartbeatMonitor {
         }
     }
 
+    /** Returns for how long this rank was silent, if it has just resumed, and else 0. */
+    private long recentSilenceNanos() {
+        // The pause may have come within this step, whose time is then old.
+        noticePause(clock.getAsLong());
+        return awakeNanos - resumedNanos < slowestMessageNanos() ? ownSilenceNanos : 0;
+    }
+
     private void noticePause(long nowNanos) {
         long gapNanos = nowNanos - awakeNanos;
         if (gapNanos > timeoutNanos / 2) {
             resumedNanos = nowNanos;
+            pausedToo.clear();
             ownSilenceNanos = nowNanos - nextHeartbeatNanos + intervalNanos();
             for (ControlPipe pipe : pipes.open()) {
                 pipe.silentSinceNanos += Math.min(gapNanos, nowNanos - pipe.silentSinceNanos);
@@ -188,6 +202,7 @@ public final class HeartbeatMonitor {
         // Where every rank greets whoever calls it, a peer that has never spoken is not just busy with other things.
         Optional<int[]> callers = transport.callers();
         callers.ifPresent(ranks -> Arrays.stream(ranks).forEach(pipes::to));
+        WireWriter heartbeat = new WireWriter().number(progress).number(recentSilenceNanos());
         boolean heartbeatIsDue = nowNanos - nextHeartbeatNanos >= 0;
         if (heartbeatIsDue) {
             nextHeartbeatNanos = nowNanos + intervalNanos();
@@ -205,7 +220,7 @@ public final class HeartbeatMonitor {
             }
             // A rank that has not answered may not be reading yet, and one greeting is enough to wait there.
             if (heartbeatIsDue && (pipe.isHeard ? !pipe.hasUnsent() : !pipe.isGreeted)) {
-                pipes.send(pipe.peer, Kind.HEARTBEAT, new WireWriter().number(progress));
+                pipes.send(pipe.peer, Kind.HEARTBEAT, heartbeat);
                 pipe.isGreeted = true;
                 pipe.silentSinceNanos = pipe.isHeard ? pipe.silentSinceNanos : nowNanos;
             }

@@ -127,7 +127,11 @@ public final class JobFailure extends RuntimeException {
         } else if (thrown instanceof JobFailedException exception) {
             return new JobFailure(Kind.OTHER, exception);
         }
-        String what = thrown instanceof OutOfMemoryError ? "has run out of memory: " : "failed inside horovod4j: ";
+        String what = thrown instanceof OutOfMemoryError
+                ? "has run out of memory: "
+                : thrown instanceof StackOverflowError
+                        ? "made a call with too little stack left: "
+                        : "failed inside horovod4j: ";
         return of(Kind.OTHER, rank, what + Words.shortened(thrown.toString(), MAX_CAUSE_CHARS), thrown);
     }
 

@@ -1,11 +1,11 @@
 package io.github.horovod4j.internal.kernel;
 
-import java.util.Objects;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.Memory;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.op;
 
-import java.util.Objects;
 import io.github.horovod4j.internal.kernel.Formula;
 import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
@@ -10,6 +9,7 @@ import io.github.horovod4j.tensor.DataType;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Objects;
 import java.util.stream.Collectors;
 
 /**

@@ -1,7 +1,7 @@
 package io.github.horovod4j.internal.plan;
 
-import org.jspecify.annotations.Nullable;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
  * All that a plan depends on, besides the topology. Lengths count elements. What may change at every step, such as the

@@ -1,19 +1,21 @@
 package io.github.horovod4j.internal.engine;
 
-import java.util.stream.IntStream;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import io.github.horovod4j.internal.bootstrap.membership.Placement;
-import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Ranks;
+import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.transport.Transport;
+import io.github.horovod4j.internal.transport.Tuning;
+import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
 import java.util.List;
 import java.util.Map;
-import org.junit.jupiter.api.Test;
-import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
-import io.github.horovod4j.internal.op.Ranks;
 import java.util.Properties;
-import io.github.horovod4j.internal.op.Request;
-import io.github.horovod4j.internal.transport.Transport;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+
 class PipelinesTest {
     @Test
     void aStepPassesOverEveryProcessSetThatHasNothingToDo() {

@@ -105,11 +105,11 @@ class DeadlockDetectorTest {
 
     @Test
     void aMessageIsInFlightUntilItsOwnReaderHasIt() {
-        assertThat(probeOf(3, 3, true, true).isNothingInFlight()).isTrue();
-        assertThat(probeOf(3, 2, true, true).isNothingInFlight()).isFalse();
+        assertThat(probeOf(3, 3, true, true).isNothingInFlight(true)).isTrue();
+        assertThat(probeOf(3, 2, true, true).isNothingInFlight(true)).isFalse();
         // A peer that has never opened the pipe reads nothing, but two that have both opened it will.
-        assertThat(probeOf(1, 0, false, false).isNothingInFlight()).isTrue();
-        assertThat(probeOf(1, 0, false, true).isNothingInFlight()).isFalse();
+        assertThat(probeOf(1, 0, false, false).isNothingInFlight(true)).isTrue();
+        assertThat(probeOf(1, 0, false, true).isNothingInFlight(true)).isFalse();
     }
 
     private static Probe probeOf(int sent, int received, boolean areHeard, boolean isOpenAtBothEnds) {
@@ -122,6 +122,6 @@ class DeadlockDetectorTest {
             pipe.receivedCount = rank == 0 ? 0 : received;
             probe.add(rank, pipe);
         }
-        return Probe.read(new WireReader(ByteBuffer.wrap(probe.write().toArray())));
+        return Probe.read(new WireReader(ByteBuffer.wrap(probe.write().toArray())), 2);
     }
 }

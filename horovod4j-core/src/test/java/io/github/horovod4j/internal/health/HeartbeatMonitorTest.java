@@ -8,6 +8,9 @@ import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.Transport;
 import io.github.horovod4j.internal.transport.Tuning;
 import io.github.horovod4j.internal.transport.inprocess.InProcessNetwork;
+import io.github.horovod4j.internal.transport.wire.WireReader;
+import io.github.horovod4j.internal.transport.wire.WireWriter;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import org.junit.jupiter.api.Test;
 
@@ -61,6 +64,16 @@ class HeartbeatMonitorTest {
         assertThatThrownBy(() -> monitor.ended(1, "its connection closed", 0))
                 .hasMessageContainingAll("rank 0 was paused for", "HOROVOD_HEARTBEAT_TIMEOUT_SECONDS");
         runUntil(clockNanos + TIMEOUT.toNanos() / 2);
+        assertThatThrownBy(() -> monitor.ended(1, "its connection closed", clockNanos))
+                .hasMessageContaining("rank 1 was lost");
+    }
+
+    @Test
+    void aPeerThatWasPausedTooHasNotGivenThisRankUp() {
+        pipes.to(1).heard(0);
+        clockNanos = 2 * TIMEOUT.toNanos();
+        byte[] heartbeat = new WireWriter().number(0).number(clockNanos).toArray();
+        monitor.receive(ControlPipes.Kind.HEARTBEAT, 1, new WireReader(ByteBuffer.wrap(heartbeat)), clockNanos);
         assertThatThrownBy(() -> monitor.ended(1, "its connection closed", clockNanos))
                 .hasMessageContaining("rank 1 was lost");
     }
