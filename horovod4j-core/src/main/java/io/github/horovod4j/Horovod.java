@@ -8,14 +8,16 @@ import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
+import io.github.horovod4j.internal.bootstrap.ElasticWorker;
 import io.github.horovod4j.internal.bootstrap.JobStarter;
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.engine.Access;
 import io.github.horovod4j.internal.engine.Job;
-import io.github.horovod4j.internal.engine.Succession;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 
 /**
  * This process's rank in a job, and the {@link Communicator} of all the job's ranks.
@@ -38,7 +40,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
         Access.grant(horovod -> ((Horovod) horovod).new Inside());
     }
 
-    private final Optional<Succession> succession;
+    private final Optional<ElasticWorker> worker;
     private volatile ProcessSets sets;
 
     Horovod(Job job) {
@@ -47,7 +49,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     private Horovod(JobStarter.Start start) {
         super(start.job(), start.job().processSets().world());
-        succession = start.succession();
+        worker = start.worker();
         sets = new ProcessSets(start.job());
     }
 
@@ -97,7 +99,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
 
     /** Tells whether an elastic launcher started this process, so that its rank and the size can change. */
     public boolean isElastic() {
-        return succession.isPresent();
+        return worker.isPresent();
     }
 
     /** Returns what carries this job's data. */
@@ -207,7 +209,7 @@ public final class Horovod extends Communicator implements AutoCloseable {
      */
     @Override
     public void close() {
-        succession.ifPresent(Succession::close);
+        worker.map(ElasticWorker::launcher).ifPresent(ElasticClient::close);
         calls.job().close();
     }
 
@@ -223,15 +225,19 @@ public final class Horovod extends Communicator implements AutoCloseable {
         }
 
         @Override
-        public Optional<Succession> succession() {
-            return succession;
+        public Optional<ElasticClient> launcher() {
+            return worker.map(ElasticWorker::launcher);
         }
 
         @Override
-        public void moveTo(Job next) {
-            calls.moveTo(next);
-            sets = new ProcessSets(next);
-            enrol();
+        public boolean enterNextGeneration(BooleanSupplier givenUp) {
+            Optional<Job> next = worker.orElseThrow().next(givenUp);
+            if (next.isPresent()) {
+                calls.moveTo(next.get());
+                sets = new ProcessSets(next.get());
+                enrol();
+            }
+            return next.isPresent();
         }
     }
 }

@@ -31,13 +31,9 @@ import java.util.List;
  */
 public final class Rendezvous implements AutoCloseable {
     private final RendezvousServer server;
-    private final List<String> hosts;
-    private final String secret;
-
-    private Rendezvous(RendezvousServer server, List<String> hosts, String secret) {
+    
+    private Rendezvous(RendezvousServer server) {
         this.server = server;
-        this.hosts = hosts;
-        this.secret = secret;
     }
 
     /** Opens on a free port of the loopback interface, for ranks on this host. */
@@ -65,20 +61,20 @@ public final class Rendezvous implements AutoCloseable {
      */
     public static Rendezvous open(InetSocketAddress address, HorovodConfig config) {
         Settings settings = Settings.of(config);
-        String secret = Secret.generate();
+        
         try {
             if (address.isUnresolved()) {
                 throw new UnknownHostException(
-                        "cannot listen on " + Network.describe(address) + ": its name does not resolve");
+                        "The rendezvous cannot listen on " + Network.describe(address) + ": its name does not resolve");
             }
             InetAddress own = address.getAddress();
             List<String> hosts =
-                    own.isAnyLocalAddress() ? Interfaces.candidates(settings) : List.of(own.getHostAddress());
+                    own.isAnyLocalAddress() ? Interfaces.candidates(false, settings) : List.of(own.getHostAddress());
             PortRange ports =
                     address.getPort() == 0 ? settings.get(SettingTable.PORT_RANGE) : PortRange.only(address.getPort());
-            return new Rendezvous(RendezvousServer.open(own, ports, secret), hosts, secret);
+            return new Rendezvous(RendezvousServer.open(own, ports, hosts, Secret.generate()));
         } catch (IOException e) {
-            throw new UncheckedIOException("The rendezvous " + e.getMessage(), e);
+            throw new UncheckedIOException(e.getMessage(), e);
         }
     }
 
@@ -89,18 +85,14 @@ public final class Rendezvous implements AutoCloseable {
 
     /** Returns the secret that ranks must prove. Keep it off command lines and out of logs. */
     public String secret() {
-        return secret;
+        return server.endpoint().secret();
     }
 
     /** Returns the configuration with which one rank joins through this rendezvous. */
     public HorovodConfig config(int rank, int size) {
-        return HorovodConfig.builder()
-                .rendezvous(address())
-                .set(SettingTable.RENDEZVOUS_HOST.name(), String.join(",", hosts))
-                .secret(secret)
-                .rank(rank)
-                .size(size)
-                .build();
+        HorovodConfig.Builder config = HorovodConfig.builder();
+        server.endpoint().settings().forEach(config::set);
+        return config.rank(rank).size(size).build();
     }
 
     /** Stops listening. Jobs that have formed go on. */

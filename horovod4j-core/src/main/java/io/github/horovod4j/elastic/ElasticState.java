@@ -9,10 +9,8 @@ import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.elastic.Assignment;
-import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.engine.Access;
 import io.github.horovod4j.internal.engine.Job;
-import io.github.horovod4j.internal.engine.Succession;
 import io.github.horovod4j.tensor.Tensor;
 import io.github.horovod4j.training.Stateful;
 import java.util.ArrayList;
@@ -119,7 +117,7 @@ public final class ElasticState {
         if (!inside.job().equals(syncedJob)) {
             sync();
         }
-        if (generation() > 1 && !launcher().orElseThrow().hasFinished()) {
+        if (generation() > 1 && !inside.launcher().orElseThrow().hasFinished()) {
             resetCallbacks.forEach(Runnable::run);
         }
     }
@@ -158,11 +156,11 @@ public final class ElasticState {
      * @throws CheckpointException if the checkpoint is of another model or a newer format, or all are damaged
      */
     public void sync() {
-        lastCommit.sync(launcher()
+        lastCommit.sync(inside.launcher()
                 .filter(launcher -> !launcher.hasFinished())
                 .map(launcher -> launcher.assignment().newestCommit())
                 .orElse(Assignment.NO_COMMIT));
-        launcher().ifPresent(launcher -> launcher.holds(lastCommit.commitNumber()));
+        inside.launcher().ifPresent(launcher -> launcher.holds(lastCommit.commitNumber()));
         syncedJob = inside.job();
     }
 
@@ -173,12 +171,10 @@ public final class ElasticState {
 
     /** Returns 1, and one more after each change of workers. */
     public long generation() {
-        return launcher().map(launcher -> launcher.assignment().generation()).orElse(1L);
+        return inside.launcher().map(launcher -> launcher.assignment().generation()).orElse(1L);
     }
 
-    private Optional<ElasticClient> launcher() {
-        return inside.succession().map(Succession::launcher);
-    }
+    
 
     /** Collects the parts of a state. They are kept, not copied. Not thread-safe. */
     public static final class Builder {

@@ -5,9 +5,8 @@ import io.github.horovod4j.checkpoint.CheckpointException;
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import io.github.horovod4j.internal.engine.Access;
-import io.github.horovod4j.internal.engine.Job;
-import io.github.horovod4j.internal.engine.Succession;
 import io.github.horovod4j.internal.health.JobFailure;
 import io.github.horovod4j.internal.join.JoinHooks;
 import io.github.horovod4j.internal.log.Log;
@@ -24,7 +23,7 @@ final class Run implements AutoCloseable {
     private static final String COMMIT = "elastic/commit";
 
     /** Why the ranks leave their generation at a commit. */
-    private enum Turn {
+    private enum ResetReason {
         NONE,
         CHANGE,
         STOP
@@ -45,15 +44,15 @@ final class Run implements AutoCloseable {
     private final StopRequest stop;
 
     /** Empty if the job cannot change. */
-    private final Optional<Succession> succession;
+    private final Optional<ElasticClient> launcher;
 
-    private Turn turn = Turn.NONE;
+    private ResetReason resetReason = ResetReason.NONE;
 
     Run(Horovod hvd, LastCommit lastCommit) {
         this.hvd = hvd;
         this.lastCommit = lastCommit;
         inside = Access.to(hvd);
-        succession = inside.succession().filter(source -> !source.launcher().hasFinished());
+        launcher = inside.launcher().filter(client -> !client.hasFinished());
         stop = new StopRequest(inside.job().settings().get(SettingTable.ELASTIC_TIMEOUT));
     }
 
@@ -69,17 +68,17 @@ final class Run implements AutoCloseable {
                 result = training.call();
                 commit(true);
             } catch (Throwable thrown) {
-                if (turn == Turn.NONE && failureFromOutside().isEmpty()) {
+                if (resetReason == ResetReason.NONE && failureFromOutside().isEmpty()) {
                     // The launcher hears first, or it might take the other ranks' failure for a loss.
-                    succession.ifPresent(source -> source.launcher().fail(thrown));
+                    launcher.ifPresent(client -> client.fail(thrown));
                     hvd.abort(thrown);
                     throw thrown;
                 }
                 recover(thrown);
                 continue;
             }
-            succession.ifPresent(source -> source.launcher().reportReturned());
-            if (succession.isEmpty() || !enterNextGeneration(succession.get(), () -> false)) {
+            launcher.ifPresent(ElasticClient::reportReturned);
+            if (launcher.isEmpty() || !enterNextGeneration( () -> false)) {
                 return result;
             }
         }
@@ -87,21 +86,21 @@ final class Run implements AutoCloseable {
 
     /** At the last commit only a worker that must stop still leaves, lest its end fail a job that has finished. */
     void commit(boolean last) {
-        if (turn == Turn.NONE) {
+        if (resetReason == ResetReason.NONE) {
             lastCommit.commit();
-            succession.ifPresent(source -> source.launcher().holds(lastCommit.commitNumber()));
+            launcher.ifPresent(client -> client.holds(lastCommit.commitNumber()));
             boolean[] wanted = {
-                succession.isPresent() && succession.get().launcher().isChangeWanted(), stop.isMade()
+                launcher.isPresent() && launcher.get().isChangeWanted(), stop.isMade()
             };
             hvd.allreduce(COMMIT, Tensor.wrap(wanted), ReduceOp.MAX);
-            if (last ? wanted[1] && succession.isPresent() : wanted[0] || wanted[1]) {
-                turn = wanted[1] ? Turn.STOP : Turn.CHANGE;
+            if (last ? wanted[1] && launcher.isPresent() : wanted[0] || wanted[1]) {
+                resetReason = wanted[1] ? ResetReason.STOP : ResetReason.CHANGE;
             }
             if (hvd.rank() == 0) {
-                lastCommit.checkpoint(last || turn == Turn.STOP);
+                lastCommit.checkpoint(last || resetReason == ResetReason.STOP);
             }
         }
-        if (turn != Turn.NONE) {
+        if (resetReason != ResetReason.NONE) {
             throw new Reset();
         }
     }
@@ -120,11 +119,11 @@ final class Run implements AutoCloseable {
                         ? 1
                         : 0);
         try {
-            if (succession.isEmpty()) {
+            if (launcher.isEmpty()) {
                 throw failure.<RuntimeException>map(cause -> withAdvice(cause, thrown))
                         .orElseGet(this::dismissal);
             }
-            if (reset(succession.get(), failure)) {
+            if (reset(failure)) {
                 return;
             }
         } catch (JobFailedException end) {
@@ -132,21 +131,21 @@ final class Run implements AutoCloseable {
             throw end;
         }
         saveHeldCommitIf(saves);
-        succession.get().launcher().leave();
+        launcher.get().leave();
         throw dismissal();
     }
 
     /** Returns false if this worker has been told to stop. */
-    private boolean reset(Succession source, Optional<JobFailure> failure) {
+    private boolean reset( Optional<JobFailure> failure) {
         inside.job().close();
         if (stop.isMade()) {
             return false;
         }
         // Only a loss is the fault of the rank that is named. In a deadlock, for one, any may be.
         failure.ifPresentOrElse(
-                cause -> source.launcher().reportReady(cause.exception(), cause.kind() == JobFailure.Kind.LOST),
-                source.launcher()::reportReady);
-        return enterNextGeneration(source, stop::isMade);
+                cause -> launcher.orElseThrow().reportReady(cause.exception(), cause.kind() == JobFailure.Kind.LOST),
+                launcher.orElseThrow()::reportReady);
+        return enterNextGeneration( stop::isMade);
     }
 
     private void saveHeldCommitIf(boolean saves) {
@@ -160,15 +159,12 @@ final class Run implements AutoCloseable {
         lastCommit.flush();
     }
 
-    private boolean enterNextGeneration(Succession source, BooleanSupplier givenUp) {
-
-        Optional<Job> next = source.next(givenUp);
-        if (next.isPresent()) {
-
-            turn = Turn.NONE;
-            inside.moveTo(next.get());
+    private boolean enterNextGeneration(BooleanSupplier givenUp) {
+        boolean hasEntered = inside.enterNextGeneration(givenUp);
+        if (hasEntered) {
+            resetReason = ResetReason.NONE;
         }
-        return next.isPresent();
+        return hasEntered;
     }
 
     private DismissedException dismissal() {

@@ -54,7 +54,7 @@ public final class Stage implements ElasticEvents, AutoCloseable {
     public static void awaitCallForChange(Horovod hvd) {
         Awaitility.await()
                 .forever()
-                .until(Access.to(hvd).succession().orElseThrow().launcher()::isChangeWanted);
+                .until(Access.to(hvd).launcher().orElseThrow()::isChangeWanted);
     }
 
     public void runUntil(BooleanSupplier condition) throws InterruptedException {

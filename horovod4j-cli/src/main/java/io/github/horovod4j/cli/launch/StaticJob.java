@@ -16,9 +16,7 @@ import io.github.horovod4j.internal.bootstrap.membership.Placement;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
-import io.github.horovod4j.internal.transport.net.Secret;
 import java.io.IOException;
-import java.net.InetAddress;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -43,24 +41,16 @@ public record StaticJob(Program program, HostList hosts, Map<String, String> var
         HorovodConfig.Builder config = HorovodConfig.builder();
         variables.forEach(config::set);
         Settings settings = Settings.of(config.build());
-        // A job on this host alone stays on loopback.
-        InetAddress address = hosts.isAllLocal() ? InetAddress.getLoopbackAddress() : Interfaces.WILDCARD;
-        List<String> addresses =
-                hosts.isAllLocal() ? List.of(address.getHostAddress()) : Interfaces.candidates(settings);
-        String secret = Secret.generate();
+        List<String> addresses = Interfaces.candidates(hosts.isAllLocal(), settings);
         List<Host> hostOfRank = hosts.bySlot();
         List<Supervisor.Worker> ranks = new ArrayList<>();
         Optional<RootCause> failure;
-        try (RendezvousServer rendezvous = openRendezvous(address, settings, secret);
+        try (RendezvousServer rendezvous = RendezvousServer.open(addresses, settings);
                 Supervisor supervisor = new Supervisor(console)) {
             for (int rank = 0; rank < hostOfRank.size(); rank++) {
                 Host host = hostOfRank.get(rank);
                 Map<String, String> environment = environment(rank, hostOfRank);
-                environment.put(SettingTable.RENDEZVOUS_HOST.name(), String.join(",", addresses));
-                environment.put(
-                        SettingTable.RENDEZVOUS_PORT.name(),
-                        Integer.toString(rendezvous.address().getPort()));
-                environment.put(SettingTable.SECRET.name(), secret);
+                environment.putAll(rendezvous.endpoint().settings());
                 Spawner spawner = requireNonNull(spawners.get(host));
                 ranks.add(supervisor.start(rank, () -> spawner.start(program, host.slots(), environment)));
             }
@@ -69,15 +59,6 @@ public record StaticJob(Program program, HostList hosts, Map<String, String> var
         failure.ifPresent(cause ->
                 console.report(cause.message() + ranks.get(cause.rank()).hostNote()));
         return failure.map(RootCause::exitCode).orElse(0);
-    }
-
-    private static RendezvousServer openRendezvous(InetAddress address, Settings settings, String secret)
-            throws IOException {
-        try {
-            return RendezvousServer.openForLauncher(address, settings.get(SettingTable.PORT_RANGE), secret);
-        } catch (IOException e) {
-            throw new IOException("The rendezvous " + e.getMessage(), e);
-        }
     }
 
     /** Returns the first rank to exit with a code other than 0. */

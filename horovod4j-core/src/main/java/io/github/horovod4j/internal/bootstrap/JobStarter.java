@@ -2,9 +2,8 @@ package io.github.horovod4j.internal.bootstrap;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
-import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
 import io.github.horovod4j.internal.engine.Job;
-import io.github.horovod4j.internal.engine.Succession;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.BackendChoice;
 import io.github.horovod4j.internal.settings.Setting;
@@ -12,14 +11,13 @@ import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import java.util.List;
 import java.util.Optional;
-import java.util.stream.Stream;
 
 /** Starts this process's rank of a job. */
 public final class JobStarter {
     private static final String POD_INDEX = "JOB_COMPLETION_INDEX";
 
-    /** A job, and if it is elastic, the source of those that follow it. */
-    public record Start(Job job, Optional<Succession> succession) {}
+    /** A job, and if it is elastic, the worker that forms those that follow it. */
+    public record Start(Job job, Optional<ElasticWorker> worker) {}
 
     private JobStarter() {}
 
@@ -31,9 +29,7 @@ public final class JobStarter {
         if (described || settings.find(SettingTable.ELASTIC_WORKER).isEmpty()) {
             return new Start(startForGood(settings, described), Optional.empty());
         }
-        Stream.of(SettingTable.RENDEZVOUS_HOST, SettingTable.RENDEZVOUS_PORT, SettingTable.SECRET)
-                .forEach(setting -> require(settings, setting));
-        ElasticWorker worker = new ElasticWorker(settings);
+        ElasticWorker worker = new ElasticWorker(settings, rendezvous(settings));
         return new Start(worker.join(), Optional.of(worker));
     }
 
@@ -104,17 +100,13 @@ public final class JobStarter {
                     (indexed ? POD_INDEX : SettingTable.JOB_RANK.name()) + " is " + rank + ", but a job of "
                             + SettingTable.JOB_SIZE.name() + " " + size + " has ranks 0 to " + (size - 1) + ".");
         }
-        if (size == 1) {
-            return factory.startAlone();
-        }
-        return TcpJobs.start(
-                factory,
-                new RendezvousParameters(
-                        rank,
-                        size,
-                        require(settings, SettingTable.RENDEZVOUS_HOST),
-                        settings.get(SettingTable.RENDEZVOUS_PORT),
-                        require(settings, SettingTable.SECRET)));
+        return size == 1 ? factory.startAlone() : TcpJobs.start(factory, rank, size, rendezvous(settings));
+    }
+
+    private static Endpoint rendezvous(Settings settings) {
+        require(settings, SettingTable.RENDEZVOUS_HOST);
+        require(settings, SettingTable.SECRET);
+        return Endpoint.of(settings);
     }
 
     private static int podIndex(Settings settings) {

@@ -1,6 +1,5 @@
 package io.github.horovod4j.internal.bootstrap;
 
-import static io.github.horovod4j.internal.settings.SettingTable.PORT_RANGE;
 import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_HOST;
 import static io.github.horovod4j.internal.settings.SettingTable.RENDEZVOUS_PORT;
 import static io.github.horovod4j.internal.settings.SettingTable.SECRET;
@@ -9,18 +8,17 @@ import static io.github.horovod4j.internal.settings.SettingTable.START_TIMEOUT;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
 import io.github.horovod4j.internal.bootstrap.membership.Launcher;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousFile;
-import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousHost;
-import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.engine.Job;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.Setting;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.internal.transport.net.Secret;
 import java.io.IOException;
-import java.net.InetAddress;
+import java.io.UncheckedIOException;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
@@ -64,14 +62,18 @@ final class RendezvousLookup {
         int port = launcher.rendezvousPort()
                 .filter(beside -> settings.givenText(RENDEZVOUS_PORT).isEmpty())
                 .orElse(settings.get(RENDEZVOUS_PORT));
-        return join(hosts, port, settings.find(SECRET).orElseThrow(() -> missing(SECRET, "one long random text")));
+        String secret = settings.find(SECRET).orElseThrow(() -> missing(SECRET, "one long random text"));
+ return join(new Endpoint(hosts, port, secret));
     }
 
     private Job joinThroughFile(String launchId) {
         RendezvousFile file = new RendezvousFile(folder(), launchId + " " + EARLIER_JOBS.getAndIncrement());
         try {
             return launcher.rank() == 0 ? host(file) : joinRankZero(file);
-        } catch (IOException e) {
+        } catch (IOException | UncheckedIOException e) {
+            if (LocalFault.isShortage(e)) {
+                throw LocalFault.of(launcher.rank(), e);
+            }
             throw failure(launcher.rank(), "cannot meet the others through " + file.path() + ": " + e);
         }
     }
@@ -83,13 +85,11 @@ final class RendezvousLookup {
     }
 
     private Job host(RendezvousFile file) throws IOException {
-        String secret = Secret.generate();
-        List<String> hosts = ownHosts();
-        InetAddress address = RendezvousHost.resolve(hosts).listeningAddress().orElse(Interfaces.WILDCARD);
-        try (RendezvousServer server = RendezvousServer.open(address, settings.get(PORT_RANGE), secret)) {
-            int port = server.address().getPort();
-            file.write(hosts, port, secret);
-            return join(hosts, port, secret);
+        Optional<List<String>> given = settings.find(RENDEZVOUS_HOST);
+        List<String> hosts = given.isPresent() ? given.get() : Interfaces.candidates(launcher.oneHost(), settings);
+        try (RendezvousServer server = RendezvousServer.open(hosts, settings)) {
+            file.write(server.endpoint());
+            return join(server.endpoint());
         } catch (JobFailedException e) {
             throw launcher.oneHost() ? e : new JobFailedException(e.rank(), Words.reason(e) + ADVICE, e.getCause());
         } finally {
@@ -101,33 +101,21 @@ final class RendezvousLookup {
         }
     }
 
-    private List<String> ownHosts() throws IOException {
-        Optional<List<String>> given = settings.find(RENDEZVOUS_HOST);
-        if (given.isPresent()) {
-            return given.get();
-        }
-        return launcher.oneHost()
-                ? List.of(InetAddress.getLoopbackAddress().getHostAddress())
-                : Interfaces.candidates(settings);
-    }
-
     private Job joinRankZero(RendezvousFile file) throws IOException {
         Duration timeout = settings.get(START_TIMEOUT);
-        Optional<RendezvousParameters> parameters = file.await(launcher.rank(), launcher.size(), timeout);
+        Optional<Endpoint> rendezvous = file.await(timeout);
         if (Thread.currentThread().isInterrupted()) {
             throw new JobFailedException(
                     launcher.rank(), "rank " + launcher.rank() + " was interrupted in init.", null);
         }
-        return TcpJobs.start(
-                factory,
-                parameters.orElseThrow(() -> failure(
+        return join(rendezvous.orElseThrow(() -> failure(
                         0,
                         "did not find " + file.path() + ", which rank 0 writes, in " + Words.seconds(timeout.toNanos())
                                 + ". If rank 0 is only slow, raise " + START_TIMEOUT.name())));
     }
 
-    private Job join(List<String> hosts, int port, String secret) {
-        return TcpJobs.start(factory, new RendezvousParameters(launcher.rank(), launcher.size(), hosts, port, secret));
+    private Job join(Endpoint rendezvous) {
+        return TcpJobs.start(factory, launcher.rank(), launcher.size(), rendezvous);
     }
 
     private IllegalArgumentException missing(Setting<?> setting, String value) {

@@ -1,8 +1,7 @@
 package io.github.horovod4j.internal.elastic;
 
-import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
 
 /**
  * A worker's place in one generation.
@@ -15,17 +14,16 @@ public record Assignment(long generation, int rank, int size, int port, long new
     /** The commit of a worker that holds no state. */
     public static final long NO_COMMIT = -1;
 
+    public Assignment {
+        MalformedMessageException.require(rank >= 0 && rank < size, "it gives no rank of a job");
+    }
+
     /** Each generation has a secret of its own, so no connection can join ranks of two. */
-    public static String secretOf(long generation, String jobSecret) {
-        return jobSecret + " generation " + generation;
+    static String secretOf(long generation, Endpoint launcher) {
+        return launcher.secret() + " generation " + generation;
     }
 
-    static Assignment read(WireReader in) {
-        int size = in.number(SettingTable.MAX_RANKS);
-        return new Assignment(in.number(), in.number(size - 1), size, in.number(65_535), in.number() + NO_COMMIT);
-    }
-
-    void write(WireWriter out) {
-        out.number(size).number(generation).number(rank).number(port).number(newestCommit - NO_COMMIT);
+    public Endpoint rendezvous(Endpoint launcher) {
+        return new Endpoint(launcher.hosts(), port, secretOf(generation, launcher));
     }
 }

@@ -2,84 +2,138 @@ package io.github.horovod4j.internal.elastic;
 
 import static java.util.Objects.requireNonNull;
 
+import io.github.horovod4j.error.DismissedException;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.bootstrap.rendezvous.AddressSearch;
+import io.github.horovod4j.internal.bootstrap.rendezvous.ClientConnection;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.net.NetworkThread;
+import java.io.IOException;
 import java.time.Duration;
 import java.util.Optional;
-import java.util.concurrent.BlockingQueue;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.LinkedBlockingQueue;
+import java.util.OptionalLong;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
-/** A worker's dealings with its launcher. One thread makes the calls that wait, and any may make the others. */
+/**
+ * A worker's connection to its launcher, kept by a thread of its own, so that a long training step is not silence. One
+ * thread makes the calls that wait, and any may make the others.
+ */
 public final class ElasticClient implements AutoCloseable {
     private static final long POLL_NANOS = Duration.ofMillis(50).toNanos();
+    private static final long MAX_HEARTBEAT_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
     private static final int MAX_CAUSE_CHARS = 4000;
 
     private final int worker;
     private final long silenceNanos;
-    private final LauncherConnection connection;
+    private final Network network;
+    private final ClientConnection call;
+    private final NetworkThread thread;
 
-    /** The messages that answer a report. A final one stays for good. */
-    private final BlockingQueue<LauncherMessage> answers = new LinkedBlockingQueue<>();
+    /** Emptied at each turn of the thread. */
+    private final Queue<WorkerMessage> outbox = new ConcurrentLinkedQueue<>();
 
-    private volatile @Nullable LauncherMessage last;
-    private volatile CompletableFuture<Void> cancellation = new CompletableFuture<>();
+    /** The last message other than a heartbeat. A final one stays for good. */
+    private volatile LauncherMessage latest = LauncherMessage.of(LauncherMessage.Kind.HEARTBEAT);
+
     private volatile @Nullable Assignment assignment;
-    private volatile boolean changeWanted;
     private volatile long heardNanos;
     private volatile long commit = Assignment.NO_COMMIT;
+    private boolean isAssignmentNew;
+    private long nextHeartbeatNanos = System.nanoTime();
 
-    private ElasticClient(Settings settings) {
+    private ElasticClient(Endpoint launcher, Settings settings) throws IOException {
         worker = settings.get(SettingTable.ELASTIC_WORKER);
         silenceNanos = settings.get(SettingTable.HEARTBEAT_TIMEOUT).toNanos();
-        connection = new LauncherConnection(settings, () -> report(WorkerMessage.Kind.HEARTBEAT), this::received);
-    }
-
-    /** Calls the launcher, and asks for a place. */
-    public static ElasticClient open(Settings settings) {
-        ElasticClient launcher = new ElasticClient(settings);
-        launcher.connection.open(launcher.report(WorkerMessage.Kind.READY));
-        return launcher;
-    }
-
-    private WorkerMessage report(WorkerMessage.Kind kind) {
-        return new WorkerMessage(kind, worker, commit, WorkerMessage.NOBODY, "");
-    }
-
-    private void received(LauncherMessage message) {
-        heardNanos = System.nanoTime();
-        switch (message.kind()) {
-            case HEARTBEAT -> {}
-            case CHANGE -> changeWanted = true;
-            case CANCELLED -> cancel();
-            case ASSIGNED -> {
-                changeWanted = false;
-                cancellation = new CompletableFuture<>();
-                assignment = message.assignment();
-                answers.add(message);
-            }
-            case FINISHED, DISMISSED, FAILED -> {
-                if (last == null) {
-                    last = message;
-                    cancel();
-                    answers.add(message);
-                }
-            }
+        network = Network.ofRank(launcher.secret(), settings);
+        try {
+            long deadlineNanos = System.nanoTime() + settings.get(SettingTable.CONNECT_TIMEOUT).toNanos();
+            // The launcher listens before it starts a worker, so a refusal is not worth another try.
+            AddressSearch.Retry whileCalling = (host, isIdle) ->
+                    isIdle || System.nanoTime() - deadlineNanos > 0 || Thread.currentThread().isInterrupted()
+                            ? OptionalLong.empty()
+                            : OptionalLong.of(POLL_NANOS);
+            call = AddressSearch.connect(network, launcher, whileCalling, LauncherMessage.class);
+            reportReady();
+            thread = new NetworkThread("hvd-launcher", network, this::exchange, this::resign);
+            thread.start();
+        } catch (IOException | RuntimeException | Error e) {
+            network.close();
+            throw e;
         }
     }
 
-    private void cancel() {
-        changeWanted = true;
-        cancellation.complete(null);
+    /** Calls the launcher, and asks for a place. */
+    public static ElasticClient open(Endpoint launcher, Settings settings) {
+        try {
+            return new ElasticClient(launcher, settings);
+        } catch (IOException | RuntimeException | Error e) {
+            String what = e instanceof IOException && !LocalFault.isShortage(e)
+                    ? "cannot reach its launcher at " + launcher + ": " + Words.sentence(Words.reason(e))
+                    : LocalFault.describe(e);
+            throw new JobFailedException(0, "This worker " + what, e);
+        }
     }
 
-    public int worker() {
-        return worker;
+    /** On the connection's thread: takes what has come, sends what is due, and returns the time to the next heartbeat. */
+    private long exchange() {
+        while (!call.inbox().isEmpty()) {
+            received((LauncherMessage) call.inbox().remove());
+        }
+        IOException endReason = call.endReason();
+        if (endReason != null) {
+            end("this worker has lost its launcher: " + Words.reason(endReason));
+        }
+        while (!outbox.isEmpty()) {
+            call.connection().send(outbox.remove());
+        }
+        if (System.nanoTime() - nextHeartbeatNanos >= 0) {
+            nextHeartbeatNanos = System.nanoTime() + Math.min(MAX_HEARTBEAT_INTERVAL_NANOS, silenceNanos / 4);
+            call.connection().send(message(WorkerMessage.Kind.HEARTBEAT, WorkerMessage.NOBODY, ""));
+        }
+        return Math.max(0, nextHeartbeatNanos - System.nanoTime());
+    }
+
+    /** A message may have been lost to the fault, so this worker can no longer know its place. */
+    private void resign(Throwable fault) {
+        Assignment place = assignment;
+        String what = LocalFault.describe(fault);
+        send(WorkerMessage.Kind.UNFIT, WorkerMessage.NOBODY, "it " + what);
+        received(new LauncherMessage(
+                LauncherMessage.Kind.FAILED, Optional.empty(), place == null ? 0 : place.rank(), "this worker " + what));
+    }
+
+    private void end(String reason) {
+        received(LauncherMessage.of(LauncherMessage.Kind.FAILED, reason));
+    }
+
+    private synchronized void received(LauncherMessage message) {
+        heardNanos = System.nanoTime();
+        if (message.kind() != LauncherMessage.Kind.HEARTBEAT && !latest.isFinal()) {
+            if (message.assignment().isPresent()) {
+                assignment = message.assignment().get();
+                isAssignmentNew = true;
+            }
+            latest = message;
+            notifyAll();
+        }
+    }
+
+    private WorkerMessage message(WorkerMessage.Kind kind, int suspect, String cause) {
+        return new WorkerMessage(kind, worker, commit, suspect, Words.shortened(cause, MAX_CAUSE_CHARS));
+    }
+
+    private void send(WorkerMessage.Kind kind, int suspect, String cause) {
+        outbox.add(message(kind, suspect, cause));
+        network.wakeUp();
     }
 
     /** Returns the place that this worker was last given. */
@@ -89,18 +143,17 @@ public final class ElasticClient implements AutoCloseable {
 
     /** Tells whether training has ended, after which the job no longer changes. */
     public boolean hasFinished() {
-        LauncherMessage message = last;
-        return message != null && message.kind() == LauncherMessage.Kind.FINISHED;
+        return latest.kind() == LauncherMessage.Kind.FINISHED;
     }
 
     /** Tells whether to leave the generation at the next commit. A silent launcher may have formed another. */
     public boolean isChangeWanted() {
-        return changeWanted || System.nanoTime() - heardNanos > silenceNanos;
+        return latest.kind() != LauncherMessage.Kind.ASSIGNED || System.nanoTime() - heardNanos > silenceNanos;
     }
 
-    /** Completes once the generation of the last assignment can no longer form. */
-    public CompletableFuture<Void> cancellation() {
-        return cancellation;
+    /** Tells whether the generation of the last assignment can no longer form. */
+    public boolean isCancelled() {
+        return latest.kind() == LauncherMessage.Kind.CANCELLED || latest.isFinal();
     }
 
     /** Notes the newest commit here. The first ones of a generation matter most, and others wait for a heartbeat. */
@@ -108,85 +161,84 @@ public final class ElasticClient implements AutoCloseable {
         boolean urgent = commit <= Math.max(0, assignment().newestCommit());
         commit = newCommit;
         if (urgent) {
-            connection.send(report(WorkerMessage.Kind.HEARTBEAT));
+            send(WorkerMessage.Kind.HEARTBEAT, WorkerMessage.NOBODY, "");
         }
     }
 
     /** Asks for a place in the next generation, having left this one as planned. */
     public void reportReady() {
-        connection.send(report(WorkerMessage.Kind.READY));
+        send(WorkerMessage.Kind.READY, WorkerMessage.NOBODY, "");
     }
 
     /** Asks for a place in the next generation. With {@code excludesRank}, the failure's rank is unfit to be in it. */
     public void reportReady(JobFailedException failure, boolean excludesRank) {
-        connection.send(new WorkerMessage(
-                WorkerMessage.Kind.READY,
-                worker,
-                commit,
-                excludesRank ? failure.rank() : WorkerMessage.NOBODY,
-                Words.shortened(Words.reason(failure), MAX_CAUSE_CHARS)));
+        send(WorkerMessage.Kind.READY, excludesRank ? failure.rank() : WorkerMessage.NOBODY, Words.reason(failure));
     }
 
     public void reportReturned() {
-        connection.send(report(WorkerMessage.Kind.RETURNED));
+        send(WorkerMessage.Kind.RETURNED, WorkerMessage.NOBODY, "");
     }
 
     /** Returns once the launcher knows that this worker's end is no failure. */
     public void leave() {
-        sendFinal(report(WorkerMessage.Kind.LEFT));
+        sendFinal(WorkerMessage.Kind.LEFT, "");
     }
 
     /** Ends the whole job for a fault of the program, and returns once the launcher knows. */
     public void fail(Throwable fault) {
-        sendFinal(new WorkerMessage(
-                WorkerMessage.Kind.FAILED,
-                worker,
-                commit,
-                WorkerMessage.NOBODY,
-                Words.shortened(fault.toString(), MAX_CAUSE_CHARS)));
+        sendFinal(WorkerMessage.Kind.FAILED, fault.toString());
     }
 
-    private void sendFinal(WorkerMessage report) {
-        connection.send(report);
+    private void sendFinal(WorkerMessage.Kind kind, String cause) {
+        send(kind, WorkerMessage.NOBODY, cause);
         // An interrupt may be the very fault to report.
         boolean interrupted = Thread.interrupted();
-        LauncherMessage message;
-        do {
-            message = awaitAnswer(() -> false).orElseThrow();
-        } while (message.kind() == LauncherMessage.Kind.ASSIGNED);
+        awaitEndOr(() -> false);
         if (interrupted) {
             Thread.currentThread().interrupt();
         }
     }
 
-    /** Waits for an assignment or a final message for as long as the launcher lives, which keeps the deadlines. */
-    public Optional<LauncherMessage> awaitAnswer(BooleanSupplier givenUp) {
+    /**
+     * Once this worker has reported: waits for its place in the next generation.
+     *
+     * @return nothing if training has ended, or this worker has {@code givenUp}
+     * @throws JobFailedException if the launcher has ended the job
+     * @throws DismissedException if the job goes on without this worker
+     */
+    public synchronized Optional<Assignment> awaitAssignment(BooleanSupplier givenUp) {
+        awaitEndOr(() -> isAssignmentNew || givenUp.getAsBoolean());
+        isAssignmentNew = false;
+        String reason = Words.sentence(latest.reason());
+        return switch (latest.kind()) {
+            case DISMISSED -> throw new DismissedException("Worker " + worker + " is out of the job: " + reason);
+            case FAILED -> throw new JobFailedException(latest.culprit(), "The job has ended: " + reason, null);
+            default -> hasFinished() || givenUp.getAsBoolean() ? Optional.empty() : Optional.of(assignment());
+        };
+    }
+
+    /** Waits for as long as the launcher lives, which keeps the deadlines. */
+    private synchronized void awaitEndOr(BooleanSupplier condition) {
         // Counted in turns and not by the clock, lest a pause of this process look like the launcher's silence.
         long silentNanos = 0;
         try {
-            while (last == null && !givenUp.getAsBoolean()) {
+            while (!latest.isFinal() && !condition.getAsBoolean()) {
                 long heardBeforeNanos = heardNanos;
-                LauncherMessage answer = answers.poll(POLL_NANOS, TimeUnit.NANOSECONDS);
-                if (answer != null) {
-                    return Optional.of(answer);
-                }
-                silentNanos = connection.hasOpened() && heardNanos == heardBeforeNanos ? silentNanos + POLL_NANOS : 0;
+                TimeUnit.NANOSECONDS.timedWait(this, POLL_NANOS);
+                silentNanos = heardNanos == heardBeforeNanos ? silentNanos + POLL_NANOS : 0;
                 if (silentNanos > silenceNanos) {
-                    received(LauncherMessage.of(
-                            LauncherMessage.Kind.FAILED,
-                            "this worker's launcher has been silent for " + Words.seconds(silenceNanos)));
+                    end("this worker's launcher has been silent for " + Words.seconds(silenceNanos));
                 }
             }
         } catch (InterruptedException e) {
-            received(LauncherMessage.of(
-                    LauncherMessage.Kind.FAILED, "this worker was interrupted while it waited for its launcher"));
+            end("this worker was interrupted while it waited for its launcher");
             Thread.currentThread().interrupt();
         }
-        return Optional.ofNullable(last);
     }
 
     @Override
     public void close() {
-        connection.close();
+        end("this worker has closed it");
+        thread.close();
     }
 }

@@ -1,14 +1,19 @@
 package io.github.horovod4j.internal.elastic;
 
 import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
+import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousHost;
 import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousServer;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -29,33 +34,28 @@ import org.jspecify.annotations.Nullable;
 public final class ElasticServer implements AutoCloseable {
     private static final long TICK_NANOS = Duration.ofMillis(100).toNanos();
 
-    private final String secret = Secret.generate();
+    
     private final InetAddress address;
     private final Settings settings;
     private final Network network;
-    private final List<String> hosts;
-    private final int port;
+    private final Endpoint endpoint;
     private final Generations generations;
     private final Map<Integer, Connection> connections = new HashMap<>();
     private @Nullable RendezvousServer rendezvous;
 
-    /** Listens on every address, unless the job stays on this host or is told to use loopback. */
+    /** Listens where other hosts can reach it, unless the job stays on this host. */
     public ElasticServer(boolean staysOnThisHost, Settings settings, ElasticLimits limits, ElasticEvents events)
             throws IOException {
         this.settings = settings;
-        hosts = staysOnThisHost
-                ? List.of(InetAddress.getLoopbackAddress().getHostAddress())
-                : Interfaces.candidates(settings);
-        InetSocketAddress first = new InetSocketAddress(hosts.get(0), 0);
-        address = !first.isUnresolved() && first.getAddress().isLoopbackAddress()
-                ? first.getAddress()
-                : Interfaces.WILDCARD;
+        List<String> hosts = Interfaces.candidates(staysOnThisHost, settings);
+        String secret = Secret.generate();
+        address = RendezvousHost.bindAddress(hosts);
         generations = new Generations(limits, new NetworkOutbox(), events, System.nanoTime());
         network = new Network(new Secret(secret), Tls.onRequest(), settings.get(SettingTable.CONNECT_TIMEOUT));
         try {
-            port = network.listen(address, settings.get(SettingTable.PORT_RANGE), WorkerConnection::new)
-                    .getPort();
-        } catch (IOException e) {
+            InetSocketAddress bound = network.listen(address, settings.get(SettingTable.PORT_RANGE), WorkerConnection::new);
+            endpoint = new Endpoint(hosts, bound.getPort(), secret);
+        } catch (IOException | RuntimeException | Error e) {
             network.close();
             throw e;
         }
@@ -64,11 +64,9 @@ public final class ElasticServer implements AutoCloseable {
     /** Expects a new worker, and returns the settings with which it joins. A number is never used again. */
     public Map<String, String> addWorker(int worker, String host) {
         generations.expect(worker, host, System.nanoTime());
-        return Map.of(
-                SettingTable.ELASTIC_WORKER.name(), Integer.toString(worker),
-                SettingTable.RENDEZVOUS_HOST.name(), String.join(",", hosts),
-                SettingTable.RENDEZVOUS_PORT.name(), Integer.toString(port),
-                SettingTable.SECRET.name(), secret);
+        Map<String, String> workerSettings = new HashMap<>(endpoint.settings());
+        workerSettings.put(SettingTable.ELASTIC_WORKER.name(), Integer.toString(worker));
+        return workerSettings;
     }
 
     /** Has a worker leave as soon as that loses nothing. */
@@ -78,7 +76,7 @@ public final class ElasticServer implements AutoCloseable {
 
     public void exited(int worker) {
         // Its last report may be unread.
-        network.run(0);
+        orEndJob(() -> network.run(0));
         generations.lost(worker, System.nanoTime());
     }
 
@@ -96,8 +94,21 @@ public final class ElasticServer implements AutoCloseable {
     public void run() {
         // The time from before reading, lest a pause of the launcher's look like the workers' silence.
         long nowNanos = System.nanoTime();
-        network.run(TICK_NANOS);
-        generations.advance(nowNanos);
+        orEndJob(() -> {
+            network.run(TICK_NANOS);
+            generations.advance(nowNanos);
+        });
+    }
+
+    /** A fault of the launcher's own ends the job, and the workers hear why. */
+    private void orEndJob(Runnable work) {
+        try {
+            work.run();
+        } catch (UncheckedIOException noRendezvous) {
+            fail(Words.reason(noRendezvous));
+        } catch (RuntimeException | Error fault) {
+            fail("its launcher " + LocalFault.describe(fault));
+        }
     }
 
     public void wakeUp() {
@@ -120,7 +131,7 @@ public final class ElasticServer implements AutoCloseable {
     private final class NetworkOutbox implements Generations.Outbox {
         @Override
         public void send(int worker, LauncherMessage message) {
-            Optional.ofNullable(connections.get(worker)).ifPresent(connection -> connection.send(message.write()));
+            Optional.ofNullable(connections.get(worker)).ifPresent(connection -> connection.send(message));
         }
 
         @Override
@@ -128,10 +139,10 @@ public final class ElasticServer implements AutoCloseable {
             closeRendezvous();
             try {
                 rendezvous = RendezvousServer.open(
-                        address, settings.get(SettingTable.PORT_RANGE), Assignment.secretOf(generation, secret));
+                        address, settings.get(SettingTable.PORT_RANGE), endpoint.hosts(), Assignment.secretOf(generation, endpoint));
                 return rendezvous.address().getPort();
             } catch (IOException e) {
-                throw new UncheckedIOException("The rendezvous " + e.getMessage(), e);
+                throw new UncheckedIOException(e.getMessage(), e);
             }
         }
     }
@@ -141,7 +152,7 @@ public final class ElasticServer implements AutoCloseable {
 
         @Override
         public void received(Connection connection, WireReader message) {
-            WorkerMessage report = WorkerMessage.read(message);
+            WorkerMessage report = (WorkerMessage) Records.read(message, WorkerMessage.class);
             if (worker.isEmpty() && connections.putIfAbsent(report.worker(), connection) == null) {
                 worker = OptionalInt.of(report.worker());
             }
@@ -149,8 +160,7 @@ public final class ElasticServer implements AutoCloseable {
                 generations.received(report, System.nanoTime());
             } else {
                 connection.send(LauncherMessage.of(
-                                LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already")
-                        .write());
+                                LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already"));
             }
         }
 

@@ -105,7 +105,8 @@ final class Generations {
             }
             case RETURNED -> from.stage = WorkerStatus.Stage.RETURNED;
             case LEFT -> release(from, "it was told to stop", nowNanos);
-            case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
+            case UNFIT -> evict(from, report.cause(), nowNanos);
+ case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
         }
     }
 
@@ -210,7 +211,7 @@ final class Generations {
         if (failure == null || !members.stream().allMatch(member -> enrolled.containsKey(member.worker))) {
             return;
         }
-        if (failure.suspect() != WorkerMessage.NOBODY && failure.suspect() < members.size()) {
+        if (failure.suspect() > WorkerMessage.NOBODY && failure.suspect() < members.size()) {
             WorkerStatus suspect = members.get(failure.suspect());
             WorkerStatus reporter = requireNonNull(enrolled.get(failure.worker()));
             // A newcomer that cannot reach the others would suspect them one after another.
@@ -267,7 +268,7 @@ final class Generations {
             members.get(rank).stage = WorkerStatus.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
             outbox.send(
-                    members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, assignment, 0, ""));
+                    members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, Optional.of(assignment), 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }
@@ -303,7 +304,7 @@ final class Generations {
     void fail(OptionalInt culprit, String reason) {
         if (!over) {
             int rank = culprit.isPresent() ? members.indexOf(enrolled.get(culprit.getAsInt())) : 0;
-            end(new LauncherMessage(LauncherMessage.Kind.FAILED, null, Math.max(0, rank), reason));
+            end(new LauncherMessage(LauncherMessage.Kind.FAILED, Optional.empty(), Math.max(0, rank), reason));
             events.failed(culprit, reason);
         }
     }

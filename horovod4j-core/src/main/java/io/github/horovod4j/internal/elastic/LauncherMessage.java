@@ -1,19 +1,15 @@
 package io.github.horovod4j.internal.elastic;
 
-import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Optional;
 
 /**
  * What the launcher tells a worker.
  *
  * @param culprit the rank whose fault has ended the job, or 0
  */
-public record LauncherMessage(Kind kind, @Nullable Assignment assignment, int culprit, String reason) {
+record LauncherMessage(Kind kind, Optional<Assignment> assignment, int culprit, String reason) {
     /** The last three are final. */
-    public enum Kind {
+    enum Kind {
         HEARTBEAT,
         /** Form the next generation. */
         ASSIGNED,
@@ -33,20 +29,10 @@ public record LauncherMessage(Kind kind, @Nullable Assignment assignment, int cu
     }
 
     static LauncherMessage of(Kind kind, String reason) {
-        return new LauncherMessage(kind, null, 0, reason);
+        return new LauncherMessage(kind, Optional.empty(), 0, reason);
     }
 
-    static LauncherMessage read(WireReader in) {
-        Kind kind = in.choice(List.of(Kind.values()));
-        return new LauncherMessage(
-                kind, kind == Kind.ASSIGNED ? Assignment.read(in) : null, in.number(SettingTable.MAX_RANKS), in.text());
-    }
-
-    WireWriter write() {
-        WireWriter out = new WireWriter().choice(kind);
-        if (assignment != null) {
-            assignment.write(out);
-        }
-        return out.number(culprit).text(reason);
+    boolean isFinal() {
+        return kind.compareTo(Kind.FINISHED) >= 0;
     }
 }

@@ -1,10 +1,5 @@
 package io.github.horovod4j.internal.elastic;
 
-import io.github.horovod4j.internal.settings.SettingTable;
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
-import java.util.List;
-
 /**
  * What a worker tells the launcher.
  *
@@ -23,25 +18,11 @@ record WorkerMessage(Kind kind, int worker, long commit, int suspect, String cau
         RETURNED,
         /** It leaves because it was told to stop, and has lost nothing. */
         LEFT,
+        /** Its own end of this connection has met a fault, so the job must go on without it. */
+        UNFIT,
         /** Its program is at fault, so trying again would not help. */
         FAILED
     }
 
-    static WorkerMessage read(WireReader in) {
-        return new WorkerMessage(
-                in.choice(List.of(Kind.values())),
-                in.number(Integer.MAX_VALUE),
-                in.number() + Assignment.NO_COMMIT,
-                in.number(SettingTable.MAX_RANKS) + NOBODY,
-                in.text());
-    }
-
-    WireWriter write() {
-        return new WireWriter()
-                .choice(kind)
-                .number(worker)
-                .number(commit - Assignment.NO_COMMIT)
-                .number(suspect - NOBODY)
-                .text(cause);
-    }
+    
 }

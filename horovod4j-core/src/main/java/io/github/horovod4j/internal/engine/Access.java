@@ -1,6 +1,8 @@
 package io.github.horovod4j.internal.engine;
 
+import io.github.horovod4j.internal.elastic.ElasticClient;
 import java.util.Optional;
+import java.util.function.BooleanSupplier;
 import java.util.function.Function;
 
 /** The way from a public {@code Horovod} to its runtime, for the packages that are built on top of both. */
@@ -15,10 +17,13 @@ public final class Access {
         Job job();
 
         /** Returns nothing unless an elastic launcher started this process. */
-        Optional<Succession> succession();
+        Optional<ElasticClient> launcher();
 
-        /** Goes on in the next generation's job. No call may be under way. */
-        void moveTo(Job next);
+        /**
+         * Goes on in the next generation's job, and returns true, if {@link ElasticClient#awaitAssignment} gives a place
+         * in one. No call may be under way.
+         */
+        boolean enterNextGeneration(BooleanSupplier givenUp);
     }
 
     private Access() {}

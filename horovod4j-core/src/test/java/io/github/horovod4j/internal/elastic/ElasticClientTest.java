@@ -1,7 +1,8 @@
 package io.github.horovod4j.internal.elastic;
 
-import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
 import io.github.horovod4j.internal.settings.Settings;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -28,10 +29,9 @@ class ElasticClientTest {
                     "0.01",
                     "HOROVOD_GLOO_TIMEOUT_SECONDS",
                     "0.3");
-            try (ElasticClient client = ElasticClient.open(new Settings(settings, new Properties(), Map.of()))) {
-                assertThat(client.awaitAnswer(() -> false).orElseThrow().reason())
-                        .startsWith("this worker cannot reach its launcher");
-            }
+            Settings all = new Settings(settings, new Properties(), Map.of());
+            assertThatThrownBy(() -> ElasticClient.open(Endpoint.of(all), all))
+                    .hasMessageStartingWith("This worker cannot reach its launcher");
         }
     }
 }

@@ -53,7 +53,7 @@ final class ModelWorker {
             case CHANGE, CANCELLED -> changeWanted = true;
             case ASSIGNED -> {
                 assertThat(doing).as("worker %s is given a place", number).isIn(Doing.WAITING, Doing.RETURNED);
-                assignment = message.assignment();
+                assignment = message.assignment().orElseThrow();
                 changeWanted = false;
                 doing = Doing.TRAINING;
             }

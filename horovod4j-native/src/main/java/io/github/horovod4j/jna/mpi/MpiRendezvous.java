@@ -7,18 +7,18 @@ import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.github.horovod4j.jna.binding.MpiComm;
 import io.github.horovod4j.jna.binding.MpiRequest;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.BitSet;
 import java.util.List;
+import java.util.Map;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -31,7 +31,12 @@ final class MpiRendezvous {
 
     private static final int TAG = 0;
 
-    private record Message(int sender, WireReader body) {}
+    private record Report(int rank, long remainingNanos, String host, Map<String, String> sharedSettings) {}
+
+    private record Hosts(List<String> byRank) {}
+
+    /** With no {@code missingCount}, all ranks have arrived and disagree. */
+    private record Failure(int missingCount, int rank, String message) {}
 
     private final CountingComm comm;
     private final int rank;
@@ -50,14 +55,14 @@ final class MpiRendezvous {
 
     /** Returns this rank's place, or throws {@link JobFailedException} if ranks are missing or disagree. */
     Placement run() {
-        WireWriter report = new WireWriter().number(deadline.left().toNanos()).text(HostName.ownName(settings));
-        new SharedSettings(settings.jobWide()).write(report);
-        WireReader response = rank == 0 ? runAsRoot(report) : runAsNonRoot(report);
-        allArrived = response.flag();
-        if (!response.flag()) {
-            throw new JobFailedException(response.number(size - 1), response.text(), null);
+        Report report = new Report(rank, deadline.left().toNanos(), HostName.ownName(settings), settings.jobWide());
+        Record response = rank == 0 ? runAsRoot(report) : runAsNonRoot(report);
+        if (response instanceof Failure failure) {
+            allArrived = failure.missingCount == 0;
+            throw new JobFailedException(failure.rank, failure.message, null);
         }
-        return Placement.of(rank, Stream.generate(response::text).limit(size).toList());
+        allArrived = true;
+        return Placement.of(rank, ((Hosts) response).byRank);
     }
 
     /** Tells whether the ranks are still in sync, even if they then disagreed. */
@@ -65,69 +70,60 @@ final class MpiRendezvous {
         return allArrived;
     }
 
-    private WireReader runAsNonRoot(WireWriter report) {
+    private Record runAsNonRoot(Report report) {
         send(report, List.of(0));
         deadline = deadline.plus(RESPONSE_GRACE);
-        Message response = receive();
-        if (response == null) {
-            BitSet root = new BitSet();
-            root.set(0);
-            throw missingRanks(root);
-        }
-        return response.body;
+        Record response = receive(Hosts.class, Failure.class);
+        return response == null ? missingRanks(BitSet.valueOf(new long[] {1})) : response;
     }
 
-    private WireReader runAsRoot(WireWriter ownReport) {
+    private Record runAsRoot(Report ownReport) {
         SortedMap<Integer, String> hosts = new TreeMap<>();
-        SortedMap<Integer, SharedSettings> settingsByRank = new TreeMap<>();
+        SortedMap<Integer, Map<String, String>> settingsByRank = new TreeMap<>();
         BitSet missing = new BitSet();
         missing.set(0, size);
-        Message report = new Message(0, readerOf(ownReport));
+        Report report = ownReport;
         while (report != null) {
-            missing.clear(report.sender);
-            deadline = deadline.orSooner(Deadline.in(Duration.ofNanos(report.body.number())));
-            hosts.put(report.sender, report.body.text());
-            settingsByRank.put(report.sender, SharedSettings.read(report.body));
-            report = missing.isEmpty() ? null : receive();
+            missing.clear(report.rank);
+            deadline = deadline.orSooner(Deadline.in(Duration.ofNanos(report.remainingNanos)));
+            hosts.put(report.rank, report.host);
+            settingsByRank.put(report.rank, report.sharedSettings);
+            report = missing.isEmpty() ? null : (Report) receive(Report.class);
         }
-        WireWriter response = new WireWriter().flag(missing.isEmpty());
-        try {
-            if (!missing.isEmpty()) {
-                throw missingRanks(missing);
-            }
-            SharedSettings.requireAgreement(settingsByRank);
-            response.flag(true);
-            hosts.values().forEach(response::text);
-        } catch (JobFailedException failure) {
-            response.flag(false).number(failure.rank()).text(Words.reason(failure));
-        }
+        Record response = missing.isEmpty() ? agree(settingsByRank, hosts) : missingRanks(missing);
         send(response, IntStream.range(1, size).boxed().toList());
         // MPI sends only while it is called, and after a failure nothing else would call it.
         Deadline.in(RESPONSE_GRACE).await(comm::testAbandoned);
-        return readerOf(response);
+        return response;
     }
 
-    private JobFailedException missingRanks(BitSet missing) {
-        return new JobFailedException(
+    private static Record agree(SortedMap<Integer, Map<String, String>> settingsByRank, SortedMap<Integer, String> hosts) {
+        try {
+            SharedSettings.requireAgreement(settingsByRank);
+            return new Hosts(List.copyOf(hosts.values()));
+        } catch (JobFailedException disagreement) {
+            return new Failure(0, disagreement.rank(), Words.reason(disagreement));
+        }
+    }
+
+    private Failure missingRanks(BitSet missing) {
+        return new Failure(
+                missing.cardinality(),
                 missing.nextSetBit(0),
                 Words.ranks(missing) + " did not call init in "
                         + Words.seconds(settings.get(SettingTable.START_TIMEOUT).toNanos())
                         + ". Every rank must call it as often as the others. If it is only late, raise "
-                        + SettingTable.START_TIMEOUT.name() + ".",
-                null);
+                        + SettingTable.START_TIMEOUT.name() + ".");
     }
 
-    private static WireReader readerOf(WireWriter message) {
-        return new WireReader(ByteBuffer.wrap(message.toArray()));
-    }
-
-    private void send(WireWriter message, List<Integer> peers) {
-        ByteBuffer bytes = ByteBuffer.allocateDirect(message.lengthBytes()).put(0, message.toArray());
+    private void send(Record message, List<Integer> peers) {
+        byte[] encoded = Records.write(message).toArray();
+        ByteBuffer bytes = ByteBuffer.allocateDirect(encoded.length).put(0, encoded);
         peers.forEach(peer -> comm.abandonSend(comm.send(bytes, bytes.capacity(), peer, TAG)));
     }
 
     /** Returns the next message from anyone, or null at the deadline. */
-    private @Nullable Message receive() {
+    private @Nullable Record receive(Class<?>... expected) {
         MpiComm.Envelope envelope = deadline.await(() -> comm.probe() != null) ? comm.probe() : null;
         if (envelope == null) {
             return null;
@@ -138,6 +134,6 @@ final class MpiRendezvous {
             comm.abandonReceive(request);
             return null;
         }
-        return new Message(envelope.peer(), new WireReader(bytes));
+        return Records.read(new WireReader(bytes), expected);
     }
 }

@@ -45,7 +45,11 @@ public final class Interfaces {
      * Returns where other hosts should try to reach a listener on the wildcard, the likeliest first. Nothing on this
      * host can tell a routed address from that of a container bridge, so the callers find out by trying.
      */
-    public static List<String> candidates(Settings settings) throws IOException {
+    public static List<String> candidates(boolean staysOnThisHost, Settings settings) throws IOException {
+        List<String> loopback = List.of(InetAddress.getLoopbackAddress().getHostAddress());
+        if (staysOnThisHost) {
+            return loopback;
+        }
         List<Entry> entries = entries();
         List<InetAddress> addresses =
                 matching(entries, settings.find(INTERFACES).orElse(List.of()));
@@ -61,7 +65,7 @@ public final class Interfaces {
                         addresses.stream().map(InetAddress::getHostAddress))
                 .distinct()
                 .toList();
-        return hosts.isEmpty() ? List.of(InetAddress.getLoopbackAddress().getHostAddress()) : hosts;
+        return hosts.isEmpty() ? loopback : hosts;
     }
 
     /** Returns an address that the choices allow: {@code route}, or else the first, if possible of its family. */

@@ -1,9 +1,7 @@
 package io.github.horovod4j.internal.bootstrap.membership;
 
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.github.horovod4j.error.JobFailedException;
 import java.net.InetAddress;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
@@ -14,18 +12,10 @@ import java.util.stream.IntStream;
  * @param members by rank
  */
 public record Roster(long jobId, List<Member> members) {
-    public static Roster read(WireReader in) {
-        long jobId = in.number();
-        List<Member> members = new ArrayList<>();
-        for (int left = in.count(); left > 0; left--) {
-            members.add(Member.read(in));
-        }
-        return new Roster(jobId, members);
-    }
-
-    public void write(WireWriter out) {
-        out.number(jobId).number(members.size());
-        members.forEach(member -> member.write(out));
+    /** Returns the failure of a job that has lost a rank before all were connected. */
+    public static JobFailedException lostAtStart(int rank, String reason) {
+        return new JobFailedException(
+                rank, "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.", null);
     }
 
     /** Ranks on the rendezvous's host are reached at the address where this rank has reached the {@code rendezvous}. */

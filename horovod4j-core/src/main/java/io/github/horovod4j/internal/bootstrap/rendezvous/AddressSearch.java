@@ -4,113 +4,129 @@ import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Network;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
 
 /**
- * Calls all the addresses of a rendezvous side by side, so that one that swallows packets holds up no other. The secret
+ * Calls all the addresses of a server side by side, so that one that swallows packets holds up no other. The secret
  * tells the right one from another service at the same address, such as a container bridge's.
  */
-final class AddressSearch implements AutoCloseable {
+public final class AddressSearch {
+    static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
+
     /** Each address has this long before the next is called, so that ranks with a choice all make the same one. */
     private static final long HEAD_START_NANOS = Duration.ofMillis(250).toNanos();
 
+    /** Says what follows a sweep of all addresses that has found nothing. It may throw. */
+    public interface Retry {
+        /** Returns how long to wait for the next sweep, or nothing to give up. If idle, no call is under way. */
+        OptionalLong pauseNanos(RendezvousHost host, boolean isIdle);
+    }
+
     private final Network network;
-    private final int port;
-    private final Map<InetAddress, RendezvousConnection> attempts = new LinkedHashMap<>();
+    private final Map<InetAddress, ClientConnection> attempts = new LinkedHashMap<>();
 
-    AddressSearch(Network network, int port) {
+    private AddressSearch(Network network) {
         this.network = network;
-        this.port = port;
     }
 
-    /** Calls each address that is worth another try, until one proves the secret. The caller owns that connection. */
-    Optional<RendezvousConnection> sweep(RendezvousHost host) {
-        for (InetAddress address : host.addresses()) {
-            RendezvousConnection earlier = attempts.get(address);
-            if (!hasFound() && (earlier == null || (earlier.hasEnded() && !earlier.isWrongService()))) {
-                RendezvousConnection attempt = RendezvousConnection.start(network, address, port);
-                attempts.put(address, attempt);
-                runUntil(attempt::hasEnded, HEAD_START_NANOS);
+    /**
+     * Returns a connection that has proved the secret, and takes messages of the {@code expected} classes.
+     *
+     * @throws IOException with what became of each address. It is a {@link ProtocolException} if the wrong service has
+     *     answered to every name, so that waiting cannot help.
+     */
+    public static ClientConnection connect(Network network, Endpoint server, Retry retry, Class<?>... expected)
+            throws IOException {
+        AddressSearch search = new AddressSearch(network);
+        try {
+            while (true) {
+                RendezvousHost host = RendezvousHost.resolve(server.hosts());
+                host.addresses().forEach(address -> search.call(address, server.port(), expected));
+                Optional<ClientConnection> found = search.found();
+                if (found.isPresent()) {
+                    search.attempts.values().remove(found.get());
+                    return found.get();
+                }
+                OptionalLong pauseNanos =
+                        search.isHopeless(host) ? OptionalLong.empty() : retry.pauseNanos(host, search.isIdle());
+                search.runUntil(() -> false, pauseNanos.orElseThrow(() -> search.outcome(host)));
             }
+        } finally {
+            search.attempts.values().forEach(ClientConnection::hangUp);
         }
-        Optional<RendezvousConnection> found =
-                attempts.values().stream().filter(RendezvousConnection::isOpen).findFirst();
-        found.ifPresent(attempts.values()::remove);
-        return found;
     }
 
-    /** Lets the calls that are under way go on. */
-    void pause(long nanos) {
-        runUntil(() -> false, nanos);
+    /** Calls an address if that is worth a try. */
+    private void call(InetAddress address, int port, Class<?>[] expected) {
+        boolean isNew = !attempts.containsKey(address);
+        if (found().isEmpty() && (isNew || (endAt(address) != null && !isWrongServiceAt(address)))) {
+            InetAddress target = address.isAnyLocalAddress() ? InetAddress.getLoopbackAddress() : address;
+            attempts.put(address, new ClientConnection(network, new InetSocketAddress(target, port), expected));
+            runUntil(() -> endAt(address) != null, HEAD_START_NANOS);
+        }
     }
 
     private void runUntil(BooleanSupplier condition, long maxNanos) {
         long endNanos = System.nanoTime() + maxNanos;
         while (!condition.getAsBoolean()
-                && !hasFound()
+                && found().isEmpty()
                 && endNanos - System.nanoTime() > 0
                 && !Thread.currentThread().isInterrupted()) {
             network.run(Math.max(0, endNanos - System.nanoTime()));
         }
     }
 
-    private boolean hasFound() {
-        return attempts.values().stream().anyMatch(RendezvousConnection::isOpen);
+    private Optional<ClientConnection> found() {
+        return attempts.values().stream().filter(ClientConnection::isOpen).findFirst();
     }
 
-    boolean isIdle() {
-        return attempts.values().stream().allMatch(RendezvousConnection::hasEnded);
-    }
-
-    /** Tells whether the wrong service has answered to every name, so that waiting cannot help. */
-    boolean isHopeless(RendezvousHost host) {
-        return isIdle()
-                && host.addressesByName().keySet().stream()
-                        .allMatch(name -> host.addressesOf(name).anyMatch(this::isWrongServiceAt));
+    private @Nullable IOException endAt(InetAddress address) {
+        ClientConnection attempt = attempts.get(address);
+        return attempt == null ? null : attempt.endReason();
     }
 
     private boolean isWrongServiceAt(InetAddress address) {
-        RendezvousConnection attempt = attempts.get(address);
-        return attempt != null && attempt.isWrongService();
+        return endAt(address) instanceof ProtocolException;
     }
 
-    /** Says what became of each address. It is a {@link ProtocolException} if the search is hopeless. */
-    IOException outcome(RendezvousHost host) {
-        List<Map.Entry<String, IOException>> reasons = new ArrayList<>();
+    private boolean isIdle() {
+        return attempts.values().stream().allMatch(attempt -> attempt.endReason() != null);
+    }
+
+    private boolean isHopeless(RendezvousHost host) {
+        return isIdle()
+                && host.addressesByName().values().stream()
+                        .allMatch(addresses -> addresses.stream().anyMatch(this::isWrongServiceAt));
+    }
+
+    private IOException outcome(RendezvousHost host) {
+        Map<String, IOException> reasons = new LinkedHashMap<>();
         host.addressesByName().forEach((name, addresses) -> {
             if (addresses.isEmpty()) {
-                reasons.add(Map.entry(name, new UnknownHostException("its name does not resolve")));
+                reasons.put(name, new UnknownHostException("its name does not resolve"));
             }
-            addresses.forEach(address -> reasons.add(Map.entry(address.getHostAddress(), reasonAt(address))));
+            addresses.forEach(address -> reasons.put(
+                    address.getHostAddress(),
+                    Objects.requireNonNullElse(endAt(address), new SocketTimeoutException("it does not answer"))));
         });
         if (reasons.size() == 1) {
-            return reasons.get(0).getValue();
+            return reasons.values().iterator().next();
         }
-        String all = reasons.stream()
+        String all = reasons.entrySet().stream()
                 .map(reason -> "at " + reason.getKey() + ", " + Words.reason(reason.getValue()))
                 .collect(Collectors.joining("; "));
         return isHopeless(host) ? new ProtocolException(all) : new IOException(all);
-    }
-
-    private IOException reasonAt(InetAddress address) {
-        RendezvousConnection attempt = attempts.get(address);
-        return attempt == null || attempt.endReason == null
-                ? new SocketTimeoutException("it does not answer")
-                : attempt.endReason;
-    }
-
-    @Override
-    public void close() {
-        attempts.values().forEach(RendezvousConnection::hangUp);
     }
 }

@@ -6,11 +6,14 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Interfaces;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
-import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
-import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.Network;
@@ -21,8 +24,8 @@ import java.net.SocketTimeoutException;
 import java.net.UnknownHostException;
 import java.time.Duration;
 import java.time.Instant;
-import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -34,8 +37,6 @@ import org.jspecify.annotations.Nullable;
  * itself.
  */
 public final class RendezvousClient implements AutoCloseable {
-    private static final long RETRY_NANOS = Duration.ofMillis(100).toNanos();
-
     /** The server knows who is missing, so its reply at the deadline is worth a short wait. */
     private static final long REPLY_GRACE_NANOS = Duration.ofSeconds(2).toNanos();
 
@@ -51,85 +52,102 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     private final Network network;
-    private final RendezvousParameters parameters;
-    private final SharedSettings sharedSettings;
+    private final Endpoint rendezvous;
+    private final int rank;
+    private final int size;
+    private final Settings settings;
+    private final BooleanSupplier cancelled;
     private final long timeoutNanos;
     private final long deadlineNanos;
     private @Nullable RendezvousServer ownServer;
-    private @Nullable RendezvousConnection attempt;
-    private RendezvousHost host = new RendezvousHost(Map.of());
+    private @Nullable ClientConnection call;
 
+    /** Every wait ends with a failure once the thread is interrupted, or the start is {@code cancelled}. */
     public RendezvousClient(
-            Network network, RendezvousParameters parameters, SharedSettings sharedSettings, Duration timeout) {
+            Network network, Endpoint rendezvous, int rank, int size, Settings settings, BooleanSupplier cancelled) {
         this.network = network;
-        this.parameters = parameters;
-        this.sharedSettings = sharedSettings;
-        timeoutNanos = timeout.toNanos();
+        this.rendezvous = rendezvous;
+        this.rank = rank;
+        this.size = size;
+        this.settings = settings;
+        this.cancelled = cancelled;
+        timeoutNanos = settings.get(SettingTable.START_TIMEOUT).toNanos();
         deadlineNanos = System.nanoTime() + timeoutNanos;
     }
 
     /** Registers, and waits until every rank has. */
     public Roster register(MemberFactory memberFactory) {
         while (true) {
-            RendezvousConnection current = findRendezvous();
-            attempt = current;
-            Member member = createMember(memberFactory, current.connection());
-            long patienceNanos = Math.max(0, deadlineNanos - System.nanoTime());
-            current.connection()
-                    .send(new Registration(
-                                    parameters.rank(),
-                                    parameters.size(),
-                                    member,
-                                    sharedSettings,
-                                    timeoutNanos,
-                                    patienceNanos,
-                                    processAgeNanos())
-                            .write());
-            Log.debug("rank " + parameters.rank() + " has registered at " + parameters + ".");
-            await(current, () -> current.roster != null || current.hasEnded());
-            if (current.roster != null) {
-                return current.roster;
+            Connection connection = connect();
+            InetAddress server = connection.remoteAddress();
+            boolean anyRoute = Interfaces.isOwn(server)
+                    && RendezvousHost.resolve(rendezvous.hosts()).hasManyWaysIn();
+            Optional<Member> member = Optional.empty();
+            try {
+                member = Optional.of(
+                        createMember(memberFactory, anyRoute ? Interfaces.WILDCARD : connection.localAddress()));
+            } finally {
+                // Even a rank that cannot listen registers, so that the others hear its failure.
+                long remainingNanos = Math.max(0, deadlineNanos - System.nanoTime());
+                connection.send(new Registration(
+                        rank, size, member, settings.jobWide(), timeoutNanos, remainingNanos, processAgeNanos()));
             }
-            if (current.isWrongService() || isLate()) {
-                throw unreachable(requireNonNull(current.endReason));
+            Log.debug("rank " + rank + " has registered at the rendezvous at " + rendezvous + ".");
+            try {
+                return receive(Roster.class).seenFrom(server);
+            } catch (IOException e) {
+                if (e instanceof ProtocolException || isLate(0)) {
+                    throw cannotJoin(e);
+                }
             }
-            LockSupport.parkNanos(RETRY_NANOS);
+            LockSupport.parkNanos(AddressSearch.RETRY_NANOS);
         }
     }
 
-    private RendezvousConnection findRendezvous() {
-        try (AddressSearch search = new AddressSearch(network, parameters.port())) {
-            while (true) {
-                host = RendezvousHost.resolve(parameters.hosts());
-                Optional<RendezvousConnection> found = search.sweep(host);
-                requireNoInterrupt();
-                if (found.isPresent()) {
-                    return found.get();
-                }
-                if (search.isHopeless(host) || (search.isIdle() ? isLate() : isOverdue())) {
-                    throw unreachable(search.outcome(host));
-                }
-                if (parameters.rank() != 0 || !search.isIdle() || !tryToHost()) {
-                    search.pause(RETRY_NANOS);
-                }
-            }
+    private Connection connect() {
+        try {
+            call = AddressSearch.connect(
+                    network, rendezvous, this::pauseNanos, Roster.class, Connected.class, Failure.class);
+            return call.connection();
+        } catch (IOException e) {
+            throw cannotJoin(e);
         }
     }
 
-    private Member createMember(MemberFactory memberFactory, Connection connection) {
-        boolean anyRoute = host.hasManyWaysIn() && Interfaces.isOwn(connection.remoteAddress());
-        InetAddress route = anyRoute ? Interfaces.WILDCARD : connection.localAddress();
+    private OptionalLong pauseNanos(RendezvousHost host, boolean isIdle) {
+        checkNotCancelled();
+        if (isLate(isIdle ? 0 : REPLY_GRACE_NANOS)) {
+            return OptionalLong.empty();
+        }
+        return OptionalLong.of(rank == 0 && isIdle && tryToHost(host) ? 0 : AddressSearch.RETRY_NANOS);
+    }
+
+    private boolean tryToHost(RendezvousHost host) {
+        Optional<InetAddress> address = host.listeningAddress();
+        if (ownServer != null || address.isEmpty()) {
+            return false;
+        }
+        try {
+            ownServer = RendezvousServer.open(
+                    address.get(), PortRange.only(rendezvous.port()), rendezvous.hosts(), rendezvous.secret());
+            return true;
+        } catch (IOException taken) {
+            Log.debug("rank 0 does not host the rendezvous. " + taken.getMessage());
+            return false;
+        }
+    }
+
+    private Member createMember(MemberFactory memberFactory, InetAddress route) {
         while (true) {
             try {
                 return memberFactory.createMember(route);
             } catch (IOException e) {
-                if (!(e instanceof UnknownHostException) || isLate()) {
-                    throw new JobFailedException(
-                            parameters.rank(), "rank " + parameters.rank() + " " + e.getMessage(), e);
+                if (!(e instanceof UnknownHostException) || isLate(0)) {
+                    throw new JobFailedException(rank, "rank " + rank + " " + e.getMessage(), e);
                 }
             }
-            requireNoInterrupt();
-            LockSupport.parkNanos(RETRY_NANOS);
+            checkNotCancelled();
+            LockSupport.parkNanos(AddressSearch.RETRY_NANOS);
         }
     }
 
@@ -142,96 +160,86 @@ public final class RendezvousClient implements AutoCloseable {
     }
 
     /**
-     * Waits until this rank is {@code connected} to its neighbours, then until every rank is. Until then only the
-     * rendezvous can tell everyone of a death, or of a neighbour that is {@code unreachable}.
+     * Waits until this rank is {@code connected} to its neighbours, then until every rank is. A {@code failure} to
+     * connect goes by way of the rendezvous, which may know of an earlier one that caused it.
      */
-    public void awaitStart(BooleanSupplier connected, Supplier<Optional<Unreachable>> unreachable) {
-        RendezvousConnection current = requireNonNull(attempt);
-        await(current, () -> connected.getAsBoolean() || unreachable.get().isPresent() || current.hasEnded());
-        current.connection()
-                .send(unreachable
-                        .get()
-                        .map(peer -> peer.write(RankStatus.UNREACHABLE.write()))
-                        .orElseGet(RankStatus.CONNECTED::write));
-        await(current, () -> current.started || current.hasEnded());
-        if (!current.started) {
-            throw unreachable(requireNonNull(current.endReason));
-        }
-    }
-
-    /** Tells a launcher which rank is at fault. Only the thread that is running the network may call this. */
-    public void reportFailure(JobFailedException failure) {
-        if (attempt != null && attempt.supervised && attempt.isOpen()) {
-            network.takeOver();
-            attempt.connection().send(RankStatus.FAILED.write().number(failure.rank()));
-        }
-    }
-
-    private boolean tryToHost() {
-        Optional<InetAddress> address = host.listeningAddress();
-        if (ownServer != null || address.isEmpty()) {
-            return false;
-        }
+    public void awaitStart(BooleanSupplier connected, Supplier<Optional<JobFailedException>> failure) {
         try {
-            ownServer = RendezvousServer.open(address.get(), PortRange.only(parameters.port()), parameters.secret());
-            return true;
-        } catch (IOException taken) {
-            Log.debug("rank 0 does not host the rendezvous: " + taken.getMessage());
-            return false;
+            awaitReplyOr(() -> connected.getAsBoolean() || failure.get().isPresent());
+            requireNonNull(call).connection().send(failure.get().<Record>map(Failure::new).orElse(new Connected()));
+            receive(Connected.class);
+        } catch (IOException e) {
+            throw cannotJoin(e);
         }
     }
 
-    private void await(RendezvousConnection current, BooleanSupplier condition) {
-        while (true) {
-            if (current.failure != null) {
-                throw new JobFailedException(
-                        current.failure.rank(), Words.reason(current.failure), current.failure.getCause());
-            }
-            requireNoInterrupt();
-            if (condition.getAsBoolean()) {
+    /** Returns the next message, or throws the failure that it reports, or the reason why none will come. */
+    private <T> T receive(Class<T> type) throws IOException {
+        awaitReplyOr(() -> false);
+        Record message = requireNonNull(call).inbox().poll();
+        if (message instanceof Failure failure) {
+            throw new JobFailedException(failure.rank(), failure.message(), null);
+        }
+        if (!type.isInstance(message)) {
+            throw message == null ? requireNonNull(call.endReason()) : new ProtocolException("it speaks out of turn");
+        }
+        return type.cast(requireNonNull(message));
+    }
+
+    private void awaitReplyOr(BooleanSupplier condition) throws SocketTimeoutException {
+        ClientConnection current = requireNonNull(call);
+        while (current.inbox().isEmpty()) {
+            checkNotCancelled();
+            if (!current.isOpen() || condition.getAsBoolean()) {
                 return;
             }
-            if (isOverdue()) {
-                throw unreachable(new SocketTimeoutException("it does not answer"));
+            if (isLate(REPLY_GRACE_NANOS)) {
+                throw new SocketTimeoutException("it does not answer");
             }
-            network.run(RETRY_NANOS);
+            network.run(AddressSearch.RETRY_NANOS);
         }
     }
 
-    private void requireNoInterrupt() {
-        if (Thread.currentThread().isInterrupted()) {
-            throw new JobFailedException(
-                    parameters.rank(), "rank " + parameters.rank() + " was interrupted in init.", null);
+    /**
+     * Tells the rendezvous why the job has failed: for the other ranks while it forms, and later for a launcher. Only
+     * the thread that is running the network may call this.
+     */
+    public void reportFailure(JobFailedException failure) {
+        if (call != null && call.isOpen()) {
+            network.takeOver();
+            call.connection().send(new Failure(failure));
         }
     }
 
-    private boolean isLate() {
-        return System.nanoTime() - deadlineNanos > 0;
+    private void checkNotCancelled() {
+        if (Thread.currentThread().isInterrupted() || cancelled.getAsBoolean()) {
+            throw new JobFailedException(rank, "rank " + rank + " was interrupted in init.", null);
+        }
     }
 
-    private boolean isOverdue() {
-        return System.nanoTime() - deadlineNanos > REPLY_GRACE_NANOS;
+    private boolean isLate(long graceNanos) {
+        return System.nanoTime() - deadlineNanos > graceNanos;
     }
 
-    private JobFailedException unreachable(IOException reason) {
+    private JobFailedException cannotJoin(IOException reason) {
+        if (LocalFault.isShortage(reason)) {
+            return LocalFault.of(rank, reason);
+        }
         boolean refused = reason instanceof ProtocolException;
         String advice = refused
                 ? "."
                 : ". Check that rank 0, or the launcher, is running there, or raise "
                         + SettingTable.START_TIMEOUT.name() + " (now " + Words.seconds(timeoutNanos) + ").";
         return new JobFailedException(
-                refused ? parameters.rank() : 0,
-                "rank " + parameters.rank() + " cannot join through " + parameters + ": " + Words.reason(reason)
+                refused ? rank : 0,
+                "rank " + rank + " cannot join through the rendezvous at " + rendezvous + ": " + Words.reason(reason)
                         + advice,
                 reason);
     }
 
-    /** The connection to a launcher stays open for {@link #reportFailure}, and closes with the network. */
+    /** Closes this rank's own server. The connection stays open for {@link #reportFailure}, as long as the network. */
     @Override
     public void close() {
-        if (attempt != null && !attempt.supervised) {
-            attempt.hangUp();
-        }
         if (ownServer != null) {
             ownServer.close();
         }

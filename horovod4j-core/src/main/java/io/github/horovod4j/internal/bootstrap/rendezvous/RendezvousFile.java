@@ -2,6 +2,7 @@ package io.github.horovod4j.internal.bootstrap.rendezvous;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.github.horovod4j.internal.settings.SettingTable;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -36,10 +37,10 @@ public final class RendezvousFile {
     }
 
     /** The file appears whole or not at all. */
-    public void write(List<String> hosts, int port, String secret) throws IOException {
+    public void write(Endpoint rendezvous) throws IOException {
         Path draft = createPrivateFile();
         try {
-            Files.write(draft, List.of(String.join(",", hosts), Integer.toString(port), secret));
+            Files.write(draft, List.of(String.join(",", rendezvous.hosts()), Integer.toString(rendezvous.port()), rendezvous.secret()));
             Files.move(draft, path(), StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(draft);
@@ -47,7 +48,7 @@ public final class RendezvousFile {
     }
 
     /** Waits for the file, and returns nothing if the time runs out or the thread is interrupted first. */
-    public Optional<RendezvousParameters> await(int rank, int size, Duration timeout) throws IOException {
+    public Optional<Endpoint> await(Duration timeout) throws IOException {
         long deadlineNanos = System.nanoTime() + timeout.toNanos();
         while (!isListed()) {
             if (System.nanoTime() - deadlineNanos > 0 || Thread.currentThread().isInterrupted()) {
@@ -58,18 +59,17 @@ public final class RendezvousFile {
         requirePrivate();
         List<String> lines =
                 new String(Files.readAllBytes(path()), UTF_8).lines().toList();
-        if (lines.size() != 3
-                || lines.contains("")
-                || !lines.get(0).matches("[^,]+(,[^,]+)*+")
-                || !isPort(lines.get(1))) {
-            throw new IOException("it holds no invitation");
+        try {
+            if (lines.size() == 3 && !lines.get(2).isEmpty()) {
+                return Optional.of(new Endpoint(
+                        SettingTable.RENDEZVOUS_HOST.parse(lines.get(0), "in the file"),
+                        SettingTable.RENDEZVOUS_PORT.parse(lines.get(1), "in the file"),
+                        lines.get(2)));
+            }
+        } catch (IllegalArgumentException mayQuoteTheSecret) {
+            // It is refused below.
         }
-        List<String> hosts = List.of(lines.get(0).split(",", -1));
-        return Optional.of(new RendezvousParameters(rank, size, hosts, Integer.parseInt(lines.get(1)), lines.get(2)));
-    }
-
-    private static boolean isPort(String text) {
-        return text.matches("[1-9]\\d{0,4}") && Integer.parseInt(text) <= 65_535;
+        throw new IOException("it holds no rendezvous");
     }
 
     public void delete() throws IOException {

@@ -8,7 +8,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 
 /**
  * What the names of a rendezvous's host mean on this host, at this moment.
@@ -32,6 +31,11 @@ public record RendezvousHost(Map<String, List<InetAddress>> addressesByName) {
         return new RendezvousHost(addresses);
     }
 
+    /** Returns where a server on this host listens, if it is to be called at {@code names}. */
+    public static InetAddress bindAddress(List<String> names) {
+        return resolve(names).listeningAddress().orElse(Interfaces.WILDCARD);
+    }
+
     List<InetAddress> addresses() {
         return addressesByName.values().stream()
                 .flatMap(List::stream)
@@ -40,7 +44,7 @@ public record RendezvousHost(Map<String, List<InetAddress>> addressesByName) {
     }
 
     /** Returns where to open the rendezvous, if every name is this host's. One is not enough: it may be a bridge's. */
-    public Optional<InetAddress> listeningAddress() {
+    Optional<InetAddress> listeningAddress() {
         if (!addressesByName.values().stream().allMatch(named -> named.stream().anyMatch(Interfaces::isOwn))) {
             return Optional.empty();
         }
@@ -56,7 +60,5 @@ public record RendezvousHost(Map<String, List<InetAddress>> addressesByName) {
         return addresses.size() > 1 || addresses.get(0).isAnyLocalAddress();
     }
 
-    Stream<InetAddress> addressesOf(String name) {
-        return addressesByName.getOrDefault(name, List.of()).stream();
-    }
+    
 }

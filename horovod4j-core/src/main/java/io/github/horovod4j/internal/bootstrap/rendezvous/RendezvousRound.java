@@ -4,12 +4,17 @@ import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.security.SecureRandom;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
 import java.util.List;
@@ -25,95 +30,94 @@ final class RendezvousRound {
     /** How long ranks that missed a failed start wait for a sign that the others are trying again. */
     private static final long LATECOMER_GRACE_NANOS = Duration.ofSeconds(3).toNanos();
 
-    private record Participant(Registration registration, Connection connection) {}
+    /**
+     * A start that failed, kept for those of its ranks that are still on their way.
+     *
+     * @param told the ranks that know
+     */
+    private record FailedStart(Failure failure, Set<Integer> told, long atNanos) {
+        /** A rank that was told, or whose process is younger than the failure, belongs to a new attempt. */
+        boolean wasMissedBy(Registration registration, long nowNanos) {
+            return !told.contains(registration.rank()) && registration.processAgeNanos() > nowNanos - atNanos;
+        }
+    }
 
-    private final SortedMap<Integer, Participant> participants = new TreeMap<>();
+    private final SortedMap<Integer, Registration> registrations = new TreeMap<>();
+    private final List<Connection> connections = new ArrayList<>();
     private final BitSet connected = new BitSet();
-    private final Registration first;
+    private final int size;
     private final long graceEndNanos;
     private long deadlineNanos;
     private long timeoutNanos;
-    private boolean over;
+    private @Nullable Record outcome;
 
     /** The failure that everyone here has missed, if there is one. Once the round is over, its own. */
     private @Nullable FailedStart failedStart;
 
-    RendezvousRound(Registration first, @Nullable FailedStart earlier, long nowNanos) {
-        this.first = first;
-        failedStart = earlier;
+    RendezvousRound(Registration first, @Nullable RendezvousRound previous, long nowNanos) {
+        size = first.size();
+        failedStart = previous == null ? null : previous.failedStart;
         graceEndNanos = nowNanos + LATECOMER_GRACE_NANOS;
-        deadlineNanos = nowNanos + first.patienceNanos();
+        deadlineNanos = nowNanos + first.remainingNanos();
         timeoutNanos = first.timeoutNanos();
     }
 
     boolean isOver() {
-        return over;
-    }
-
-    @Nullable
-    FailedStart failedStart() {
-        return failedStart;
+        return outcome != null;
     }
 
     boolean takesRegistrations() {
-        return !over && participants.size() < first.size();
+        return !isOver() && registrations.size() < size;
     }
 
     /** Adds a rank, or tells it that another process has that rank and returns false. */
     boolean register(Registration registration, Connection connection, long nowNanos) {
         int rank = registration.rank();
-        if (participants.putIfAbsent(rank, new Participant(registration, connection)) != null) {
-            String message = "Two processes claim to be rank " + rank + ". Give each its own "
-                    + SettingTable.JOB_RANK.name() + ".";
-            connection.send(Reply.writeFailure(new JobFailedException(rank, message, null)));
+        if (registrations.putIfAbsent(rank, registration) != null) {
+            connection.send(new Failure(
+                    rank,
+                    "Two processes claim to be rank " + rank + ". Give each its own " + SettingTable.JOB_RANK.name()
+                            + "."));
             return false;
         }
-        if (failedStart != null
-                && (participants.size() == first.size() || !failedStart.wasMissedBy(registration, nowNanos))) {
+        connections.add(connection);
+        if (failedStart != null && (registrations.size() == size || !failedStart.wasMissedBy(registration, nowNanos))) {
             failedStart = null;
         }
-        if (nowNanos + registration.patienceNanos() - deadlineNanos < 0) {
-            deadlineNanos = nowNanos + registration.patienceNanos();
+        if (nowNanos + registration.remainingNanos() - deadlineNanos < 0) {
+            deadlineNanos = nowNanos + registration.remainingNanos();
             timeoutNanos = registration.timeoutNanos();
         }
-        if (registration.size() != first.size() || participants.size() == first.size()) {
+        if (registration.size() != size || registrations.size() == size) {
             announceRoster(nowNanos);
         }
         return true;
     }
 
     private void announceRoster(long nowNanos) {
-        SortedMap<Integer, SharedSettings> sharedSettings = new TreeMap<>();
-        participants.forEach((rank, participant) -> {
-            Map<String, String> values =
-                    new TreeMap<>(participant.registration.sharedSettings().values());
-            values.put(SettingTable.JOB_SIZE.name(), Integer.toString(participant.registration.size()));
-            sharedSettings.put(rank, new SharedSettings(values));
+        SortedMap<Integer, Map<String, String>> sharedSettings = new TreeMap<>();
+        List<Member> members = new ArrayList<>();
+        registrations.forEach((rank, registration) -> {
+            Map<String, String> values = new TreeMap<>(registration.sharedSettings());
+            values.put(SettingTable.JOB_SIZE.name(), Integer.toString(registration.size()));
+            sharedSettings.put(rank, values);
+            registration.member().ifPresent(members::add);
         });
         try {
             SharedSettings.requireAgreement(sharedSettings);
+            if (members.size() == size) {
+                tellAll(new Roster(new SecureRandom().nextLong(), members));
+            }
         } catch (JobFailedException disagreement) {
-            fail(disagreement, nowNanos);
-            return;
+            fail(new Failure(disagreement), nowNanos);
         }
-        WireWriter roster = Reply.ROSTER.write();
-        List<Member> members = participants.values().stream()
-                .map(participant -> participant.registration.member())
-                .toList();
-        new Roster(new SecureRandom().nextLong(), members).write(roster);
-        tellAll(roster);
     }
 
     void connected(int rank) {
         connected.set(rank);
-        if (connected.cardinality() == first.size()) {
-            end(Reply.STARTED.write());
+        if (connected.cardinality() == size) {
+            end(new Connected());
         }
-    }
-
-    void lost(int rank, String reason, long nowNanos) {
-        String message = "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.";
-        fail(new JobFailedException(rank, message, null), nowNanos);
     }
 
     /** Fails the round if its time is up, and returns how long it has left. */
@@ -126,52 +130,42 @@ final class RendezvousRound {
         return leftNanos;
     }
 
-    private JobFailedException timeout() {
+    private Failure timeout() {
         boolean registering = takesRegistrations();
         BitSet missing = new BitSet();
-        IntStream.range(0, first.size())
-                .filter(rank -> registering ? !participants.containsKey(rank) : !connected.get(rank))
+        IntStream.range(0, size)
+                .filter(rank -> registering ? !registrations.containsKey(rank) : !connected.get(rank))
                 .forEach(missing::set);
         String what = registering ? " did not reach the rendezvous in " : " could not connect to the other ranks in ";
-        return new JobFailedException(
+        return new Failure(
                 missing.nextSetBit(0),
                 Words.ranks(missing) + what + Words.seconds(timeoutNanos)
                         + ". Check that every rank is running and reachable, or raise "
-                        + SettingTable.START_TIMEOUT.name() + ".",
-                null);
+                        + SettingTable.START_TIMEOUT.name() + ".");
     }
 
-    private void fail(JobFailedException failure, long nowNanos) {
+    /** Fails the round, unless it is over, and returns the first cause that is known here. */
+    Failure fail(Failure failure, long nowNanos) {
         if (takesRegistrations()) {
-            Set<Integer> told = new HashSet<>(participants.keySet());
+            Set<Integer> told = new HashSet<>(registrations.keySet());
             if (failedStart != null) {
                 told.addAll(failedStart.told());
             }
             failedStart = new FailedStart(failure, told, failedStart == null ? nowNanos : failedStart.atNanos());
         }
-        end(Reply.writeFailure(failure));
+        end(failure);
+        return outcome instanceof Failure first ? first : failure;
     }
 
-    private void end(WireWriter outcome) {
-        if (!over) {
-            over = true;
-            tellAll(outcome);
+    private void end(Record how) {
+        if (outcome == null) {
+            tellAll(how);
+            outcome = how;
         }
     }
 
-    private void tellAll(WireWriter message) {
-        participants.values().forEach(participant -> participant.connection.send(message));
-    }
-
-    /**
-     * A start that failed, kept for those of its ranks that are still on their way.
-     *
-     * @param told the ranks that know
-     */
-    record FailedStart(JobFailedException failure, Set<Integer> told, long atNanos) {
-        /** A rank that was told, or whose process is younger than the failure, belongs to a new attempt. */
-        boolean wasMissedBy(Registration registration, long nowNanos) {
-            return !told.contains(registration.rank()) && registration.processAgeNanos() > nowNanos - atNanos;
-        }
+    private void tellAll(Record message) {
+        WireWriter bytes = Records.write(message);
+        connections.forEach(connection -> connection.send(bytes));
     }
 }

@@ -1,8 +1,14 @@
 package io.github.horovod4j.internal.bootstrap.rendezvous;
 
-import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
+import io.github.horovod4j.internal.bootstrap.membership.Roster;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
+import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
@@ -10,13 +16,14 @@ import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.NetworkThread;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.time.Duration;
-import java.util.ArrayDeque;
-import java.util.Deque;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalInt;
@@ -26,57 +33,66 @@ import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the
- * ranks that ask for it, so it needs no setting, and can tell them all if they disagree.
+ * Forms one job after another, on a thread of its own, until it is closed. It speaks TLS to the ranks that ask for it,
+ * so it needs no setting, and can tell them all if they disagree.
  */
 public final class RendezvousServer implements AutoCloseable {
     private static final Duration HANDSHAKE_TIMEOUT = Duration.ofSeconds(30);
     private static final long MAX_WAIT_NANOS = Duration.ofMinutes(1).toNanos();
 
     private final InetSocketAddress address;
+    private final Endpoint endpoint;
     private final NetworkThread thread;
-    private final Deque<RendezvousRound> rounds = new ArrayDeque<>();
-    private final boolean supervises;
+    private final List<RendezvousRound> rounds = new ArrayList<>();
 
     /** By rank, for its latest job. Each completes with the rank's report, or when it hangs up without one. */
     private final Map<Integer, CompletableFuture<OptionalInt>> failureReports = new ConcurrentHashMap<>();
 
     private @Nullable RendezvousRound newest;
 
-    private RendezvousServer(Network network, InetAddress bindAddress, PortRange ports, boolean supervises)
-            throws IOException {
-        this.supervises = supervises;
-        thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, () -> {});
-        address = network.listen(bindAddress, ports, RankConnection::new);
-    }
-
-    /** Starts listening on a free one of the ports. */
-    public static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret) throws IOException {
-        return open(bindAddress, ports, secret, false);
-    }
-
-    /** Opens a rendezvous to which ranks stay connected, so that it knows {@link #rankAtFault}. */
-    public static RendezvousServer openForLauncher(InetAddress bindAddress, PortRange ports, String secret)
-            throws IOException {
-        return open(bindAddress, ports, secret, true);
-    }
-
-    private static RendezvousServer open(InetAddress bindAddress, PortRange ports, String secret, boolean supervises)
+    private RendezvousServer(InetAddress bindAddress, PortRange ports, List<String> hosts, String secret)
             throws IOException {
         Network network = new Network(new Secret(secret), Tls.onRequest(), HANDSHAKE_TIMEOUT);
         try {
-            RendezvousServer server = new RendezvousServer(network, bindAddress, ports, supervises);
-
-            server.thread.start();
-            return server;
-        } catch (IOException e) {
+            address = network.listen(bindAddress, ports, RankConnection::new);
+            endpoint = new Endpoint(hosts, address.getPort(), secret);
+            thread = new NetworkThread("hvd-rendezvous", network, this::checkDeadlines, this::failRounds);
+            thread.start();
+        } catch (IOException | RuntimeException | Error e) {
             network.close();
             throw e;
         }
     }
 
+    /** Opens with a new secret, for ranks that will call it at one of {@code hosts}. */
+    public static RendezvousServer open(List<String> hosts, Settings settings) throws IOException {
+        return open(RendezvousHost.bindAddress(hosts), settings.get(SettingTable.PORT_RANGE), hosts, Secret.generate());
+    }
+
+    /**
+     * Starts listening on a free one of the ports.
+     *
+     * @throws IOException if there is none, or the address is not this host's
+     * @throws UncheckedIOException if this process lacks a resource
+     */
+    public static RendezvousServer open(InetAddress bindAddress, PortRange ports, List<String> hosts, String secret)
+            throws IOException {
+        try {
+            return new RendezvousServer(bindAddress, ports, hosts, secret);
+        } catch (IOException e) {
+            throw new IOException("The rendezvous " + e.getMessage(), e);
+        } catch (RuntimeException | Error e) {
+            throw new UncheckedIOException("The rendezvous " + LocalFault.describe(e), new IOException(e));
+        }
+    }
+
+    /** Returns where it listens, which may be the wildcard. */
     public InetSocketAddress address() {
         return address;
+    }
+
+    public Endpoint endpoint() {
+        return endpoint;
     }
 
     /** Returns the rank at fault, if a rank that has exited saw its job fail. Its report may be on the way. */
@@ -98,6 +114,13 @@ public final class RendezvousServer implements AutoCloseable {
         return waitNanos;
     }
 
+    /** A message may have been lost to the fault, so the jobs that are forming fail. Later ones can still form. */
+    private void failRounds(Throwable fault) {
+        Failure failure = new Failure(0, "The rendezvous " + LocalFault.describe(fault));
+        rounds.forEach(round -> round.fail(failure, System.nanoTime()));
+        Log.warn(failure.message());
+    }
+
     /** Stops listening, and returns once the port is free. */
     @Override
     public void close() {
@@ -110,28 +133,23 @@ public final class RendezvousServer implements AutoCloseable {
         private int rank;
 
         @Override
-        public void received(Connection connection, WireReader message) {
+        public void received(Connection connection, WireReader bytes) {
+            Record message = Records.read(bytes, Registration.class, Connected.class, Failure.class);
             if (round == null) {
-                register(connection, Registration.read(message));
-                return;
-            }
-            switch (message.choice(List.of(RankStatus.values()))) {
-                case CONNECTED -> round.connected(rank);
-                case UNREACHABLE -> {
-                    Unreachable peer = Unreachable.read(message);
-                    round.lost(peer.rank(), peer.reason(), System.nanoTime());
+                // A process that was turned away still reports its failure.
+                if (message instanceof Registration registration) {
+                    register(connection, registration, System.nanoTime());
                 }
-                case FAILED -> failureReport.complete(OptionalInt.of(message.number(SettingTable.MAX_RANKS)));
+            } else if (message instanceof Failure failure) {
+                failureReport.complete(OptionalInt.of(round.fail(failure, System.nanoTime()).rank()));
+            } else if (message instanceof Connected) {
+                round.connected(rank);
             }
         }
 
-        private void register(Connection connection, Registration registration) {
-            long nowNanos = System.nanoTime();
-            if (supervises) {
-                connection.send(Reply.SUPERVISED.write());
-            }
+        private void register(Connection connection, Registration registration, long nowNanos) {
             if (newest == null || !newest.takesRegistrations()) {
-                newest = new RendezvousRound(registration, newest == null ? null : newest.failedStart(), nowNanos);
+                newest = new RendezvousRound(registration, newest, nowNanos);
                 rounds.add(newest);
             }
             if (newest.register(registration, connection, nowNanos)) {
@@ -145,7 +163,7 @@ public final class RendezvousServer implements AutoCloseable {
         public void ended(IOException reason) {
             failureReport.complete(OptionalInt.empty());
             if (round != null && !thread.isClosing()) {
-                round.lost(rank, Words.reason(reason), System.nanoTime());
+                round.fail(new Failure(Roster.lostAtStart(rank, Words.reason(reason))), System.nanoTime());
             }
         }
     }

@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.transport.net;
 
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import io.netty.buffer.ByteBuf;
@@ -8,6 +10,7 @@ import io.netty.channel.Channel;
 import io.netty.channel.ChannelHandler;
 import io.netty.channel.ChannelHandlerContext;
 import io.netty.handler.codec.ByteToMessageDecoder;
+import io.netty.handler.codec.DecoderException;
 import java.io.EOFException;
 import java.io.IOException;
 import java.net.InetAddress;
@@ -15,6 +18,7 @@ import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -22,6 +26,9 @@ import org.jspecify.annotations.Nullable;
 public final class Connection {
     /** The longest message is the roster. This holds that of the most ranks, with the longest host names. */
     static final int MAX_MESSAGE_BYTES = 32 << 20;
+
+    /** After a fault of its own this end keeps the socket for so long, so that the peer first hears why. */
+    private static final long FAULT_LINGER_MILLIS = 1000;
 
     private final Channel channel;
     private final ConnectionHandler handler;
@@ -46,8 +53,15 @@ public final class Connection {
         return ((InetSocketAddress) channel.remoteAddress()).getAddress();
     }
 
+    public void send(Record message) {
+        send(Records.write(message));
+    }
+
     public void send(WireWriter message) {
         int length = message.lengthBytes();
+        if (channel.isActive() && channel.bytesBeforeWritable() > MAX_MESSAGE_BYTES) {
+            fail(new IOException("it does not read what it is sent"));
+        }
         if (admits(length)) {
             Sockets.send(
                     channel,
@@ -81,6 +95,8 @@ public final class Connection {
     }
 
     private final class Decoder extends ByteToMessageDecoder {
+ private boolean skipsInput;
+
         @Override
         public void channelActive(ChannelHandlerContext context) {
             handler.opened(Connection.this);
@@ -92,8 +108,8 @@ public final class Connection {
                 return;
             }
             int length = in.getInt(in.readerIndex());
-            if (!admits(length)) {
-                in.skipBytes(in.readableBytes());
+            if (skipsInput || !admits(length)) {
+ in.skipBytes(in.readableBytes());
             } else if (in.readableBytes() >= Integer.BYTES + length) {
                 byte[] message = new byte[length];
                 in.skipBytes(Integer.BYTES).readBytes(message);
@@ -102,8 +118,16 @@ public final class Connection {
         }
 
         @Override
+        @SuppressWarnings("FutureReturnValueIgnored")
         public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-            fail(Sockets.asReason(error));
+            Throwable cause = error instanceof DecoderException && error.getCause() != null ? error.getCause() : error;
+            if (cause instanceof IOException || cause instanceof MalformedMessageException) {
+                fail(Sockets.asReason(channel, cause));
+            } else {
+                Sockets.reportOwnFault(channel, cause);
+                skipsInput = true;
+                context.executor().schedule(Connection.this::close, FAULT_LINGER_MILLIS, TimeUnit.MILLISECONDS);
+            }
         }
 
         @Override

@@ -1,40 +1,47 @@
 package io.github.horovod4j.internal.transport.net;
 
-import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelPromise;
-import io.netty.channel.DefaultChannelPromise;
-import io.netty.channel.IoEventLoop;
-import io.netty.channel.IoHandle;
+import io.netty.channel.ChannelException;
 import io.netty.channel.IoHandler;
 import io.netty.channel.IoHandlerContext;
 import io.netty.channel.IoHandlerFactory;
-import io.netty.channel.IoRegistration;
-import io.netty.util.concurrent.AbstractScheduledEventExecutor;
-import io.netty.util.concurrent.Future;
-import io.netty.util.concurrent.Promise;
+import io.netty.channel.SingleThreadIoEventLoop;
+import io.netty.util.concurrent.RejectedExecutionHandlers;
 import java.util.ArrayDeque;
 import java.util.Queue;
 import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /**
- * An event loop with no thread of its own: it belongs to whichever thread ran it last. That lets a caller who is
- * blocked anyway do its own I/O, and saves two hand-offs. Netty's manual loop is tied to one thread for life.
+ * Netty's event loop, but with no thread of its own: it belongs to whichever thread ran it last. That lets a caller who
+ * is blocked anyway do its own I/O, and saves two hand-offs. Netty's manual loop is tied to one thread for life.
  *
  * <p>Threads must take turns under a lock of their own. Only {@link #wakeUp} may be called out of turn.
  */
-final class DrivenEventLoop extends AbstractScheduledEventExecutor implements IoEventLoop {
+final class DrivenEventLoop extends SingleThreadIoEventLoop {
     private static final long NO_DEADLINE = -1;
 
     private final Queue<Runnable> tasks = new ArrayDeque<>();
-    private final Promise<Object> termination = newPromise();
     private final Wait wait = new Wait();
     private final IoHandler handler;
     private volatile Thread owner = Thread.currentThread();
     private volatile boolean wakeRequested;
+    private boolean closed;
+    private @Nullable Throwable fault;
 
     DrivenEventLoop(IoHandlerFactory handlers) {
-        handler = handlers.newHandler(this);
+        this(handlers, new IoHandler[1]);
+    }
+
+    /** The superclass keeps its handler private, so it is noted as it is {@code made}. */
+    private DrivenEventLoop(IoHandlerFactory handlers, IoHandler[] made) {
+        super(
+                null,
+                neverStarted -> {},
+                loop -> made[0] = handlers.newHandler(loop),
+                new ArrayDeque<>(),
+                new ArrayDeque<>(),
+                RejectedExecutionHandlers.reject());
+        handler = made[0];
         handler.initialize();
     }
 
@@ -50,7 +57,7 @@ final class DrivenEventLoop extends AbstractScheduledEventExecutor implements Io
     void run(long maxWaitNanos) {
         takeOver();
         wait.untilNanos = NO_DEADLINE;
-        if (maxWaitNanos > 0) {
+        if (maxWaitNanos > 0 && fault == null) {
             long timerNanos = nextScheduledTaskDeadlineNanos();
             long limitNanos = ticker().nanoTime() + maxWaitNanos;
             wait.untilNanos = timerNanos == NO_DEADLINE ? limitNanos : Math.min(timerNanos, limitNanos);
@@ -63,30 +70,58 @@ final class DrivenEventLoop extends AbstractScheduledEventExecutor implements Io
             fetchFromScheduledTaskQueue(tasks);
         }
         for (Runnable task = tasks.poll(); task != null; task = tasks.poll()) {
-            safeExecute(task);
+            try {
+                task.run();
+            } catch (RuntimeException | Error e) {
+                fail(e);
+            }
         }
+    }
+
+    /** Keeps the first fault of this process's own. Netty would log what a handler throws, and go on. */
+    void fail(Throwable ownFault) {
+        fault = fault == null ? ownFault : fault;
+    }
+
+    /** Throws that fault, once. */
+    void throwFault() {
+        Throwable thrown = fault;
+        if (thrown != null) {
+            fault = null;
+            if (thrown instanceof Error error) {
+                throw error;
+            }
+            throw thrown instanceof RuntimeException unchecked ? unchecked : new ChannelException(thrown);
+        }
+    }
+
+    /** Runs a task after a delay, and not within a future that would hide what it throws. */
+    @SuppressWarnings("FutureReturnValueIgnored")
+    void runLater(long delayNanos, Runnable task) {
+        schedule(() -> execute(task), delayNanos, TimeUnit.NANOSECONDS);
     }
 
     /** Ends the current wait, or else the next one. */
     synchronized void wakeUp() {
         wakeRequested = true;
-        // After shutdown the handler's descriptor may already belong to something else.
-        if (!isShutdown()) {
+        // Once closed, the handler's descriptor may already belong to something else.
+        if (!closed) {
             handler.wakeup();
         }
     }
 
     /** Closes every channel and frees the selector. */
-    @Override
-    @SuppressWarnings("deprecation")
-    public synchronized void shutdown() {
-        if (!isShutdown()) {
+    synchronized void destroy() {
+        if (!closed) {
+            closed = true;
             takeOver();
-            handler.prepareToDestroy();
-            run(0);
-            cancelScheduledTasks();
-            handler.destroy();
-            termination.setSuccess(this);
+            try {
+                handler.prepareToDestroy();
+                run(0);
+                cancelScheduledTasks();
+            } finally {
+                handler.destroy();
+            }
         }
     }
 
@@ -98,85 +133,6 @@ final class DrivenEventLoop extends AbstractScheduledEventExecutor implements Io
     @Override
     public void execute(Runnable task) {
         tasks.add(task);
-    }
-
-    @Override
-    public Future<IoRegistration> register(IoHandle handle) {
-        try {
-            return newSucceededFuture(handler.register(handle));
-        } catch (Exception e) {
-            return newFailedFuture(e);
-        }
-    }
-
-    @Override
-    @SuppressWarnings("deprecation")
-    public ChannelFuture register(Channel channel) {
-        return register(new DefaultChannelPromise(channel, this));
-    }
-
-    @Override
-    @SuppressWarnings("deprecation")
-    public ChannelFuture register(ChannelPromise promise) {
-        return register(promise.channel(), promise);
-    }
-
-    @Override
-    @SuppressWarnings("deprecation")
-    public ChannelFuture register(Channel channel, ChannelPromise promise) {
-        channel.unsafe().register(this, promise);
-        return promise;
-    }
-
-    @Override
-    public boolean isCompatible(Class<? extends IoHandle> handleType) {
-        return handler.isCompatible(handleType);
-    }
-
-    @Override
-    public boolean isIoType(Class<? extends IoHandler> handlerType) {
-        return handler.getClass().equals(handlerType);
-    }
-
-    @Override
-    public IoEventLoop parent() {
-        return this;
-    }
-
-    @Override
-    public IoEventLoop next() {
-        return this;
-    }
-
-    @Override
-    public Future<?> shutdownGracefully(long quietPeriod, long timeout, TimeUnit unit) {
-        shutdown();
-        return termination;
-    }
-
-    @Override
-    public Future<?> terminationFuture() {
-        return termination;
-    }
-
-    @Override
-    public boolean isShuttingDown() {
-        return termination.isDone();
-    }
-
-    @Override
-    public boolean isShutdown() {
-        return termination.isDone();
-    }
-
-    @Override
-    public boolean isTerminated() {
-        return termination.isDone();
-    }
-
-    @Override
-    public boolean awaitTermination(long timeout, TimeUnit unit) throws InterruptedException {
-        return termination.await(timeout, unit);
     }
 
     private final class Wait implements IoHandlerContext {

@@ -107,7 +107,7 @@ final class HandshakeHandler extends ByteToMessageDecoder {
 
     @Override
     public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
-        fail(context, Sockets.asReason(error));
+        fail(context, Sockets.asReason(context.channel(), error));
     }
 
     @Override

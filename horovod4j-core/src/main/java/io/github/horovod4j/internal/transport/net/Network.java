@@ -5,12 +5,12 @@ import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.text.Words;
-import io.netty.bootstrap.Bootstrap;
-import io.netty.bootstrap.ServerBootstrap;
 import io.netty.buffer.UnpooledByteBufAllocator;
 import io.netty.channel.Channel;
-import io.netty.channel.ChannelFuture;
-import io.netty.channel.ChannelInitializer;
+import io.netty.channel.ChannelConfig;
+import io.netty.channel.ChannelException;
+import io.netty.channel.ChannelHandlerContext;
+import io.netty.channel.ChannelInboundHandlerAdapter;
 import io.netty.channel.ChannelOption;
 import io.netty.channel.epoll.Epoll;
 import io.netty.channel.epoll.EpollIoHandler;
@@ -26,15 +26,17 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.ProtocolException;
 import java.time.Duration;
+import java.util.Map;
 import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.TimeUnit;
-import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Listens and dials, and hands over a connection only once the other end has proved the job's secret. It has no thread:
  * nothing happens except in {@link #run}, and threads must take turns.
+ *
+ * <p>What a peer or the link does wrong ends one connection. A fault of this process's own, such as a lack of memory or
+ * of file descriptors, is thrown by {@link #run}, so that no peer is blamed for it. The network can still be used then.
  */
 public final class Network implements AutoCloseable {
     static {
@@ -46,6 +48,7 @@ public final class Network implements AutoCloseable {
 
     private static final boolean EPOLL = mayLoadLibrariesQuietly() && Epoll.isAvailable();
     private static final int BACKLOG = 1024;
+    private static final long ACCEPT_PAUSE_NANOS = Duration.ofSeconds(1).toNanos();
     private static final long FIRST_REDIAL_NANOS = Duration.ofMillis(10).toNanos();
     private static final long MAX_REDIAL_NANOS = Duration.ofSeconds(1).toNanos();
 
@@ -89,24 +92,16 @@ public final class Network implements AutoCloseable {
     public InetSocketAddress listen(InetSocketAddress address, Supplier<ConnectionHandler> handlers)
             throws IOException {
         loop.takeOver();
-        ChannelFuture bound = new ServerBootstrap()
-                .group(loop)
-                .channelFactory(() -> EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel())
-                .option(ChannelOption.SO_BACKLOG, BACKLOG)
-                .option(ChannelOption.SO_REUSEADDR, true)
-                .childHandler(initializer(channel -> {
-                    pending.add(channel);
-                    prepare(channel, Handshake.Role.LISTENER, pending, handlers.get());
-                }))
-                .bind(address);
-        while (!bound.isDone()) {
-            loop.run(0);
+        Channel channel = EPOLL ? new EpollServerSocketChannel() : new NioServerSocketChannel();
+        channel.config().setOptions(Map.of(ChannelOption.SO_BACKLOG, BACKLOG, ChannelOption.SO_REUSEADDR, true));
+        channel.pipeline().addLast(new Listener(handlers));
+        register(channel);
+        Throwable refusal = channel.bind(address).cause();
+        if (refusal != null) {
+            Sockets.close(channel);
+            throw new IOException("cannot listen on " + describe(address) + ": " + Words.reason(refusal), refusal);
         }
-        if (!bound.isSuccess()) {
-            throw new IOException(
-                    "cannot listen on " + describe(address) + ": " + Words.reason(bound.cause()), bound.cause());
-        }
-        return (InetSocketAddress) bound.channel().localAddress();
+        return (InetSocketAddress) channel.localAddress();
     }
 
     /** Listens on the first free port of a range, counting from a random one so that a host's ranks seldom collide. */
@@ -138,24 +133,30 @@ public final class Network implements AutoCloseable {
         return dialer::cancel;
     }
 
-    private static ChannelInitializer<Channel> initializer(Consumer<Channel> setUp) {
-        return new ChannelInitializer<>() {
-            @Override
-            protected void initChannel(Channel channel) {
-                setUp.accept(channel);
-            }
-        };
+    private void open(
+            Channel channel, Handshake.Role role, HandshakeHandler.Observer observer, ConnectionHandler handler) {
+        try {
+            channel.config()
+                    .setAllocator(ALLOCATOR)
+                    .setRecvByteBufAllocator(new ReceiveAllocator())
+                    .setConnectTimeoutMillis((int) Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
+                    .setOption(ChannelOption.TCP_NODELAY, true);
+            channel.pipeline()
+                    .addLast(new HandshakeHandler(new Handshake(role, secret, tls), tls, handshakeNanos, observer))
+                    .addLast(new Connection(channel, handler).decoder());
+        } catch (RuntimeException | Error fault) {
+            channel.unsafe().closeForcibly();
+            throw fault;
+        }
+        register(channel);
     }
 
-    private void prepare(
-            Channel channel, Handshake.Role role, HandshakeHandler.Observer observer, ConnectionHandler handler) {
-        channel.config()
-                .setAllocator(ALLOCATOR)
-                .setRecvByteBufAllocator(new ReceiveAllocator())
-                .setOption(ChannelOption.TCP_NODELAY, true);
-        channel.pipeline()
-                .addLast(new HandshakeHandler(new Handshake(role, secret, tls), tls, handshakeNanos, observer))
-                .addLast(new Connection(channel, handler).decoder());
+    /** On the loop's own thread this takes effect at once, as binding does. */
+    private void register(Channel channel) {
+        Throwable fault = loop.register(channel).cause();
+        if (fault != null) {
+            throw new ChannelException(fault);
+        }
     }
 
     public static String describe(InetSocketAddress address) {
@@ -181,7 +182,8 @@ public final class Network implements AutoCloseable {
                     return true;
                 },
                 loop,
-                maxWaitNanos);
+ maxWaitNanos);
+ loop.throwFault();
     }
 
     /** Ends the current wait, or else the next one. Any thread may call this. */
@@ -191,7 +193,41 @@ public final class Network implements AutoCloseable {
 
     @Override
     public void close() {
-        loop.shutdown();
+        loop.destroy();
+    }
+
+    private final class Listener extends ChannelInboundHandlerAdapter {
+        private final Supplier<ConnectionHandler> handlers;
+        private boolean hasJustFailed;
+
+        Listener(Supplier<ConnectionHandler> handlers) {
+            this.handlers = handlers;
+        }
+
+        @Override
+        public void channelRead(ChannelHandlerContext context, Object accepted) {
+            hasJustFailed = false;
+            Channel channel = (Channel) accepted;
+            open(channel, Handshake.Role.LISTENER, pending, handlers.get());
+            pending.add(channel);
+        }
+
+        /**
+         * Descriptors may be short only for a moment, or because strangers hold them. So this pauses, closes the
+         * connections that have proved nothing by then, and has a fault only if that was no help.
+         */
+        @Override
+        public void exceptionCaught(ChannelHandlerContext context, Throwable error) {
+            if (error instanceof Error || (hasJustFailed && pending.isEmpty())) {
+                loop.fail(error);
+            }
+            hasJustFailed = true;
+            ChannelConfig config = context.channel().config().setAutoRead(false);
+            loop.runLater(ACCEPT_PAUSE_NANOS, () -> {
+                pending.closeAll();
+                config.setAutoRead(true);
+            });
+        }
     }
 
     /** Dials again if the listener closes without a reason, as it does when {@link PendingConnections} is full. */
@@ -219,31 +255,29 @@ public final class Network implements AutoCloseable {
             if (cancelled) {
                 return;
             }
-            ChannelFuture connected = new Bootstrap()
-                    .group(loop)
-                    .channelFactory(() -> EPOLL ? new EpollSocketChannel() : new NioSocketChannel())
-                    .disableResolver()
-                    .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
-                            Math.min(Integer.MAX_VALUE, handshakeNanos / 1_000_000))
-                    .handler(initializer(channel -> prepare(channel, Handshake.Role.DIALER, this, handler)))
-                    .connect(address);
-            latest = connected.channel();
-            connected.addListener(done -> {
-                if (!done.isSuccess()) {
-                    handler.ended(Sockets.asReason(done.cause()));
-                }
-            });
+            try {
+                Channel channel = EPOLL ? new EpollSocketChannel() : new NioSocketChannel();
+                open(channel, Handshake.Role.DIALER, this, handler);
+                latest = channel;
+                channel.connect(address).addListener(connected -> {
+                    if (!connected.isSuccess()) {
+                        Sockets.close(channel);
+                        loop.execute(() -> handler.ended(Sockets.asReason(channel, connected.cause())));
+                    }
+                });
+            } catch (RuntimeException | Error fault) {
+                loop.fail(fault);
+            }
         }
 
         @Override
-        @SuppressWarnings("FutureReturnValueIgnored")
         public void failed(Channel channel, IOException reason) {
             if (cancelled
                     || reason instanceof ProtocolException
                     || System.nanoTime() + backoffNanos - deadlineNanos > 0) {
                 handler.ended(reason);
             } else {
-                loop.schedule(this::dial, backoffNanos, TimeUnit.NANOSECONDS);
+                loop.runLater(backoffNanos, this::dial);
                 backoffNanos = Math.min(2 * backoffNanos, MAX_REDIAL_NANOS);
             }
         }

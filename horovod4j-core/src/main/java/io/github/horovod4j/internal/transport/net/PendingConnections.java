@@ -27,6 +27,11 @@ final class PendingConnections implements HandshakeHandler.Observer {
         enqueue(silent, channel);
     }
 
+    void closeAll() {
+        trim(silent, 0);
+        trim(greeted, 0);
+    }
+
     @Override
     public void greeted(Channel channel) {
         silent.remove(channel);
@@ -54,12 +59,12 @@ final class PendingConnections implements HandshakeHandler.Observer {
         queue.add(channel);
         if (queue.size() > MAX_PER_QUEUE) {
             // Not now: an event of a closed descriptor could be pending, and reach the next socket to get its number.
-            channel.eventLoop().execute(() -> trim(queue));
+            channel.eventLoop().execute(() -> trim(queue, MAX_PER_QUEUE));
         }
     }
 
-    private static void trim(Set<Channel> queue) {
-        while (queue.size() > MAX_PER_QUEUE) {
+    private static void trim(Set<Channel> queue, int maxSize) {
+ while (queue.size() > maxSize) {
             Channel oldest = queue.iterator().next();
             queue.remove(oldest);
             Sockets.close(oldest);

@@ -4,28 +4,26 @@ import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import java.io.ByteArrayInputStream;
 import java.io.ByteArrayOutputStream;
-import java.net.Socket;
+import java.io.IOException;
 import java.security.GeneralSecurityException;
 import java.security.KeyPair;
 import java.security.KeyPairGenerator;
-import java.security.Principal;
-import java.security.PrivateKey;
+import java.security.KeyStore;
 import java.security.Signature;
 import java.security.cert.CertificateFactory;
 import java.security.cert.X509Certificate;
 import java.security.spec.ECGenParameterSpec;
 import java.util.HexFormat;
-import javax.net.ssl.SSLEngine;
-import javax.net.ssl.X509ExtendedKeyManager;
+import javax.net.ssl.KeyManager;
+import javax.net.ssl.KeyManagerFactory;
 import javax.security.auth.x500.X500Principal;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A fresh key that never leaves memory, in the self-signed certificate that TLS wants around it. Peers go by the
  * fingerprint alone, so the name and dates mean nothing. The JDK can read certificates but not write them, so this
  * lays out the few fields of RFC 5280, section 4.1.
  */
-final class SelfSignedKey extends X509ExtendedKeyManager {
+final class SelfSignedKey  {
     private static final String KEY_TYPE = "EC";
     private static final String ALIAS = "horovod4j";
 
@@ -36,15 +34,24 @@ final class SelfSignedKey extends X509ExtendedKeyManager {
     private static final int SEQUENCE = 0x30;
     private static final byte[] ECDSA_WITH_SHA256 = HexFormat.of().parseHex("300a06082a8648ce3d040302");
 
-    private final PrivateKey key;
+    private final KeyManagerFactory managers = KeyManagerFactory.getInstance("SunX509");
     private final X509Certificate certificate;
 
     SelfSignedKey() throws GeneralSecurityException {
         KeyPairGenerator generator = KeyPairGenerator.getInstance(KEY_TYPE);
         generator.initialize(new ECGenParameterSpec("secp256r1"));
         KeyPair keys = generator.generateKeyPair();
-        key = keys.getPrivate();
         certificate = selfSigned(keys);
+        // The store is never written, so it needs no password. PKCS12 would spend a long time on one all the same.
+        KeyStore store = KeyStore.getInstance("JKS");
+        char[] noPassword = {};
+        try {
+            store.load(null, noPassword);
+        } catch (IOException e) {
+            throw new GeneralSecurityException(e);
+        }
+        store.setKeyEntry(ALIAS, keys.getPrivate(), noPassword, new X509Certificate[] {certificate});
+        managers.init(store, noPassword);
     }
 
     private static X509Certificate selfSigned(KeyPair keys) throws GeneralSecurityException {
@@ -94,44 +101,7 @@ final class SelfSignedKey extends X509ExtendedKeyManager {
         return certificate;
     }
 
-    @Override
-    public X509Certificate[] getCertificateChain(String alias) {
-        return new X509Certificate[] {certificate};
-    }
-
-    @Override
-    public PrivateKey getPrivateKey(String alias) {
-        return key;
-    }
-
-    /** The engine itself passes over a key of the wrong type. */
-    @Override
-    public String chooseEngineClientAlias(String[] keyTypes, Principal @Nullable [] issuers, SSLEngine engine) {
-        return ALIAS;
-    }
-
-    @Override
-    public String chooseEngineServerAlias(String keyType, Principal @Nullable [] issuers, SSLEngine engine) {
-        return ALIAS;
-    }
-
-    @Override
-    public String chooseClientAlias(String[] keyTypes, Principal @Nullable [] issuers, Socket socket) {
-        return ALIAS;
-    }
-
-    @Override
-    public String chooseServerAlias(String keyType, Principal @Nullable [] issuers, Socket socket) {
-        return ALIAS;
-    }
-
-    @Override
-    public String[] getClientAliases(String keyType, Principal @Nullable [] issuers) {
-        return new String[] {ALIAS};
-    }
-
-    @Override
-    public String[] getServerAliases(String keyType, Principal @Nullable [] issuers) {
-        return new String[] {ALIAS};
+    KeyManager[] keyManagers() {
+        return managers.getKeyManagers();
     }
 }

@@ -31,8 +31,18 @@ public final class Sockets {
         channel.close();
     }
 
-    /** Turns what a handler caught into the reason why its socket ends. */
-    static IOException asReason(Throwable error) {
+    /** Has {@link Network#run} throw a fault for which the peer is not to blame. */
+    public static void reportOwnFault(Channel channel, Throwable fault) {
+        if (channel.eventLoop() instanceof DrivenEventLoop loop) {
+            loop.fail(fault);
+        }
+    }
+
+    /** Turns what a handler caught into the reason why its socket ends. An error is never the peer's doing. */
+    static IOException asReason(Channel channel, Throwable error) {
+        if (error instanceof Error) {
+            reportOwnFault(channel, error);
+        }
         return error instanceof IOException reason ? reason : new IOException(Words.reason(error), error);
     }
 }

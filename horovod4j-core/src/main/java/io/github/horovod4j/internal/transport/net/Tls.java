@@ -7,7 +7,6 @@ import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.security.cert.CertificateException;
 import java.security.cert.X509Certificate;
-import javax.net.ssl.KeyManager;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLEngine;
 import javax.net.ssl.TrustManager;
@@ -57,7 +56,7 @@ public final class Tls {
     SSLEngine engine(Handshake.Role role, byte[] peerFingerprint) {
         try {
             SSLContext context = SSLContext.getInstance(PROTOCOL);
-            context.init(new KeyManager[] {identity()}, new TrustManager[] {new Pin(peerFingerprint)}, null);
+            context.init(identity().keyManagers(), new TrustManager[] {new Pin(peerFingerprint)}, null);
             SSLEngine engine = context.createSSLEngine();
             engine.setUseClientMode(role == Handshake.Role.DIALER);
             engine.setNeedClientAuth(true);

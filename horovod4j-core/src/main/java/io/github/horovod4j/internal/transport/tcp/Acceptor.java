@@ -5,12 +5,13 @@ import io.github.horovod4j.internal.settings.PortRange;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
-import java.util.ArrayList;
-import java.util.List;
+import java.util.LinkedHashMap;
+import java.util.Map;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -19,12 +20,15 @@ import org.jspecify.annotations.Nullable;
  * roster has reached this rank, so early connections are queued.
  */
 public final class Acceptor {
-    private record Queued(Hello hello, Connection connection) {}
+    
 
     private final Network network;
-    private final List<Queued> queued = new ArrayList<>();
+    
+    /** One entry at most for each connection that has proved the secret. */
+    private final Map<Connection, Hello> queued = new LinkedHashMap<>();
+
     private @Nullable InetSocketAddress address;
-    private BiConsumer<Hello, Connection> consumer = (hello, connection) -> queued.add(new Queued(hello, connection));
+    private BiConsumer<Connection, Hello> consumer = queued::put;
 
     public Acceptor(Network network) {
         this.network = network;
@@ -40,9 +44,9 @@ public final class Acceptor {
         return address;
     }
 
-    void start(BiConsumer<Hello, Connection> newConsumer) {
+    void start(BiConsumer<Connection, Hello> newConsumer) {
         consumer = newConsumer;
-        queued.forEach(early -> consumer.accept(early.hello, early.connection));
+        queued.forEach(consumer);
         queued.clear();
     }
 
@@ -50,7 +54,7 @@ public final class Acceptor {
 
         @Override
         public void received(Connection connection, WireReader message) {
-            consumer.accept(Hello.read(message), connection);
+            consumer.accept(connection, (Hello) Records.read(message, Hello.class));
         }
 
         @Override

@@ -1,9 +1,8 @@
 package io.github.horovod4j.internal.transport.tcp;
 
-import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.transport.shm.SharedSegment;
-import io.github.horovod4j.internal.transport.wire.WireReader;
-import io.github.horovod4j.internal.transport.wire.WireWriter;
+import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -11,27 +10,14 @@ import org.jspecify.annotations.Nullable;
  * From a lower rank, it is a request to be dialled.
  *
  * @param target the rank that was dialled, since every rank of the job could prove the secret
- * @param segment the shared memory on offer, if any
+ * @param offer the shared memory on offer
  */
-record Hello(long jobId, int rank, int target, int lane, SharedSegment.@Nullable Handle segment) {
-    static Hello read(WireReader in) {
-        return new Hello(
-                in.number(),
-                in.number(SettingTable.MAX_RANKS),
-                in.number(SettingTable.MAX_RANKS),
-                in.number(Integer.MAX_VALUE),
-                in.flag() ? new SharedSegment.Handle(in.number(), in.number(Integer.MAX_VALUE), in.number()) : null);
+record Hello(long jobId, int rank, int target, int lane, Optional<SharedSegment.Handle> offer) {
+    Hello {
+        MalformedMessageException.require(rank >= 0 && lane >= 0, "a rank or a lane is negative");
     }
 
-    WireWriter write() {
-        WireWriter out = new WireWriter()
-                .number(jobId)
-                .number(rank)
-                .number(target)
-                .number(lane)
-                .flag(segment != null);
-        return segment == null
-                ? out
-                : out.number(segment.processId()).number(segment.descriptor()).number(segment.token());
+    SharedSegment.@Nullable Handle segment() {
+        return offer.orElse(null);
     }
 }

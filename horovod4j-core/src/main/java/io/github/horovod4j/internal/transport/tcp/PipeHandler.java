@@ -42,8 +42,8 @@ abstract class PipeHandler extends ChannelInboundHandlerAdapter {
             endReason = Words.reason(error);
             Sockets.close(channel);
         } else if (!(error instanceof IOException)) {
-            endReason = "its connection failed (" + error + ")";
-            Sockets.close(channel);
+            // The socket stays open, so that the peer hears why.
+            Sockets.reportOwnFault(channel, error);
         }
     }
 

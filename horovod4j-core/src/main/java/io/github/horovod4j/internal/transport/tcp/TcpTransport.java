@@ -3,9 +3,10 @@ package io.github.horovod4j.internal.transport.tcp;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.config.Backend;
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
-import io.github.horovod4j.internal.bootstrap.membership.Unreachable;
 import io.github.horovod4j.internal.log.Log;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
@@ -19,6 +20,7 @@ import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -50,7 +52,12 @@ public final class TcpTransport implements Transport {
     private final List<SlotPipe> sharedPipes = new ArrayList<>();
     private final Map<Route, Long> awaitedSinceNanos = new HashMap<>();
     private int pollsSinceSocketRead;
-    private @Nullable Unreachable firstUnreachable;
+    private @Nullable JobFailedException startFailure;
+
+    /** A fault of this rank's own that the next poll throws, and whether there has been any. */
+    private @Nullable Throwable fault;
+
+    private boolean hasHadFault;
 
     public TcpTransport(Network network, Acceptor acceptor, Roster roster, int rank) {
         this.network = network;
@@ -76,7 +83,7 @@ public final class TcpTransport implements Transport {
         boolean firstUse = !pipes.containsKey(route);
         DeferredPipe pipe = pipeOn(route);
         if (firstUse && peer < rank) {
-            network.dial(roster.members().get(peer).address(), new Dial(route));
+            dial(route);
         } else if (firstUse) {
             awaitedSinceNanos.put(route, System.nanoTime());
         }
@@ -88,16 +95,20 @@ public final class TcpTransport implements Transport {
         return handlers.size() == pipes.size();
     }
 
-    /** Returns the first peer that could not be dialled, if there is one. */
-    public Optional<Unreachable> firstUnreachable() {
-        return Optional.ofNullable(firstUnreachable);
+    /** Names the first peer that could not be dialled, for a job that is still starting. */
+    public Optional<JobFailedException> startFailure() {
+        return Optional.ofNullable(startFailure);
+    }
+
+    private void dial(Route route) {
+        network.dial(roster.members().get(route.peer).address(), new Dial(route));
     }
 
     private DeferredPipe pipeOn(Route route) {
         return pipes.computeIfAbsent(route, unused -> new DeferredPipe());
     }
 
-    private void accept(Hello hello, Connection connection) {
+    private void accept(Connection connection, Hello hello) {
         Route route = new Route(hello.rank(), hello.lane());
         boolean expected = hello.jobId() == roster.jobId()
                 && hello.target() == rank
@@ -123,6 +134,10 @@ public final class TcpTransport implements Transport {
             PipeHandler handler = region == null
                     ? new SocketPipe(channel, shape)
                     : new DoorbellHandler(channel, region, shape, route.peer < rank);
+            if (route.lane == CONTROL_LANE) {
+                // Its first slot is made now, so that a rank that later runs out of memory can still say so.
+                handler.pipe().claim();
+            }
             handlers.add(handler);
             awaitedSinceNanos.remove(route);
             if (handler.pipe() instanceof SlotPipe shared) {
@@ -150,7 +165,22 @@ public final class TcpTransport implements Transport {
         network.takeOver();
         if (sharedPipes.size() < pipes.size() || ++pollsSinceSocketRead == POLLS_PER_SOCKET_READ) {
             pollsSinceSocketRead = 0;
-            network.run(0);
+            runNetwork(0);
+        }
+        Throwable thrown = fault;
+        if (thrown != null) {
+            fault = null;
+            throw LocalFault.of(rank, thrown);
+        }
+    }
+
+    /** The first fault ends the job. Later ones must not keep this rank from telling its peers. */
+    private void runNetwork(long maxWaitNanos) {
+        try {
+            network.run(maxWaitNanos);
+        } catch (RuntimeException | Error e) {
+            fault = hasHadFault ? fault : e;
+            hasHadFault = true;
         }
     }
 
@@ -161,7 +191,7 @@ public final class TcpTransport implements Transport {
         sharedPipes.forEach(SlotPipe::announceSleep);
         // A pipe that connects during the last look has not been told to ring.
         if (!lastLook.getAsBoolean() && sharedPipes.size() == announced) {
-            network.run(maxNanos);
+            runNetwork(maxNanos);
         }
         sharedPipes.forEach(SlotPipe::announceAwake);
     }
@@ -170,17 +200,20 @@ public final class TcpTransport implements Transport {
         for (Route route : List.copyOf(awaitedSinceNanos.keySet())) {
             if (System.nanoTime() - awaitedSinceNanos.getOrDefault(route, 0L) > DIAL_REQUEST_DELAY_NANOS) {
                 awaitedSinceNanos.remove(route);
-                network.dial(roster.members().get(route.peer).address(), new DialRequest(route));
+                dial(route);
             }
         }
     }
 
     private void unreachable(Route route, IOException reason) {
+        if (LocalFault.isShortage(reason)) {
+            throw new UncheckedIOException(reason);
+        }
         String address = Network.describe(roster.members().get(route.peer).address());
         String why = "rank " + rank + " cannot connect to it at " + address + " (" + Words.reason(reason) + ")";
         pipeOn(route).fail(why);
-        if (firstUnreachable == null) {
-            firstUnreachable = new Unreachable(route.peer, why);
+        if (startFailure == null) {
+            startFailure = Roster.lostAtStart(route.peer, why);
         }
     }
 
@@ -212,14 +245,16 @@ public final class TcpTransport implements Transport {
             List<PipeHandler> finishing = List.copyOf(handlers);
             finishing.forEach(PipeHandler::finish);
             while (finishing.stream().anyMatch(PipeHandler::needsLinger) && System.nanoTime() - deadlineNanos < 0) {
-                network.run(LINGER_STEP_NANOS);
+                runNetwork(LINGER_STEP_NANOS);
             }
         }
     }
 
+    /** A call to a lower rank becomes the pipe. A call to a higher one asks it to dial. */
     private final class Dial implements ConnectionHandler {
         private final Route route;
         private @Nullable SharedSegment offered;
+        private boolean answered;
 
         Dial(Route route) {
             this.route = route;
@@ -227,56 +262,33 @@ public final class TcpTransport implements Transport {
 
         @Override
         public void opened(Connection connection) {
-            offered = sharedMemory.offer(route.peer, route.lane);
-            connection.send(
-                    new Hello(roster.jobId(), rank, route.peer, route.lane, offered == null ? null : offered.handle())
-                            .write());
+            offered = route.peer < rank ? sharedMemory.offer(route.peer, route.lane) : null;
+            Optional<SharedSegment.Handle> offer = Optional.ofNullable(offered).map(SharedSegment::handle);
+            connection.send(new Hello(roster.jobId(), rank, route.peer, route.lane, offer));
         }
 
         @Override
         public void received(Connection connection, WireReader response) {
             withdrawOffer();
-            establish(
-                    route, connection, response.flag() ? requireNonNull(offered).region() : null);
+            if (route.peer < rank) {
+                establish(route, connection, response.flag() ? requireNonNull(offered).region() : null);
+            } else {
+                answered = true;
+                connection.close();
+            }
         }
 
         @Override
         public void ended(IOException reason) {
             withdrawOffer();
-            unreachable(route, reason);
+            if (!answered) {
+                unreachable(route, reason);
+            }
         }
 
         private void withdrawOffer() {
             if (offered != null) {
                 offered.close();
-            }
-        }
-    }
-
-    /** Asks a higher rank to dial. */
-    private final class DialRequest implements ConnectionHandler {
-        private final Route route;
-        private boolean acknowledged;
-
-        DialRequest(Route route) {
-            this.route = route;
-        }
-
-        @Override
-        public void opened(Connection connection) {
-            connection.send(new Hello(roster.jobId(), rank, route.peer, route.lane, null).write());
-        }
-
-        @Override
-        public void received(Connection connection, WireReader response) {
-            acknowledged = true;
-            connection.close();
-        }
-
-        @Override
-        public void ended(IOException reason) {
-            if (!acknowledged) {
-                unreachable(route, reason);
             }
         }
     }

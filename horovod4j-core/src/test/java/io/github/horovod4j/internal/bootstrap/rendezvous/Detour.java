@@ -2,11 +2,15 @@ package io.github.horovod4j.internal.bootstrap.rendezvous;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
@@ -15,6 +19,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Collectors;
@@ -85,12 +90,13 @@ public final class Detour implements AutoCloseable {
 
         @Override
         public void received(Connection connection, WireReader message) {
+            Record said = Records.read(message, Registration.class, Connected.class, Failure.class);
             if (asked != null) {
                 round.connected(asked.rank());
                 return;
             }
-            asked = Registration.read(message);
-            Member member = asked.member();
+            asked = (Registration) said;
+            Member member = asked.member().orElseThrow();
             Relay relay = new Relay(member.address(), fault);
             ports.put(asked.rank(), member.address());
             relays.put(asked.rank(), relay);
@@ -99,7 +105,7 @@ public final class Detour implements AutoCloseable {
                 round = new RendezvousRound(asked, null, 0);
             }
             round.register(
-                    new Registration(asked.rank(), asked.size(), relayed, asked.sharedSettings(), 0, 0, 0),
+                    new Registration(asked.rank(), asked.size(), Optional.of(relayed), asked.sharedSettings(), 0, 0, 0),
                     connection,
                     0);
         }

@@ -11,6 +11,7 @@ import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.util.List;
 import java.util.OptionalInt;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
@@ -22,7 +23,7 @@ class FailureReportTest {
     private final RendezvousServer server;
 
     FailureReportTest() throws IOException {
-        server = RendezvousServer.openForLauncher(InetAddress.getLoopbackAddress(), PortRange.only(0), secret);
+        server = RendezvousServer.open(InetAddress.getLoopbackAddress(), PortRange.ANY, List.of("localhost"), secret);
     }
 
     @AfterEach

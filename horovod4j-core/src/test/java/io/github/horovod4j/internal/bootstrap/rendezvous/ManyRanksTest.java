@@ -4,12 +4,16 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
-import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.membership.Roster;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
@@ -17,6 +21,7 @@ import java.net.InetSocketAddress;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.junit.jupiter.api.Test;
 
 /** The limit on unproven callers does not limit a job. */
@@ -36,7 +41,7 @@ class ManyRanksTest {
             }
             while (outcomes.size() < SIZE) {
                 ranks.run(PATIENCE_NANOS);
-                assertThat(outcomes).isSubsetOf(Reply.STARTED);
+                assertThat(outcomes).isSubsetOf(new Connected());
             }
         }
     }
@@ -52,15 +57,14 @@ class ManyRanksTest {
         public void opened(Connection connection) {
             Member member = new Member("host", new InetSocketAddress(connection.localAddress(), 0), 0);
             connection.send(new Registration(
-                            rank, SIZE, member, new SharedSettings(Map.of()), PATIENCE_NANOS, PATIENCE_NANOS, 0)
-                    .write());
+                            rank, SIZE, Optional.of(member), Map.of(), PATIENCE_NANOS, PATIENCE_NANOS, 0));
         }
 
         @Override
         public void received(Connection connection, WireReader message) {
-            Reply reply = message.choice(List.of(Reply.values()));
-            if (reply == Reply.ROSTER) {
-                connection.send(RankStatus.CONNECTED.write());
+            Record reply = Records.read(message, Roster.class, Connected.class, Failure.class);
+            if (reply instanceof Roster) {
+                connection.send(new Connected());
             } else {
                 outcomes.add(reply);
             }

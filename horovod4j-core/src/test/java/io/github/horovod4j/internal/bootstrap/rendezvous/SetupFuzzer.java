@@ -3,15 +3,17 @@ package io.github.horovod4j.internal.bootstrap.rendezvous;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
-import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.fuzz.FuzzInput;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
-import io.github.horovod4j.internal.bootstrap.membership.SharedSettings;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.EmbeddedConnection;
 import io.github.horovod4j.internal.transport.tcp.Hellos;
 import io.github.horovod4j.internal.transport.wire.MalformedMessageException;
+import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;
 import java.io.IOException;
@@ -23,6 +25,7 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
@@ -35,7 +38,7 @@ public final class SetupFuzzer {
         FILE
     }
 
-    private static final Path FOLDER = Path.of("target", "fuzz-invitations");
+    private static final Path FOLDER = Path.of("target", "fuzz-rendezvous");
 
     private SetupFuzzer() {}
 
@@ -49,7 +52,7 @@ public final class SetupFuzzer {
             }
             return true;
         } catch (MalformedMessageException | IOException refusal) {
-            assertThat(refusal.getMessage()).containsAnyOf("malformed message: ", "it holds no invitation");
+            assertThat(refusal.getMessage()).containsAnyOf("malformed message: ", "it holds no rendezvous");
             return false;
         }
     }
@@ -63,8 +66,8 @@ public final class SetupFuzzer {
         Connection connection = EmbeddedConnection.sink();
         RendezvousRound round = null;
         do {
-            Registration registration = Registration.read(reader(input.chunk()));
-            assertThat(Registration.read(reader(registration.write().toArray())))
+            Registration registration = (Registration) Records.read(reader(input.chunk()), Registration.class);
+            assertThat(Records.read(reader(Records.write(registration).toArray()), Registration.class))
                     .isEqualTo(registration);
             round = round == null ? new RendezvousRound(registration, null, 0) : round;
             round.register(registration, connection, 0);
@@ -74,29 +77,27 @@ public final class SetupFuzzer {
     }
 
     private static void reply(WireReader message) {
-        switch (message.choice(List.of(Reply.values()))) {
-            case ROSTER -> {
-                Roster roster = Roster.read(message);
-                for (int rank = 0; rank < Math.min(4, roster.members().size()); rank++) {
-                    assertThat(roster.place(rank).crossRank()).isNotNegative();
-                    roster.sharedMemoryBytesNear(rank);
-                }
+        Record reply = Records.read(message, Roster.class, Connected.class, Failure.class);
+        if (reply instanceof Roster roster) {
+            for (int rank = 0; rank < Math.min(4, roster.members().size()); rank++) {
+                assertThat(roster.place(rank).crossRank()).isNotNegative();
+                roster.sharedMemoryBytesNear(rank);
             }
-            case FAILED -> assertThat(Reply.readFailure(message).rank()).isNotNegative();
-            case STARTED, SUPERVISED -> {}
+        } else if (reply instanceof Failure failure) {
+            assertThat(failure.rank()).isNotNegative();
         }
     }
 
     private static void readFile(byte[] contents) throws IOException {
         RendezvousFile file =
                 new RendezvousFile(FOLDER, "process " + ProcessHandle.current().pid());
-        file.write(List.of("localhost"), 1, "to be replaced");
+        file.write(new Endpoint(List.of("localhost"), 1, "to be replaced"));
         try {
             Files.write(file.path(), contents);
-            RendezvousParameters parameters = file.await(1, 2, Duration.ZERO).orElseThrow();
-            assertThat(parameters.port()).isBetween(1, 65_535);
-            assertThat(parameters.hosts()).isNotEmpty().doesNotContain("");
-            assertThat(parameters.secret()).isNotEmpty();
+            Endpoint rendezvous = file.await( Duration.ZERO).orElseThrow();
+            assertThat(rendezvous.port()).isBetween(1, 65_535);
+            assertThat(rendezvous.hosts()).isNotEmpty().doesNotContain("");
+            assertThat(rendezvous.secret()).isNotEmpty();
         } finally {
             file.delete();
         }
@@ -111,14 +112,12 @@ public final class SetupFuzzer {
                 .toList();
         FuzzInput.Builder registrations = sample(Kind.REGISTRATIONS);
         for (int rank = 0; rank < members.size(); rank++) {
-            SharedSettings sharedSettings = new SharedSettings(Map.of("A", "1"));
-            registrations.chunk(new Registration(rank, 3, members.get(rank), sharedSettings, 900, 800, 700)
-                    .write()
-                    .toArray());
+            Registration registration =
+                    new Registration(rank, 3, Optional.of(members.get(rank)), Map.of("A", "1"), 900, 800, 700);
+            registrations.chunk(Records.write(registration).toArray());
         }
-        WireWriter roster = Reply.ROSTER.write();
-        new Roster(-7, members).write(roster);
-        WireWriter failure = Reply.writeFailure(new JobFailedException(2, "rank 2 was lost", null));
+        WireWriter roster = Records.write(new Roster(-7, members));
+        WireWriter failure = Records.write(new Failure(2, "rank 2 was lost"));
         return Stream.of(
                         registrations,
                         sample(Kind.REPLY).rest(roster.toArray()),
