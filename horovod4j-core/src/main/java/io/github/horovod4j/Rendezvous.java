@@ -31,7 +31,7 @@ import java.util.List;
  */
 public final class Rendezvous implements AutoCloseable {
     private final RendezvousServer server;
-    
+
     private Rendezvous(RendezvousServer server) {
         this.server = server;
     }
@@ -61,7 +61,7 @@ public final class Rendezvous implements AutoCloseable {
      */
     public static Rendezvous open(InetSocketAddress address, HorovodConfig config) {
         Settings settings = Settings.of(config);
-        
+
         try {
             if (address.isUnresolved()) {
                 throw new UnknownHostException(

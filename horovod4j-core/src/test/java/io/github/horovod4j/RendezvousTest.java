@@ -159,6 +159,22 @@ class RendezvousTest {
     }
 
     @Test
+    void aRankWithNoFreePortTellsTheOthers() {
+        try (Rendezvous rendezvous = Rendezvous.open()) {
+            String taken = Integer.toString(rendezvous.address().getPort());
+            List<JobFailedException> failures = Fabric.onThreads(
+                    3,
+                    rank -> failureOfInit(rendezvous.config(rank, 3).toBuilder()
+                            .set("HOROVOD_START_TIMEOUT", "3600")
+                            .set("HOROVOD_PORT_RANGE", rank == 1 ? taken : "any")));
+            assertThat(failures).allSatisfy(failure -> {
+                assertThat(failure.rank()).isEqualTo(1);
+                assertThat(failure).hasMessageStartingWith("rank 1 cannot listen on 127.0.0.1:" + taken);
+            });
+        }
+    }
+
+    @Test
     void aJobOnLoopbackStaysThereWhateverTheSettingsSay() {
         Map<String, String> elsewhere = Map.of("HOROVOD_GLOO_IFACE", "none0", "HOROVOD_ADVERTISED_ADDRESS", "0.0.0.0");
         assertThat(Fabric.TCP.call(2, elsewhere, hvd -> hvd.allreduce(1L, ReduceOp.SUM)))

@@ -171,10 +171,10 @@ public final class ElasticState {
 
     /** Returns 1, and one more after each change of workers. */
     public long generation() {
-        return inside.launcher().map(launcher -> launcher.assignment().generation()).orElse(1L);
+        return inside.launcher()
+                .map(launcher -> launcher.assignment().generation())
+                .orElse(1L);
     }
-
-    
 
     /** Collects the parts of a state. They are kept, not copied. Not thread-safe. */
     public static final class Builder {

@@ -78,7 +78,7 @@ final class Run implements AutoCloseable {
                 continue;
             }
             launcher.ifPresent(ElasticClient::reportReturned);
-            if (launcher.isEmpty() || !enterNextGeneration( () -> false)) {
+            if (launcher.isEmpty() || !enterNextGeneration(() -> false)) {
                 return result;
             }
         }
@@ -89,9 +89,7 @@ final class Run implements AutoCloseable {
         if (resetReason == ResetReason.NONE) {
             lastCommit.commit();
             launcher.ifPresent(client -> client.holds(lastCommit.commitNumber()));
-            boolean[] wanted = {
-                launcher.isPresent() && launcher.get().isChangeWanted(), stop.isMade()
-            };
+            boolean[] wanted = {launcher.isPresent() && launcher.get().isChangeWanted(), stop.isMade()};
             hvd.allreduce(COMMIT, Tensor.wrap(wanted), ReduceOp.MAX);
             if (last ? wanted[1] && launcher.isPresent() : wanted[0] || wanted[1]) {
                 resetReason = wanted[1] ? ResetReason.STOP : ResetReason.CHANGE;
@@ -136,7 +134,7 @@ final class Run implements AutoCloseable {
     }
 
     /** Returns false if this worker has been told to stop. */
-    private boolean reset( Optional<JobFailure> failure) {
+    private boolean reset(Optional<JobFailure> failure) {
         inside.job().close();
         if (stop.isMade()) {
             return false;
@@ -145,7 +143,7 @@ final class Run implements AutoCloseable {
         failure.ifPresentOrElse(
                 cause -> launcher.orElseThrow().reportReady(cause.exception(), cause.kind() == JobFailure.Kind.LOST),
                 launcher.orElseThrow()::reportReady);
-        return enterNextGeneration( stop::isMade);
+        return enterNextGeneration(stop::isMade);
     }
 
     private void saveHeldCommitIf(boolean saves) {

@@ -52,9 +52,7 @@ public final class Stage implements ElasticEvents, AutoCloseable {
 
     /** On a worker: marks time until the launcher wants a change, so that no timing decides what is tested. */
     public static void awaitCallForChange(Horovod hvd) {
-        Awaitility.await()
-                .forever()
-                .until(Access.to(hvd).launcher().orElseThrow()::isChangeWanted);
+        Awaitility.await().forever().until(Access.to(hvd).launcher().orElseThrow()::isChangeWanted);
     }
 
     public void runUntil(BooleanSupplier condition) throws InterruptedException {

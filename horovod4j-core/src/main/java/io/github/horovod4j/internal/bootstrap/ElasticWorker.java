@@ -49,7 +49,8 @@ public final class ElasticWorker {
                 last = Optional.of(
                         place.size() == 1
                                 ? factory.startAlone()
-                                : TcpJobs.start(factory, place.rank(), place.size(), rendezvous, launcher::isCancelled));
+                                : TcpJobs.start(
+                                        factory, place.rank(), place.size(), rendezvous, launcher::isCancelled));
                 return last;
             } catch (JobFailedException failure) {
                 launcher.reportReady(failure, true);

@@ -63,7 +63,7 @@ final class RendezvousLookup {
                 .filter(beside -> settings.givenText(RENDEZVOUS_PORT).isEmpty())
                 .orElse(settings.get(RENDEZVOUS_PORT));
         String secret = settings.find(SECRET).orElseThrow(() -> missing(SECRET, "one long random text"));
- return join(new Endpoint(hosts, port, secret));
+        return join(new Endpoint(hosts, port, secret));
     }
 
     private Job joinThroughFile(String launchId) {
@@ -109,9 +109,9 @@ final class RendezvousLookup {
                     launcher.rank(), "rank " + launcher.rank() + " was interrupted in init.", null);
         }
         return join(rendezvous.orElseThrow(() -> failure(
-                        0,
-                        "did not find " + file.path() + ", which rank 0 writes, in " + Words.seconds(timeout.toNanos())
-                                + ". If rank 0 is only slow, raise " + START_TIMEOUT.name())));
+                0,
+                "did not find " + file.path() + ", which rank 0 writes, in " + Words.seconds(timeout.toNanos())
+                        + ". If rank 0 is only slow, raise " + START_TIMEOUT.name())));
     }
 
     private Job join(Endpoint rendezvous) {

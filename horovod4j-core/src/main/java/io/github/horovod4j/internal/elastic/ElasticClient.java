@@ -29,7 +29,8 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ElasticClient implements AutoCloseable {
     private static final long POLL_NANOS = Duration.ofMillis(50).toNanos();
-    private static final long MAX_HEARTBEAT_INTERVAL_NANOS = Duration.ofSeconds(1).toNanos();
+    private static final long MAX_HEARTBEAT_INTERVAL_NANOS =
+            Duration.ofSeconds(1).toNanos();
     private static final int MAX_CAUSE_CHARS = 4000;
 
     private final int worker;
@@ -55,12 +56,14 @@ public final class ElasticClient implements AutoCloseable {
         silenceNanos = settings.get(SettingTable.HEARTBEAT_TIMEOUT).toNanos();
         network = Network.ofRank(launcher.secret(), settings);
         try {
-            long deadlineNanos = System.nanoTime() + settings.get(SettingTable.CONNECT_TIMEOUT).toNanos();
+            long deadlineNanos = System.nanoTime()
+                    + settings.get(SettingTable.CONNECT_TIMEOUT).toNanos();
             // The launcher listens before it starts a worker, so a refusal is not worth another try.
-            AddressSearch.Retry whileCalling = (host, isIdle) ->
-                    isIdle || System.nanoTime() - deadlineNanos > 0 || Thread.currentThread().isInterrupted()
-                            ? OptionalLong.empty()
-                            : OptionalLong.of(POLL_NANOS);
+            AddressSearch.Retry whileCalling = (host, isIdle) -> isIdle
+                            || System.nanoTime() - deadlineNanos > 0
+                            || Thread.currentThread().isInterrupted()
+                    ? OptionalLong.empty()
+                    : OptionalLong.of(POLL_NANOS);
             call = AddressSearch.connect(network, launcher, whileCalling, LauncherMessage.class);
             reportReady();
             thread = new NetworkThread("hvd-launcher", network, this::exchange, this::resign);
@@ -108,7 +111,10 @@ public final class ElasticClient implements AutoCloseable {
         String what = LocalFault.describe(fault);
         send(WorkerMessage.Kind.UNFIT, WorkerMessage.NOBODY, "it " + what);
         received(new LauncherMessage(
-                LauncherMessage.Kind.FAILED, Optional.empty(), place == null ? 0 : place.rank(), "this worker " + what));
+                LauncherMessage.Kind.FAILED,
+                Optional.empty(),
+                place == null ? 0 : place.rank(),
+                "this worker " + what));
     }
 
     private void end(String reason) {

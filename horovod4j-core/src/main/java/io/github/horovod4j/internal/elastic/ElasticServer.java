@@ -34,7 +34,6 @@ import org.jspecify.annotations.Nullable;
 public final class ElasticServer implements AutoCloseable {
     private static final long TICK_NANOS = Duration.ofMillis(100).toNanos();
 
-    
     private final InetAddress address;
     private final Settings settings;
     private final Network network;
@@ -53,7 +52,8 @@ public final class ElasticServer implements AutoCloseable {
         generations = new Generations(limits, new NetworkOutbox(), events, System.nanoTime());
         network = new Network(new Secret(secret), Tls.onRequest(), settings.get(SettingTable.CONNECT_TIMEOUT));
         try {
-            InetSocketAddress bound = network.listen(address, settings.get(SettingTable.PORT_RANGE), WorkerConnection::new);
+            InetSocketAddress bound =
+                    network.listen(address, settings.get(SettingTable.PORT_RANGE), WorkerConnection::new);
             endpoint = new Endpoint(hosts, bound.getPort(), secret);
         } catch (IOException | RuntimeException | Error e) {
             network.close();
@@ -139,7 +139,10 @@ public final class ElasticServer implements AutoCloseable {
             closeRendezvous();
             try {
                 rendezvous = RendezvousServer.open(
-                        address, settings.get(SettingTable.PORT_RANGE), endpoint.hosts(), Assignment.secretOf(generation, endpoint));
+                        address,
+                        settings.get(SettingTable.PORT_RANGE),
+                        endpoint.hosts(),
+                        Assignment.secretOf(generation, endpoint));
                 return rendezvous.address().getPort();
             } catch (IOException e) {
                 throw new UncheckedIOException(e.getMessage(), e);
@@ -160,7 +163,7 @@ public final class ElasticServer implements AutoCloseable {
                 generations.received(report, System.nanoTime());
             } else {
                 connection.send(LauncherMessage.of(
-                                LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already"));
+                        LauncherMessage.Kind.DISMISSED, "that worker has called Horovod.init() already"));
             }
         }
 

@@ -106,7 +106,7 @@ final class Generations {
             case RETURNED -> from.stage = WorkerStatus.Stage.RETURNED;
             case LEFT -> release(from, "it was told to stop", nowNanos);
             case UNFIT -> evict(from, report.cause(), nowNanos);
- case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
+            case FAILED -> fail(OptionalInt.of(from.worker), "worker " + from.worker + " threw " + report.cause());
         }
     }
 
@@ -268,7 +268,8 @@ final class Generations {
             members.get(rank).stage = WorkerStatus.Stage.TRAINING;
             Assignment assignment = new Assignment(generation, rank, members.size(), port, newestCommit);
             outbox.send(
-                    members.get(rank).worker, new LauncherMessage(LauncherMessage.Kind.ASSIGNED, Optional.of(assignment), 0, ""));
+                    members.get(rank).worker,
+                    new LauncherMessage(LauncherMessage.Kind.ASSIGNED, Optional.of(assignment), 0, ""));
         }
         events.formed(generation, members.stream().map(member -> member.worker).toList());
     }

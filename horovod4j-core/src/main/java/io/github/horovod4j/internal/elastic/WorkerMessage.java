@@ -23,6 +23,4 @@ record WorkerMessage(Kind kind, int worker, long commit, int suspect, String cau
         /** Its program is at fault, so trying again would not help. */
         FAILED
     }
-
-    
 }

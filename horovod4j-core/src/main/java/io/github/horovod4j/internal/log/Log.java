@@ -19,21 +19,33 @@ public final class Log {
     private Log() {}
 
     public static void warn(String message) {
-        if (level().shows(LogLevel.WARNING)) {
-            logger().log(System.Logger.Level.WARNING, message);
+        if (level().shows(LogLevel.WARNING) && !offer(System.Logger.Level.WARNING, message)) {
+            print("WARNING", message);
         }
     }
 
     /** A line that was asked for, and that the program's logging would drop, goes to standard error instead. */
-    @SuppressWarnings("SystemOut")
     public static void debug(String message) {
-        System.Logger logger = logger();
-        if (logger.isLoggable(System.Logger.Level.DEBUG)) {
-            logger.log(System.Logger.Level.DEBUG, message);
-        } else if (level().shows(LogLevel.DEBUG)) {
-            String time = hidesTime() ? "" : Instant.now().truncatedTo(ChronoUnit.MILLIS) + " ";
-            System.err.println(time + "horovod4j DEBUG: " + message);
+        if (!offer(System.Logger.Level.DEBUG, message) && level().shows(LogLevel.DEBUG)) {
+            print("DEBUG", message);
         }
+    }
+
+    /** Returns false for a debug line that the logging drops, or if it throws, as it does with no descriptor left. */
+    private static boolean offer(System.Logger.Level level, String message) {
+        try {
+            System.Logger logger = System.getLogger("io.github.horovod4j");
+            logger.log(level, message);
+            return level != System.Logger.Level.DEBUG || logger.isLoggable(level);
+        } catch (RuntimeException | Error broken) {
+            return false;
+        }
+    }
+
+    @SuppressWarnings("SystemOut")
+    private static void print(String level, String message) {
+        String time = hidesTime() ? "" : Instant.now().truncatedTo(ChronoUnit.MILLIS) + " ";
+        System.err.println(time + "horovod4j " + level + ": " + message);
     }
 
     /** A bad value counts as the default here. It is {@code init} that refuses it. */
@@ -53,9 +65,5 @@ public final class Log {
     private static String read(String setting) {
         String property = System.getProperty(setting.toLowerCase(Locale.ROOT).replace('_', '.'), "");
         return (property.isBlank() ? Objects.requireNonNullElse(System.getenv(setting), "") : property).strip();
-    }
-
-    private static System.Logger logger() {
-        return System.getLogger("io.github.horovod4j");
     }
 }

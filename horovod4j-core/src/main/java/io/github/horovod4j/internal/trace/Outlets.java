@@ -1,14 +1,21 @@
 package io.github.horovod4j.internal.trace;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.github.horovod4j.config.Backend;
 import io.github.horovod4j.diagnostics.Statistics;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.controller.autotune.Autotuner;
 import io.github.horovod4j.internal.log.Log;
 import io.github.horovod4j.internal.op.Span;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.settings.Settings;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
+import java.io.FileNotFoundException;
+import java.io.FileOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.io.UncheckedIOException;
 import java.nio.file.InvalidPathException;
 import java.nio.file.Path;
@@ -19,8 +26,8 @@ import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Where a rank's record goes: the timeline, the logs, JFR and JMX. Thread-safe. */
-public final class Outlets implements Observer {
+/** Where a rank's record goes: the timeline, the logs, JFR and JMX. Thread-safe, and never blocks the engine. */
+public final class Outlets {
     private static final String RANK_PLACEHOLDER = "{rank}";
 
     /** Horovod's way to say that a timeline will be started at run time. */
@@ -37,7 +44,10 @@ public final class Outlets implements Observer {
     private final Settings settings;
     private final Supplier<Statistics> statistics;
     private volatile @Nullable Timeline timeline;
-    private volatile @Nullable AutotuneLog autotuneLog;
+
+    /** It never throws, and an interrupt does not close it. Rows come many steps apart, so each is written at once. */
+    private volatile @Nullable PrintStream autotuneLog;
+
     private Runnable removeBean = () -> {};
     private boolean closed;
     private long nextStatisticsNanos = System.nanoTime();
@@ -58,13 +68,29 @@ public final class Outlets implements Observer {
             throw new IllegalArgumentException(SettingTable.TIMELINE.name() + " is of no use: " + e.getMessage(), e);
         }
         if (rank == 0 && settings.get(SettingTable.AUTOTUNE)) {
-            autotuneLog = settings.find(SettingTable.AUTOTUNE_LOG)
-                    .map(AutotuneLog::new)
-                    .orElse(null);
+            settings.find(SettingTable.AUTOTUNE_LOG).ifPresent(this::openAutotuneLog);
         }
         if (settings.get(SettingTable.JMX)) {
             removeBean = new JobBean(statistics).register(rank);
         }
+    }
+
+    private void openAutotuneLog(String file) {
+        try {
+            PrintStream log = new PrintStream(new FileOutputStream(file), true, UTF_8);
+            log.println(Autotuner.LOG_HEADER);
+            autotuneLog = log;
+        } catch (FileNotFoundException e) {
+            throw new IllegalArgumentException(
+                    SettingTable.AUTOTUNE_LOG.name() + " is of no use: " + cannotWrite(file, e), e);
+        }
+    }
+
+    private String cannotWrite(String what, Throwable fault) {
+        return "rank " + rank + " cannot write " + what + ": "
+                + (LocalFault.isShortage(fault)
+                        ? "it " + LocalFault.describe(fault)
+                        : Words.reason(fault) + ". Name a file in a folder that exists and is writable.");
     }
 
     /** Ends any timeline, and starts another if {@code pattern} names a file for this rank. */
@@ -77,10 +103,7 @@ public final class Outlets implements Observer {
         try {
             timeline = new Timeline(path, rank, backend, settings.get(SettingTable.TIMELINE_MARK_CYCLES));
         } catch (IOException e) {
-            throw new UncheckedIOException(
-                    "rank " + rank + " cannot write the timeline " + path + ": " + Words.reason(e)
-                            + ". Name a file in a folder that exists and is writable.",
-                    e);
+            throw new UncheckedIOException(cannotWrite("the timeline " + path, e), e);
         }
     }
 
@@ -104,7 +127,12 @@ public final class Outlets implements Observer {
         if (!closed) {
             closed = true;
             stopTimeline();
-            Optional.ofNullable(autotuneLog).ifPresent(AutotuneLog::close);
+            try (PrintStream log = autotuneLog) {
+                if (log != null && log.checkError()) {
+                    Log.warn("The autotune log " + settings.get(SettingTable.AUTOTUNE_LOG)
+                            + " is cut short, since it could not be written.");
+                }
+            }
             removeBean.run();
             if (feedsJfr()) {
                 JfrEvents.statistics(rank, statistics.get());
@@ -112,13 +140,12 @@ public final class Outlets implements Observer {
         }
     }
 
-    @Override
+    /** Tells whether spans should say when each rank was ready. */
     public boolean wantsArrivals() {
         return timeline != null;
     }
 
-    @Override
-    public void ended(Span span) {
+    void ended(Span span) {
         Timeline current = timeline;
         if (current != null) {
             current.add(span);
@@ -128,8 +155,7 @@ public final class Outlets implements Observer {
         }
     }
 
-    @Override
-    public void failed(JobFailedException failure, List<String> lastCalls) {
+    void failed(JobFailedException failure, List<String> lastCalls) {
         if (!lastCalls.isEmpty()) {
             // In an elastic job this is routine, and the launcher says what happened.
             Consumer<String> log = settings.find(SettingTable.ELASTIC_WORKER).isPresent() ? Log::debug : Log::warn;
@@ -141,14 +167,12 @@ public final class Outlets implements Observer {
         }
     }
 
-    @Override
-    public void tuned(String logRow) {
+    void tuned(String logRow) {
         Log.debug("Autotune: " + logRow);
-        Optional.ofNullable(autotuneLog).ifPresent(log -> log.add(logRow));
+        Optional.ofNullable(autotuneLog).ifPresent(log -> log.println(logRow));
     }
 
-    @Override
-    public void tick(long nowNanos) {
+    void tick(long nowNanos) {
         if (nowNanos - nextStatisticsNanos >= 0 && feedsJfr()) {
             nextStatisticsNanos = nowNanos + JFR_STATISTICS_INTERVAL_NANOS;
             JfrEvents.statistics(rank, statistics.get());

@@ -34,11 +34,16 @@ final class Timeline {
         events = new TraceEvents(file::add, System.nanoTime(), backend, markCycles);
         Thread writer = new Thread(this::keepWriting, "hvd-timeline");
         writer.setDaemon(true);
-        writer.start();
+        try {
+            writer.start();
+        } catch (OutOfMemoryError noThread) {
+            file.close();
+            throw new IOException(noThread);
+        }
     }
 
     void add(Span span) {
-        if (!queued.offer(span)) {
+        if (closed.getCount() > 0 && !queued.offer(span)) {
             dropped.incrementAndGet();
         }
     }
@@ -53,7 +58,7 @@ final class Timeline {
         }
     }
 
-    /** Writes the spans that have been added so far. */
+    /** Writes the spans that have been added so far. Whatever goes wrong ends the timeline, and not the job. */
     synchronized void flush() {
         try {
             for (int left = queued.size(); left > 0 && closed.getCount() > 0; left -= SPANS_PER_WRITE) {
@@ -67,9 +72,9 @@ final class Timeline {
                 }
                 file.flush();
             }
-        } catch (IOException e) {
-            Log.warn("The timeline " + path + " ends here, since it cannot be written: " + Words.reason(e) + ".");
+        } catch (IOException | RuntimeException | Error e) {
             closeFile();
+            Log.warn("The timeline " + path + " ends here, since it cannot be written: " + Words.reason(e) + ".");
         }
     }
 
@@ -82,6 +87,7 @@ final class Timeline {
 
     private void closeFile() {
         closed.countDown();
+        queued.clear();
         try {
             file.close();
         } catch (IOException e) {

@@ -13,12 +13,12 @@ import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 
 /** Writes spans as the events of a Chrome trace, laid out and named as Horovod's are: each tensor is a process. */
 final class TraceEvents {
@@ -26,12 +26,7 @@ final class TraceEvents {
     private static final int MAX_TEXT_CHARS = 1200;
     private static final int REPLACEMENT_CHARACTER = 0xfffd;
 
-    /** Writes some members of a JSON object. */
-    private interface Members {
-        void write(JsonWriter json) throws IOException;
-    }
-
-    private record TrackName(String name, int scope) {}
+    private record TrackName(String name, int processSetId) {}
 
     private static final class Track {
         private final long id;
@@ -61,10 +56,10 @@ final class TraceEvents {
 
     /** Returns the first event of a file. */
     static String header(int rank, Instant start) throws IOException {
-        return metadata(0, "process_name", args -> {
-            args.name("name").value("rank " + rank);
-            args.name("start_time_since_epoch_in_micros").value(ChronoUnit.MICROS.between(Instant.EPOCH, start));
-        });
+        Map<String, Object> args = new LinkedHashMap<>();
+        args.put("name", "rank " + rank);
+        args.put("start_time_since_epoch_in_micros", ChronoUnit.MICROS.between(Instant.EPOCH, start));
+        return toJson(0, "M", "process_name", 0, args);
     }
 
     void add(Span span) throws IOException {
@@ -75,60 +70,51 @@ final class TraceEvents {
         Track track = trackOf(span);
         List<Arrivals.Arrival> arrivals = new ArrayList<>(Objects.requireNonNullElse(span.arrivals, List.of()));
         arrivals.sort(Comparator.comparingLong(arrival -> arrival.nanos() - originNanos));
-        event(
-                track,
-                "B",
-                "NEGOTIATE_" + kind,
-                arrivals.isEmpty() ? span.calledNanos : arrivals.get(0).nanos(),
-                null);
+        long firstNanos =
+                arrivals.isEmpty() ? span.calledNanos : arrivals.get(0).nanos();
+        event(track, "B", "NEGOTIATE_" + kind, firstNanos, Map.of());
         for (Arrivals.Arrival arrival : arrivals) {
-            event(track, "X", Integer.toString(arrival.rank()), arrival.nanos(), null);
+            event(track, "X", Integer.toString(arrival.rank()), arrival.nanos(), Map.of());
         }
-        Members lastRank = args -> args.name("last_rank").value(span.lastRank);
-        event(track, "E", "NEGOTIATE_" + kind, span.agreedNanos, span.arrivals == null ? null : lastRank);
-        event(track, "B", kind, span.agreedNanos, null);
+        Map<String, ?> lastRank = span.arrivals == null ? Map.of() : Map.of("last_rank", span.lastRank);
+        event(track, "E", "NEGOTIATE_" + kind, span.agreedNanos, lastRank);
+        event(track, "B", kind, span.agreedNanos, Map.of());
         if (span.stage == Span.Stage.MOVING) {
             addTransfer(track, span, backend + "_" + kind);
         }
-        event(track, "E", kind, span.endedNanos, args -> writeOutcome(args, span));
+        event(track, "E", kind, span.endedNanos, outcome(span));
     }
 
     private void addTransfer(Track track, Span span, String activity) throws IOException {
-        event(track, "B", "QUEUE", span.agreedNanos, null);
-        event(track, "E", "QUEUE", span.startedNanos, null);
-        event(track, "B", activity, span.startedNanos, null);
-        event(
-                track,
-                "E",
-                activity,
-                span.endedNanos,
-                args -> args.name("fused_calls").value(span.fusedCount));
+        event(track, "B", "QUEUE", span.agreedNanos, Map.of());
+        event(track, "E", "QUEUE", span.startedNanos, Map.of());
+        event(track, "B", activity, span.startedNanos, Map.of());
+        event(track, "E", activity, span.endedNanos, Map.of("fused_calls", span.fusedCount));
         if (markCycles && span.startedNanos != markedNanos) {
             markedNanos = span.startedNanos;
-            instant("CYCLE_START", span.startedNanos, null);
+            instant("CYCLE_START", span.startedNanos, Map.of());
         }
     }
 
     /** Says that calls are missing, since they came faster than they could be written. */
     void addGap(long calls, long nowNanos) throws IOException {
-        instant("DROPPED", nowNanos, args -> args.name("calls").value(calls));
+        instant("DROPPED", nowNanos, Map.of("calls", calls));
     }
 
-    private static void writeOutcome(JsonWriter args, Span span) throws IOException {
+    private static Map<String, Object> outcome(Span span) {
+        Map<String, Object> args = new LinkedHashMap<>();
         Signature signature = span.operation.signature();
         if (signature.parts().size() == 1) {
             Signature.Part part = signature.parts().get(0);
-            String shape = signature.collective().isRagged()
-                    ? part.shape().toStringWithAnyRows()
-                    : part.shape().toString();
-            args.name("dtype").value(part.type().name().toLowerCase(Locale.ROOT));
-            args.name("shape").value(sanitized(shape));
+            args.put("dtype", part.type().name().toLowerCase(Locale.ROOT));
+            args.put("shape", signature.collective().isRagged() ? part.shape().toStringWithAnyRows() : part.shape());
         } else {
-            args.name("tensors").value(signature.parts().size());
+            args.put("tensors", signature.parts().size());
         }
         if (span.failure != null) {
-            args.name("error").value(sanitized(span.failure));
+            args.put("error", span.failure);
         }
+        return args;
     }
 
     private Track trackOf(Span span) throws IOException {
@@ -138,32 +124,26 @@ final class TraceEvents {
         TrackName key = new TrackName(span.name(), span.processSetId);
         Track track = tracks.get(key);
         if (track == null) {
-            long id = ++trackCount;
-            String title = key.scope == 0 ? key.name : key.name + " (process set " + key.scope + ")";
-            out.accept(metadata(id, "process_name", args -> args.name("name").value(sanitized(title))));
-            out.accept(metadata(
-                    id, "process_sort_index", args -> args.name("sort_index").value(id)));
-            track = new Track(id);
+            track = new Track(++trackCount);
             tracks.put(key, track);
+            String title = key.processSetId == 0 ? key.name : key.name + " (process set " + key.processSetId + ")";
+            out.accept(toJson(track.id, "M", "process_name", 0, Map.of("name", title)));
+            out.accept(toJson(track.id, "M", "process_sort_index", 0, Map.of("sort_index", track.id)));
         }
         return track;
     }
 
-    private static String metadata(long id, String name, Members args) throws IOException {
-        return toJson(id, "M", name, 0, args);
-    }
-
-    private void event(Track track, String phase, String name, long nanos, @Nullable Members args) throws IOException {
+    private void event(Track track, String phase, String name, long nanos, Map<String, ?> args) throws IOException {
         track.clockNanos = Math.max(track.clockNanos, nanos - originNanos);
         out.accept(toJson(track.id, phase, name, track.clockNanos, args));
     }
 
-    private void instant(String name, long nanos, @Nullable Members args) throws IOException {
+    private void instant(String name, long nanos, Map<String, ?> args) throws IOException {
         out.accept(toJson(0, "i", name, Math.max(0, nanos - originNanos), args));
     }
 
     /** Each event is a text of its own, since {@link TraceFile} must know its length to place it. */
-    private static String toJson(long id, String phase, String name, long sinceStartNanos, @Nullable Members args)
+    private static String toJson(long id, String phase, String name, long sinceStartNanos, Map<String, ?> args)
             throws IOException {
         StringWriter text = new StringWriter();
         JsonWriter json = new JsonWriter(text).beginObject();
@@ -176,8 +156,15 @@ final class TraceEvents {
         } else if (phase.equals("i")) {
             json.name("s").value("g");
         }
-        if (args != null) {
-            args.write(json.name("args").beginObject());
+        if (!args.isEmpty()) {
+            json.name("args").beginObject();
+            for (Map.Entry<String, ?> arg : args.entrySet()) {
+                if (arg.getValue() instanceof Number number) {
+                    json.name(arg.getKey()).value(number);
+                } else {
+                    json.name(arg.getKey()).value(sanitized(String.valueOf(arg.getValue())));
+                }
+            }
             json.endObject();
         }
         json.endObject();

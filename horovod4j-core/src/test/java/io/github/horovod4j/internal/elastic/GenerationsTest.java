@@ -53,6 +53,15 @@ class GenerationsTest implements Generations.Outbox, ElasticEvents {
     }
 
     @Test
+    void aWorkerWithAFaultOfItsOwnIsReplacedAndTheJobGoesOn() {
+        Generations generations = withMinSize(1);
+        arrive(generations, 0);
+        generations.received(new WorkerMessage(WorkerMessage.Kind.UNFIT, 0, 0, WorkerMessage.NOBODY, "why"), nowNanos);
+        arrive(generations, 1);
+        assertThat(log).containsExactly("[0]", "0 evicted", "[1]");
+    }
+
+    @Test
     void aProgramThatAlwaysCrashesIsNotTriedForEver() {
         Generations generations = withMinSize(1);
         for (int worker = 0; worker < 12; worker++) {

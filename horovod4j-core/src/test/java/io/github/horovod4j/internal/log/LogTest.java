@@ -69,6 +69,17 @@ class LogTest {
     }
 
     @Test
+    void loggingThatThrowsDoesNotFailTheCaller() {
+        System.setProperty(LEVEL, "debug");
+        try (Warnings log = new Warnings()) {
+            log.onEach("a detail", () -> {
+                throw new NoClassDefFoundError("java/time/zone/ZoneRulesProvider");
+            });
+            assertThat(printedByADebugLine()).hasSize(1);
+        }
+    }
+
+    @Test
     void aLevelInCodeIsNotIgnoredInSilence() {
         try (Warnings log = new Warnings()) {
             Fabric.IN_PROCESS.run(1, Map.of("HOROVOD_LOG_LEVEL", "trace"), Horovod::barrier);

@@ -97,7 +97,8 @@ final class MpiRendezvous {
         return response;
     }
 
-    private static Record agree(SortedMap<Integer, Map<String, String>> settingsByRank, SortedMap<Integer, String> hosts) {
+    private static Record agree(
+            SortedMap<Integer, Map<String, String>> settingsByRank, SortedMap<Integer, String> hosts) {
         try {
             SharedSettings.requireAgreement(settingsByRank);
             return new Hosts(List.copyOf(hosts.values()));

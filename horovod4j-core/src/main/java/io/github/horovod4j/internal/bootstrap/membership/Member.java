@@ -19,6 +19,4 @@ public record Member(String host, InetSocketAddress address, long sharedMemoryBy
                 ? new Member(host, new InetSocketAddress(rendezvous, address.getPort()), sharedMemoryBytes)
                 : this;
     }
-
-    
 }

@@ -15,7 +15,9 @@ public record Roster(long jobId, List<Member> members) {
     /** Returns the failure of a job that has lost a rank before all were connected. */
     public static JobFailedException lostAtStart(int rank, String reason) {
         return new JobFailedException(
-                rank, "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.", null);
+                rank,
+                "rank " + rank + " was lost while the job was starting: " + reason + ". See its own output.",
+                null);
     }
 
     /** Ranks on the rendezvous's host are reached at the address where this rank has reached the {@code rendezvous}. */

@@ -23,7 +23,7 @@ public final class SharedSettings {
                     .computeIfAbsent(values.getOrDefault(name, "unknown"), value -> new BitSet())
                     .set(rank));
             if (ranksByValue.size() > 1) {
-                String each =  ranksByValue.entrySet().stream()
+                String each = ranksByValue.entrySet().stream()
                         .map(entry -> entry.getKey() + " on " + Words.ranks(entry.getValue()))
                         .collect(Collectors.joining(", but "));
                 int differing = List.copyOf(ranksByValue.values()).get(1).nextSetBit(0);

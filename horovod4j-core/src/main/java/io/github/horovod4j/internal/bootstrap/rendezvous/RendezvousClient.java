@@ -166,7 +166,9 @@ public final class RendezvousClient implements AutoCloseable {
     public void awaitStart(BooleanSupplier connected, Supplier<Optional<JobFailedException>> failure) {
         try {
             awaitReplyOr(() -> connected.getAsBoolean() || failure.get().isPresent());
-            requireNonNull(call).connection().send(failure.get().<Record>map(Failure::new).orElse(new Connected()));
+            requireNonNull(call)
+                    .connection()
+                    .send(failure.get().<Record>map(Failure::new).orElse(new Connected()));
             receive(Connected.class);
         } catch (IOException e) {
             throw cannotJoin(e);

@@ -40,7 +40,12 @@ public final class RendezvousFile {
     public void write(Endpoint rendezvous) throws IOException {
         Path draft = createPrivateFile();
         try {
-            Files.write(draft, List.of(String.join(",", rendezvous.hosts()), Integer.toString(rendezvous.port()), rendezvous.secret()));
+            Files.write(
+                    draft,
+                    List.of(
+                            String.join(",", rendezvous.hosts()),
+                            Integer.toString(rendezvous.port()),
+                            rendezvous.secret()));
             Files.move(draft, path(), StandardCopyOption.ATOMIC_MOVE);
         } finally {
             Files.deleteIfExists(draft);

@@ -59,6 +59,4 @@ public record RendezvousHost(Map<String, List<InetAddress>> addressesByName) {
         }
         return addresses.size() > 1 || addresses.get(0).isAnyLocalAddress();
     }
-
-    
 }

@@ -141,7 +141,8 @@ public final class RendezvousServer implements AutoCloseable {
                     register(connection, registration, System.nanoTime());
                 }
             } else if (message instanceof Failure failure) {
-                failureReport.complete(OptionalInt.of(round.fail(failure, System.nanoTime()).rank()));
+                failureReport.complete(
+                        OptionalInt.of(round.fail(failure, System.nanoTime()).rank()));
             } else if (message instanceof Connected) {
                 round.connected(rank);
             }

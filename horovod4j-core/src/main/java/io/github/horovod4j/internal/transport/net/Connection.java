@@ -95,7 +95,7 @@ public final class Connection {
     }
 
     private final class Decoder extends ByteToMessageDecoder {
- private boolean skipsInput;
+        private boolean skipsInput;
 
         @Override
         public void channelActive(ChannelHandlerContext context) {
@@ -109,7 +109,7 @@ public final class Connection {
             }
             int length = in.getInt(in.readerIndex());
             if (skipsInput || !admits(length)) {
- in.skipBytes(in.readableBytes());
+                in.skipBytes(in.readableBytes());
             } else if (in.readableBytes() >= Integer.BYTES + length) {
                 byte[] message = new byte[length];
                 in.skipBytes(Integer.BYTES).readBytes(message);

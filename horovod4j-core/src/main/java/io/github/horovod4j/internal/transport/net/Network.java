@@ -182,8 +182,8 @@ public final class Network implements AutoCloseable {
                     return true;
                 },
                 loop,
- maxWaitNanos);
- loop.throwFault();
+                maxWaitNanos);
+        loop.throwFault();
     }
 
     /** Ends the current wait, or else the next one. Any thread may call this. */

@@ -64,7 +64,7 @@ final class PendingConnections implements HandshakeHandler.Observer {
     }
 
     private static void trim(Set<Channel> queue, int maxSize) {
- while (queue.size() > maxSize) {
+        while (queue.size() > maxSize) {
             Channel oldest = queue.iterator().next();
             queue.remove(oldest);
             Sockets.close(oldest);

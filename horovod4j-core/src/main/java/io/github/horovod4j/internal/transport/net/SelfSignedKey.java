@@ -23,7 +23,7 @@ import javax.security.auth.x500.X500Principal;
  * fingerprint alone, so the name and dates mean nothing. The JDK can read certificates but not write them, so this
  * lays out the few fields of RFC 5280, section 4.1.
  */
-final class SelfSignedKey  {
+final class SelfSignedKey {
     private static final String KEY_TYPE = "EC";
     private static final String ALIAS = "horovod4j";
 

@@ -20,10 +20,9 @@ import org.jspecify.annotations.Nullable;
  * roster has reached this rank, so early connections are queued.
  */
 public final class Acceptor {
-    
 
     private final Network network;
-    
+
     /** One entry at most for each connection that has proved the secret. */
     private final Map<Connection, Hello> queued = new LinkedHashMap<>();
 

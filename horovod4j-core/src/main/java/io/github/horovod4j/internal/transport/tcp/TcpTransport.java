@@ -271,7 +271,10 @@ public final class TcpTransport implements Transport {
         public void received(Connection connection, WireReader response) {
             withdrawOffer();
             if (route.peer < rank) {
-                establish(route, connection, response.flag() ? requireNonNull(offered).region() : null);
+                establish(
+                        route,
+                        connection,
+                        response.flag() ? requireNonNull(offered).region() : null);
             } else {
                 answered = true;
                 connection.close();

@@ -56,8 +56,8 @@ class ManyRanksTest {
         @Override
         public void opened(Connection connection) {
             Member member = new Member("host", new InetSocketAddress(connection.localAddress(), 0), 0);
-            connection.send(new Registration(
-                            rank, SIZE, Optional.of(member), Map.of(), PATIENCE_NANOS, PATIENCE_NANOS, 0));
+            connection.send(
+                    new Registration(rank, SIZE, Optional.of(member), Map.of(), PATIENCE_NANOS, PATIENCE_NANOS, 0));
         }
 
         @Override

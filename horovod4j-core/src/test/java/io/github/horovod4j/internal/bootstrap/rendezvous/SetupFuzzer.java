@@ -94,7 +94,7 @@ public final class SetupFuzzer {
         file.write(new Endpoint(List.of("localhost"), 1, "to be replaced"));
         try {
             Files.write(file.path(), contents);
-            Endpoint rendezvous = file.await( Duration.ZERO).orElseThrow();
+            Endpoint rendezvous = file.await(Duration.ZERO).orElseThrow();
             assertThat(rendezvous.port()).isBetween(1, 65_535);
             assertThat(rendezvous.hosts()).isNotEmpty().doesNotContain("");
             assertThat(rendezvous.secret()).isNotEmpty();

@@ -20,6 +20,8 @@ public final class Hellos {
     /** Reads a hello, and checks that it survives being written and read again. */
     public static void decode(WireReader in) {
         Record hello = Records.read(in, Hello.class);
-        assertThat(Records.read(new WireReader(ByteBuffer.wrap(Records.write(hello).toArray())), Hello.class)).isEqualTo(hello);
+        assertThat(Records.read(
+                        new WireReader(ByteBuffer.wrap(Records.write(hello).toArray())), Hello.class))
+                .isEqualTo(hello);
     }
 }
