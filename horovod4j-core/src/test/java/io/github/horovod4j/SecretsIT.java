@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.catchThrowable;
 
 import io.github.horovod4j.config.HorovodConfig;
-import io.github.horovod4j.internal.bootstrap.rendezvous.RendezvousParameters;
+import io.github.horovod4j.internal.bootstrap.rendezvous.Endpoint;
 import io.github.horovod4j.internal.settings.Settings;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.testing.Child;
@@ -37,7 +37,7 @@ class SecretsIT {
                         config.toBuilder(),
                         Settings.of(config),
                         new Secret(secret),
-                        new RendezvousParameters(1, 2, List.of("localhost"), 1, secret)));
+                        new Endpoint(List.of("localhost"), 1, secret)));
                 Fabric.onThreads(2, rank -> abortedJob(rendezvous.config(rank, 2)))
                         .forEach(Throwable::printStackTrace);
                 List.of(

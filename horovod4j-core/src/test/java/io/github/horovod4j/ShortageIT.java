@@ -5,21 +5,25 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import io.github.horovod4j.config.HorovodConfig;
 import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.ProcessJob;
 import io.github.horovod4j.testing.Warnings;
 import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -49,17 +53,44 @@ class ShortageIT {
             try {
                 while (true) {
                     TAKEN.add(
-                            resource.equals("descriptors")
-                                    ? new FileInputStream("/dev/null")
-                                    : ByteBuffer.allocateDirect(1 << 16));
+                            switch (resource) {
+                                case "descriptors" -> new FileInputStream("/dev/null");
+                                case "buffers" -> ByteBuffer.allocateDirect(1 << 16);
+                                default -> idleThread();
+                            });
                 }
             } catch (IOException | OutOfMemoryError noMore) {
                 System.err.println("There are no more " + resource);
             }
         }
+
+        private static Thread idleThread() {
+            Thread thread = new Thread(new CompletableFuture<>()::join);
+            thread.setDaemon(true);
+            thread.start();
+            return thread;
+        }
     }
 
-    /** Opens a rendezvous, says where, and then has no descriptor left for more than one rank. */
+    /** Asks for each thread that a running process may ask for, when there are none to be had. */
+    static final class Threadless {
+        public static void main(String[] arguments) {
+            try (Horovod hvd = Horovod.init()) {
+                Rank.useUp("threads");
+                List<Runnable> needs = List.of(Rendezvous::open, () -> hvd.startTimeline(Path.of(arguments[0])));
+                for (Runnable need : needs) {
+                    try {
+                        need.run();
+                    } catch (UncheckedIOException e) {
+                        System.out.println(e.getMessage());
+                    }
+                }
+                hvd.barrier();
+            }
+        }
+    }
+
+    /** Opens a rendezvous and says where. At the first byte of its input it uses up its descriptors. */
     static final class Server {
         public static void main(String[] arguments) throws IOException {
             try (Rendezvous rendezvous = Rendezvous.open()) {
@@ -76,13 +107,31 @@ class ShortageIT {
         }
     }
 
-    /** Classes in folders need a descriptor each to load, so the library comes from its jar. */
-    private static List<String> limited(Class<?> main, String... arguments) {
-        List<String> command = new ArrayList<>(List.of("sh", "-c", "ulimit -n 400 && exec \"$@\"", "sh"));
+    private static List<String> limited(String ulimit, String option, Class<?> main, String... arguments) {
+        List<String> command = new ArrayList<>(List.of("sh", "-c", "ulimit " + ulimit + " && exec \"$@\"", "sh"));
         List<String> options = new ArrayList<>(Child.BRIEF);
-        options.add("-XX:MaxDirectMemorySize=16m");
+        options.add(option);
         command.addAll(Child.java(options, System.getProperty("java.class.path"), main, arguments));
         return command;
+    }
+
+    private static List<String> limited(Class<?> main, String... arguments) {
+        return limited("-n 200", "-XX:MaxDirectMemorySize=16m", main, arguments);
+    }
+
+    private static HorovodConfig.Builder configAt(Child server) {
+        server.awaitOutput(" listening");
+        String[] words = server.out().split(" ");
+        return HorovodConfig.builder()
+                .rendezvous(new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(words[0])))
+                .secret(words[1])
+                .size(2)
+                .set("HOROVOD_START_TIMEOUT", "120");
+    }
+
+    private static Socket call(Child server) throws IOException {
+        return new Socket(
+                InetAddress.getLoopbackAddress(), Integer.parseInt(server.out().split(" ")[0]));
     }
 
     private static void assertAllSay(ProcessJob job, int culprit, String what) throws InterruptedException {
@@ -112,32 +161,54 @@ class ShortageIT {
         }
     }
 
+    /** Stacks of a gibibyte soon fill the address space. A limit on processes would not hold for root. */
     @Test
-    void aRendezvousThatCannotAcceptTellsThoseThatItHas() throws Exception {
-        try (Child server = Child.start(limited(Server.class), Map.of())) {
-            server.awaitOutput(" listening");
-            String[] words = server.out().split(" ");
-            InetSocketAddress address =
-                    new InetSocketAddress(InetAddress.getLoopbackAddress(), Integer.parseInt(words[0]));
-            HorovodConfig first = HorovodConfig.builder()
-                    .rendezvous(address)
-                    .secret(words[1])
-                    .rank(1)
-                    .size(2)
-                    .set("HOROVOD_START_TIMEOUT", "120")
-                    .build();
-            try (Warnings log = new Warnings();
-                    Socket second = new Socket()) {
-                CompletableFuture<Void> registered = new CompletableFuture<>();
-                log.onEach("has registered", () -> registered.complete(null));
-                CompletableFuture<Horovod> init =
-                        CompletableFuture.supplyAsync(() -> Horovod.init(first), task -> new Thread(task).start());
-                registered.join();
-                server.process().getOutputStream().write(0);
-                server.process().getOutputStream().flush();
-                server.awaitOutput("no more descriptors");
-                second.connect(address);
+    void outOfThreads(@TempDir Path folder) throws Exception {
+        String timeline = folder.resolve("timeline.json").toString();
+        try (Child child = Child.start(limited("-v 25000000", "-Xss1g", Threadless.class, timeline), Map.of())) {
+            assertThat(child.awaitSuccess().out())
+                    .contains("The rendezvous cannot start a thread (", timeline + ": it cannot start a thread (");
+        }
+    }
+
+    @Test
+    void aRendezvousThatCannotAcceptTellsTheRanksThatItHas() throws Exception {
+        try (Child server = Child.start(limited(Server.class), Map.of());
+                Warnings log = new Warnings()) {
+            HorovodConfig first = configAt(server).rank(1).build();
+            CompletableFuture<Void> registered = new CompletableFuture<>();
+            log.onEach("has registered", () -> registered.complete(null));
+            CompletableFuture<Horovod> init =
+                    CompletableFuture.supplyAsync(() -> Horovod.init(first), task -> new Thread(task).start());
+            CompletableFuture.anyOf(registered, init).join();
+            server.tell("");
+            server.awaitOutput("no more descriptors");
+            try (Socket second = call(server)) {
                 assertThatThrownBy(init::join).cause().hasMessageStartingWith("The rendezvous " + NO_DESCRIPTORS);
+                assertThat(second.isConnected()).isTrue();
+            }
+        }
+    }
+
+    @Test
+    void descriptorsThatStrangersHoldAreTakenBack() throws Exception {
+        List<Socket> strangers = new ArrayList<>();
+        try (Child server = Child.start(limited(Server.class), Map.of())) {
+            HorovodConfig job = configAt(server).build();
+            while (strangers.size() < 250) {
+                strangers.add(call(server));
+            }
+            assertThat(Fabric.onThreads(2, rank -> {
+                        try (Horovod hvd =
+                                Horovod.init(job.toBuilder().rank(rank).build())) {
+                            return hvd.allreduce(1L, ReduceOp.SUM);
+                        }
+                    }))
+                    .containsOnly(2L);
+            assertThat(server.err()).doesNotContain(NO_DESCRIPTORS);
+        } finally {
+            for (Socket stranger : strangers) {
+                stranger.close();
             }
         }
     }

@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
@@ -80,7 +79,7 @@ public final class ElasticState {
                 new LinkedHashMap<>(builder.tensors),
                 new LinkedHashMap<>(builder.parts),
                 new LinkedHashMap<>(builder.lenders));
-        lastCommit = new LastCommit(hvd, state, builder.checkpointer);
+        lastCommit = new LastCommit(hvd, state, builder.folder, builder.intervalCommits);
         resetCallbacks = List.copyOf(builder.resetCallbacks);
     }
 
@@ -183,7 +182,8 @@ public final class ElasticState {
         private final Map<String, Stateful> parts = new LinkedHashMap<>();
         private final Map<String, Lender> lenders = new LinkedHashMap<>();
         private final List<Runnable> resetCallbacks = new ArrayList<>();
-        private Optional<Checkpointer> checkpointer = Optional.empty();
+        private @Nullable CheckpointFolder folder;
+        private int intervalCommits;
 
         private Builder(Horovod hvd) {
             this.hvd = hvd;
@@ -239,7 +239,8 @@ public final class ElasticState {
                 throw new IllegalArgumentException(
                         "Checkpoints are at least 1 commit apart, not " + intervalCommits + ".");
             }
-            checkpointer = Optional.of(new Checkpointer(hvd, requireNonNull(folder, "folder"), intervalCommits));
+            this.folder = requireNonNull(folder, "folder");
+            this.intervalCommits = intervalCommits;
             return this;
         }
 

@@ -1,29 +1,37 @@
 package io.github.horovod4j.elastic;
 
 import io.github.horovod4j.Horovod;
+import io.github.horovod4j.checkpoint.CheckpointFolder;
 import io.github.horovod4j.internal.elastic.Assignment;
+import io.github.horovod4j.internal.training.resume.CheckpointSearch;
 import io.github.horovod4j.tensor.Tensor;
+import io.github.horovod4j.training.Checkpoints;
 import io.github.horovod4j.training.Replicas;
-import java.util.Optional;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
 
-/** One rank's last commit, and how the ranks come to share the newest. */
+/** One rank's last commit, how the ranks come to share the newest, and which commits go to disk. */
 final class LastCommit {
     private static final String SYNC = "elastic/sync";
 
     private final Horovod hvd;
     private final StateTensors state;
-    private final Optional<Checkpointer> checkpointer;
+    private final @Nullable CheckpointFolder folder;
+    private final int intervalCommits;
     private final Snapshot shared = new Snapshot();
     private final Snapshot local = new Snapshot();
     private long commit = Assignment.NO_COMMIT;
+    private long lastSavedCommit = Assignment.NO_COMMIT;
+    private CompletableFuture<?> lastSave = CompletableFuture.completedFuture(null);
 
-    LastCommit(Horovod hvd, StateTensors state, Optional<Checkpointer> checkpointer) {
+    LastCommit(Horovod hvd, StateTensors state, @Nullable CheckpointFolder folder, int intervalCommits) {
         this.hvd = hvd;
         this.state = state;
-        this.checkpointer = checkpointer;
+        this.folder = folder;
+        this.intervalCommits = intervalCommits;
     }
 
     /** Returns 0 if there is none yet. */
@@ -57,12 +65,17 @@ final class LastCommit {
         });
     }
 
+    /** Saves the commit if it is its turn, or it {@code mayBeLast}. Only one rank of a generation calls this. */
     void checkpoint(boolean mayBeLast) {
-        checkpointer.ifPresent(disk -> disk.saveIfDue(commit, shared.tensors(), mayBeLast));
+        if (folder != null && commit > lastSavedCommit && (mayBeLast || commit % intervalCommits == 0)) {
+            lastSave = folder.saveAsync(commit, shared.tensors());
+            lastSavedCommit = commit;
+        }
     }
 
+    /** Waits for the save under way. The folder reports it if that fails. */
     void flush() {
-        checkpointer.ifPresent(Checkpointer::flush);
+        lastSave.exceptionally(reported -> null).join();
     }
 
     /**
@@ -77,7 +90,10 @@ final class LastCommit {
             begin(newestEver);
             return;
         }
-        checkpointer.ifPresent(Checkpointer::beginGeneration);
+        if (folder != null) {
+            // This outranks whatever a rank of an earlier generation may still write.
+            new CheckpointSearch(hvd, folder).beginGeneration();
+        }
         if (commit == newest) {
             restore();
         }
@@ -102,8 +118,7 @@ final class LastCommit {
     private void begin(long newestEver) {
         long[] first = {0};
         state.overwrite(tensors -> {
-            OptionalLong resumed =
-                    checkpointer.map(disk -> disk.resume(tensors)).orElse(OptionalLong.empty());
+            OptionalLong resumed = folder == null ? OptionalLong.empty() : Checkpoints.resume(hvd, folder, tensors);
             if (resumed.isEmpty() && newestEver > 0) {
                 throw new IllegalStateException("Every worker that held the state has been lost, at commit "
                         + newestEver + " or later, and there is no checkpoint. "

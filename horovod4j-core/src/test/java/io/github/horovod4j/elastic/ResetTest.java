@@ -14,6 +14,8 @@ import io.github.horovod4j.testing.Stage;
 import io.github.horovod4j.training.DistributedOptimizer;
 import io.github.horovod4j.training.Sgd;
 import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -58,6 +60,21 @@ class ResetTest {
             assertThat(stage.generations).containsExactly(List.of(0, 1, 2), List.of(1, 2), List.of(1));
             assertThat(survivor.get().sizesAtResets).containsExactly(2, 1);
             survivor.get().assertTrainedAsIfUndisturbed();
+        }
+    }
+
+    @Test
+    void workersHearWhenTheirLauncherHasNoPortForAGeneration() throws Exception {
+        int port;
+        try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            port = free.getLocalPort();
+        }
+        try (Stage stage = new Stage(1, 1, NO_LIMIT, Map.of("HOROVOD_PORT_RANGE", Integer.toString(port)))) {
+            CompletableFuture<Learner> worker = stage.start(STEADY);
+            stage.runToEnd();
+            assertThatThrownBy(worker::join)
+                    .cause()
+                    .hasMessageStartingWith("The job has ended: The rendezvous cannot listen");
         }
     }
 
