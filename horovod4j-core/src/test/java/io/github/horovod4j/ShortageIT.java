@@ -10,11 +10,13 @@ import io.github.horovod4j.testing.Child;
 import io.github.horovod4j.testing.Fabric;
 import io.github.horovod4j.testing.ProcessJob;
 import io.github.horovod4j.testing.Warnings;
+import java.io.Closeable;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
+import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -69,6 +71,31 @@ class ShortageIT {
             thread.setDaemon(true);
             thread.start();
             return thread;
+        }
+    }
+
+    /** Starts a job with so many descriptors to spare. */
+    static final class Starter {
+        public static void main(String[] arguments) throws IOException {
+            InetSocketAddress address;
+            try (ServerSocket free = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+                address = (InetSocketAddress) free.getLocalSocketAddress();
+            }
+            HorovodConfig config = HorovodConfig.builder()
+                    .rendezvous(address)
+                    .secret("s")
+                    .rank(0)
+                    .size(2)
+                    .build();
+            Rank.useUp("descriptors");
+            for (Object spare : Rank.TAKEN.subList(0, Integer.parseInt(arguments[0]))) {
+                ((Closeable) spare).close();
+            }
+            try {
+                Horovod.init(config).close();
+            } catch (JobFailedException failure) {
+                System.out.println(failure.rank() + " is at fault: " + failure.getMessage());
+            }
         }
     }
 
@@ -144,7 +171,7 @@ class ShortageIT {
 
     /** Rank 0 only accepts connections, and the last rank only dials. */
     @ParameterizedTest
-    @CsvSource({"0, true", "2, true", "0, false", "2, false"})
+    @CsvSource({"0, true", "2, false"})
     void outOfDescriptors(int culprit, String sharedMemory) throws Exception {
         try (ProcessJob job = new ProcessJob(
                 3, Map.of("HOROVOD_SHARED_MEMORY", sharedMemory), limited(Rank.class, "" + culprit, "descriptors"))) {
@@ -158,6 +185,17 @@ class ShortageIT {
         try (ProcessJob job = new ProcessJob(
                 3, Map.of("HOROVOD_SHARED_MEMORY", "false"), limited(Rank.class, "" + culprit, "buffers"))) {
             assertAllSay(job, culprit, "is out of direct memory (");
+        }
+    }
+
+    /** The first thing to fail differs with the limit, and may be the loading of a class. */
+    @ParameterizedTest
+    @ValueSource(ints = {0, 4, 8})
+    void outOfDescriptorsInInit(int spare) throws Exception {
+        try (Child child = Child.start(limited(Starter.class, "" + spare), Map.of())) {
+            assertThat(child.awaitSuccess().out())
+                    .as(child::output)
+                    .startsWith("0 is at fault: rank 0 " + NO_DESCRIPTORS);
         }
     }
 

@@ -44,21 +44,21 @@ final class TcpJobs {
         Settings settings = factory.settings();
         Network network = Network.ofRank(rendezvous.secret(), settings);
         RendezvousClient client = new RendezvousClient(network, rendezvous, rank, size, settings, cancelled);
-        Roster roster;
-        TcpTransport transport;
         try {
             String host = HostName.ownName(settings);
             long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
                     ? SharedSegment.freeBytes().orElse(Member.NO_SHARED_MEMORY)
                     : Member.NO_SHARED_MEMORY;
             Acceptor acceptor = new Acceptor(network);
-            roster = client.register(
+            Roster roster = client.register(
                     route -> new Member(host, PeerListener.open(acceptor, route, settings), sharedMemoryBytes));
-            transport = new TcpTransport(network, acceptor, roster, rank);
+            TcpTransport transport = new TcpTransport(network, acceptor, roster, rank);
             for (int neighbour : Tree.of(rank, size).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
             client.awaitStart(transport::isConnected, transport::startFailure);
+            // If this throws, no coordinator is left to close the network.
+            return factory.start(roster.place(rank), transport, client::reportFailure);
         } catch (RuntimeException | Error e) {
             try (network) {
                 client.reportFailure(e instanceof JobFailedException failure ? failure : LocalFault.of(rank, e));
@@ -67,6 +67,5 @@ final class TcpJobs {
         } finally {
             client.close();
         }
-        return factory.start(roster.place(rank), transport, client::reportFailure);
     }
 }

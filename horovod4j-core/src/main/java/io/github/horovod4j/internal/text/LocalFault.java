@@ -1,6 +1,9 @@
 package io.github.horovod4j.internal.text;
 
 import io.github.horovod4j.error.JobFailedException;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
 import java.net.SocketException;
 import java.util.List;
 import java.util.Optional;
@@ -8,6 +11,9 @@ import java.util.Optional;
 /** Words a fault for which a process has only itself to blame, and names the resource that it lacks. */
 public final class LocalFault {
     private static final int MAX_CAUSES = 16;
+
+    /** What loading the JDK's and Netty's classes may take at once. */
+    private static final int SPARE_DESCRIPTORS = 16;
 
     /** The JVM and the kernel give these no exception of their own, so the {@code mark} in the text must tell. */
     private record Shortage(Class<? extends Throwable> type, String mark, String what, String remedy) {}
@@ -58,6 +64,17 @@ public final class LocalFault {
                 }
             }
         }
-        return Optional.ofNullable(found);
+        // A class that fails to load for want of a descriptor may not say so.
+        return found == null && fault instanceof Error ? open(SPARE_DESCRIPTORS) : Optional.ofNullable(found);
+    }
+
+    /** Returns the shortage that keeps this process from opening so many files, if any does. */
+    @SuppressWarnings("try")
+    private static Optional<String> open(int count) {
+        try (InputStream held = new FileInputStream("/dev/null")) {
+            return count > 1 ? open(count - 1) : Optional.empty();
+        } catch (IOException refusal) {
+            return shortage(refusal);
+        }
     }
 }

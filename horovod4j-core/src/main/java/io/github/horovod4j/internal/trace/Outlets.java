@@ -59,7 +59,7 @@ public final class Outlets {
         this.statistics = statistics;
     }
 
-    /** Opens what the settings ask for, or throws {@link IllegalArgumentException}. */
+    /** Opens what the settings ask for, or throws {@link IllegalArgumentException} or {@link JobFailedException}. */
     public synchronized void open() {
         Optional<String> file = settings.find(SettingTable.TIMELINE).filter(name -> !name.equals(NO_FILE_YET));
         try {
@@ -71,7 +71,11 @@ public final class Outlets {
             settings.find(SettingTable.AUTOTUNE_LOG).ifPresent(this::openAutotuneLog);
         }
         if (settings.get(SettingTable.JMX)) {
-            removeBean = new JobBean(statistics).register(rank);
+            try {
+                removeBean = new JobBean(statistics).register(rank);
+            } catch (Error fault) {
+                throw LocalFault.of(rank, fault);
+            }
         }
     }
 
