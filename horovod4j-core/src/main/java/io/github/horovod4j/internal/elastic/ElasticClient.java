@@ -86,7 +86,7 @@ public final class ElasticClient implements AutoCloseable {
         }
     }
 
-    /** On the connection's thread: takes what has come, sends what is due, and returns the time to the next heartbeat. */
+    /** Takes what has come, sends what is due, and returns the nanoseconds until the next heartbeat. */
     private long exchange() {
         while (!call.inbox().isEmpty()) {
             received((LauncherMessage) call.inbox().remove());

@@ -20,8 +20,8 @@ public final class Access {
         Optional<ElasticClient> launcher();
 
         /**
-         * Goes on in the next generation's job, and returns true, if {@link ElasticClient#awaitAssignment} gives a place
-         * in one. No call may be under way.
+         * Goes on in the next generation's job, and returns true, if {@link ElasticClient#awaitAssignment} gives a
+         * place in one. No call may be under way.
          */
         boolean enterNextGeneration(BooleanSupplier givenUp);
     }
