@@ -6,14 +6,12 @@ import io.github.horovod4j.Rendezvous;
 import io.github.horovod4j.internal.bootstrap.membership.Member;
 import io.github.horovod4j.internal.bootstrap.membership.Roster;
 import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Connected;
-import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Failure;
 import io.github.horovod4j.internal.bootstrap.rendezvous.Messages.Registration;
 import io.github.horovod4j.internal.transport.net.Connection;
 import io.github.horovod4j.internal.transport.net.ConnectionHandler;
 import io.github.horovod4j.internal.transport.net.Network;
 import io.github.horovod4j.internal.transport.net.Secret;
 import io.github.horovod4j.internal.transport.net.Tls;
-import io.github.horovod4j.internal.transport.wire.Records;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.testing.Child;
 import java.io.IOException;
@@ -41,7 +39,7 @@ class ManyRanksTest {
             }
             while (outcomes.size() < SIZE) {
                 ranks.run(PATIENCE_NANOS);
-                assertThat(outcomes).isSubsetOf(new Connected());
+                assertThat(outcomes).isSubsetOf(Connected.class.getSimpleName());
             }
         }
     }
@@ -62,8 +60,9 @@ class ManyRanksTest {
 
         @Override
         public void received(Connection connection, WireReader message) {
-            Record reply = Records.read(message, Roster.class, Connected.class, Failure.class);
-            if (reply instanceof Roster) {
+            // Only its kind is read, or this one thread would decode a million members.
+            String reply = message.text();
+            if (reply.equals(Roster.class.getSimpleName())) {
                 connection.send(new Connected());
             } else {
                 outcomes.add(reply);
