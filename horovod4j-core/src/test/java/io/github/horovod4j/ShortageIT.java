@@ -32,7 +32,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** A rank that lacks a resource of its own says which, and every rank names it. These are real processes. */
 class ShortageIT {
-    private static final String NO_DESCRIPTORS = "is out of file descriptors (";
+    private static final String NO_DESCRIPTORS = "has run out of file descriptors (";
 
     /** Takes a rank and a resource. That rank uses the resource up, and then the job needs a new pipe. */
     static final class Rank {
@@ -184,7 +184,7 @@ class ShortageIT {
     void outOfDirectMemory(int culprit) throws Exception {
         try (ProcessJob job = new ProcessJob(
                 3, Map.of("HOROVOD_SHARED_MEMORY", "false"), limited(Rank.class, "" + culprit, "buffers"))) {
-            assertAllSay(job, culprit, "is out of direct memory (");
+            assertAllSay(job, culprit, "has run out of direct memory (");
         }
     }
 

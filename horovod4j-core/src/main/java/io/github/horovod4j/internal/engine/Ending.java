@@ -95,7 +95,7 @@ final class Ending {
                 }
                 return !context.controlPipes().hasUnsent() || nanosLeft() == 0;
             }
-        } catch (OutOfMemoryError heapStillFull) {
+        } catch (OutOfMemoryError | JobFailedException stillShort) {
             // The program may yet make room.
         }
         return nanosLeft() == 0;

@@ -11,6 +11,7 @@ import java.util.Optional;
 /** Words a fault for which a process has only itself to blame, and names the resource that it lacks. */
 public final class LocalFault {
     private static final int MAX_CAUSES = 16;
+    private static final int MAX_CAUSE_CHARS = 4000;
 
     /** What loading the JDK's and Netty's classes may take at once. */
     private static final int SPARE_DESCRIPTORS = 16;
@@ -18,26 +19,33 @@ public final class LocalFault {
     /** The JVM and the kernel give these no exception of their own, so the {@code mark} in the text must tell. */
     private record Shortage(Class<? extends Throwable> type, String mark, String what, String remedy) {}
 
-    private static final List<Shortage> SHORTAGES = List.of(
-            new Shortage(
-                    Throwable.class,
-                    "Too many open files",
-                    "is out of file descriptors",
-                    "Raise ulimit -n, or close what the program has left open"),
-            new Shortage(
-                    SocketException.class,
-                    "assign requested address",
-                    "has no free port, or no address, to connect from",
-                    "Widen net.ipv4.ip_local_port_range, or close other connections of its host"),
-            new Shortage(OutOfMemoryError.class, "direct", "is out of direct memory", "Raise -XX:MaxDirectMemorySize"),
-            new Shortage(
-                    OutOfMemoryError.class,
-                    "native thread",
-                    "cannot start a thread",
-                    "Raise ulimit -u or the container's limit on processes, or leave memory for stacks"),
-            new Shortage(OutOfMemoryError.class, "heap space", "is out of heap memory", "Raise -Xmx"));
-
     private LocalFault() {}
+
+    /** Not a constant, since a class whose initializer meets a full heap is broken for good. */
+    private static List<Shortage> shortages() {
+        return List.of(
+                new Shortage(
+                        Throwable.class,
+                        "Too many open files",
+                        "has run out of file descriptors",
+                        "Raise ulimit -n, or close what the program has left open"),
+                new Shortage(
+                        SocketException.class,
+                        "assign requested address",
+                        "has no free port, or no address, to connect from",
+                        "Widen net.ipv4.ip_local_port_range, or close other connections of its host"),
+                new Shortage(
+                        OutOfMemoryError.class,
+                        "direct",
+                        "has run out of direct memory",
+                        "Raise -XX:MaxDirectMemorySize"),
+                new Shortage(
+                        OutOfMemoryError.class,
+                        "native thread",
+                        "cannot start a thread",
+                        "Raise ulimit -u or the container's limit on processes, or leave memory for stacks"),
+                new Shortage(OutOfMemoryError.class, "heap space", "has run out of memory", "Raise -Xmx"));
+    }
 
     /** Returns the failure of a job in which {@code rank} has met the fault. */
     public static JobFailedException of(int rank, Throwable fault) {
@@ -46,7 +54,8 @@ public final class LocalFault {
 
     /** Completes a sentence whose subject has met the fault. */
     public static String describe(Throwable fault) {
-        return shortage(fault).orElseGet(() -> "failed inside horovod4j: " + fault);
+        return shortage(fault)
+                .orElseGet(() -> "failed inside horovod4j: " + Words.shortened(fault.toString(), MAX_CAUSE_CHARS));
     }
 
     public static boolean isShortage(Throwable fault) {
@@ -58,7 +67,7 @@ public final class LocalFault {
         String found = null;
         Throwable cause = fault;
         for (int depth = 0; cause != null && depth < MAX_CAUSES; depth++, cause = cause.getCause()) {
-            for (Shortage shortage : SHORTAGES) {
+            for (Shortage shortage : shortages()) {
                 if (shortage.type.isInstance(cause) && Words.reason(cause).contains(shortage.mark)) {
                     found = shortage.what + " (" + Words.reason(cause) + "). " + shortage.remedy + ".";
                 }

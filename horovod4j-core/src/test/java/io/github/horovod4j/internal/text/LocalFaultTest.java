@@ -12,11 +12,11 @@ class LocalFaultTest {
     @Test
     void namesTheResourceWhereverItIsAmongTheCauses() {
         Map<Throwable, String> faults = Map.of(
-                new SocketException("Too many open files"), "is out of file descriptors",
+                new SocketException("Too many open files"), "has run out of file descriptors",
                 new ConnectException("Cannot assign requested address"), "has no free port",
-                new OutOfMemoryError("Cannot reserve 9 bytes of direct buffer memory"), "is out of direct memory",
+                new OutOfMemoryError("Cannot reserve 9 bytes of direct buffer memory"), "has run out of direct memory",
                 new OutOfMemoryError("unable to create native thread: possibly out of memory"), "cannot start a thread",
-                new OutOfMemoryError("Java heap space"), "is out of heap memory",
+                new OutOfMemoryError("Java heap space"), "has run out of memory",
                 new IllegalStateException("a direct hit"), "failed inside horovod4j");
         faults.forEach((fault, what) -> {
             JobFailedException failure = LocalFault.of(3, new ExceptionInInitializerError(fault));
