@@ -86,15 +86,16 @@ public final class Outlets {
             autotuneLog = log;
         } catch (FileNotFoundException e) {
             throw new IllegalArgumentException(
-                    SettingTable.AUTOTUNE_LOG.name() + " is of no use: " + cannotWrite(file, e), e);
+                    SettingTable.AUTOTUNE_LOG.name() + " is of no use: rank 0 cannot write " + file + ": "
+                            + whyUnwritable(e),
+                    e);
         }
     }
 
-    private String cannotWrite(String what, Throwable fault) {
-        return "rank " + rank + " cannot write " + what + ": "
-                + (LocalFault.isShortage(fault)
-                        ? "it " + LocalFault.describe(fault)
-                        : Words.reason(fault) + ". Name a file in a folder that exists and is writable.");
+    private static String whyUnwritable(Throwable fault) {
+        return LocalFault.isShortage(fault)
+                ? "it " + LocalFault.describe(fault)
+                : Words.reason(fault) + ". Name a file in a folder that exists and is writable.";
     }
 
     /** Ends any timeline, and starts another if {@code pattern} names a file for this rank. */
@@ -107,7 +108,8 @@ public final class Outlets {
         try {
             timeline = new Timeline(path, rank, backend, settings.get(SettingTable.TIMELINE_MARK_CYCLES));
         } catch (IOException e) {
-            throw new UncheckedIOException(cannotWrite("the timeline " + path, e), e);
+            throw new UncheckedIOException(
+                    "rank " + rank + " cannot write the timeline " + path + ": " + whyUnwritable(e), e);
         }
     }
 
