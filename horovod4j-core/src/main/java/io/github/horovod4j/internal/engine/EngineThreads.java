@@ -1,5 +1,7 @@
 package io.github.horovod4j.internal.engine;
 
+import io.github.horovod4j.error.JobFailedException;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.op.Completion;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
@@ -237,8 +239,15 @@ public final class EngineThreads {
     }
 
     synchronized void start() {
-        transport.ownThread().ifPresentOrElse(thread -> thread.execute(this::runCoordinator), coordinator::start);
-        isCoordinating = true;
+        try {
+            transport.ownThread().ifPresentOrElse(thread -> thread.execute(this::runCoordinator), coordinator::start);
+            isCoordinating = true;
+        } catch (OutOfMemoryError noThread) {
+            // This thread then tells the peers.
+            engine.ending.begin(noThread);
+            shutDown();
+            throw LocalFault.of(engine.context.rank(), noThread);
+        }
     }
 
     private void runCoordinator() {
@@ -330,7 +339,7 @@ public final class EngineThreads {
         try {
             transport.sleep(DRAIN_STEP_NANOS, engine.ending::drain);
             return true;
-        } catch (OutOfMemoryError heapStillFull) {
+        } catch (OutOfMemoryError | JobFailedException stillShort) {
             return false;
         }
     }

@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.health;
 
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.settings.SettingTable;
 import io.github.horovod4j.internal.text.Words;
@@ -127,12 +128,7 @@ public final class JobFailure extends RuntimeException {
         } else if (thrown instanceof JobFailedException exception) {
             return new JobFailure(Kind.OTHER, exception);
         }
-        String what = thrown instanceof OutOfMemoryError
-                ? "has run out of memory: "
-                : thrown instanceof StackOverflowError
-                        ? "made a call with too little stack left: "
-                        : "failed inside horovod4j: ";
-        return of(Kind.OTHER, rank, what + Words.shortened(thrown.toString(), MAX_CAUSE_CHARS), thrown);
+        return new JobFailure(Kind.OTHER, LocalFault.of(rank, thrown));
     }
 
     /** Is made ahead, for when there is no room to make another. */

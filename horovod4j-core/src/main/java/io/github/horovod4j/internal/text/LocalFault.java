@@ -44,7 +44,9 @@ public final class LocalFault {
                         "native thread",
                         "cannot start a thread",
                         "Raise ulimit -u or the container's limit on processes, or leave memory for stacks"),
-                new Shortage(OutOfMemoryError.class, "heap space", "has run out of memory", "Raise -Xmx"));
+                new Shortage(OutOfMemoryError.class, "heap space", "has run out of memory", "Raise -Xmx"),
+                new Shortage(OutOfMemoryError.class, "GC overhead", "has run out of memory", "Raise -Xmx"),
+                new Shortage(StackOverflowError.class, "", "has run out of stack", "Recurse less, or raise -Xss"));
     }
 
     /** Returns the failure of a job in which {@code rank} has met the fault. */

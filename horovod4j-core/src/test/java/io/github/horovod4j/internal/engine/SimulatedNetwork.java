@@ -93,7 +93,7 @@ final class SimulatedNetwork {
 
     private void allocate(int rank) {
         if (noMemoryUntilNanos.getOrDefault(rank, nowNanos) - nowNanos > 0 && random.nextInt(3) == 0) {
-            throw new OutOfMemoryError("simulated");
+            throw new OutOfMemoryError("Java heap space");
         }
     }
 
