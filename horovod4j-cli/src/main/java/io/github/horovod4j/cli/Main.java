@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.cli.error.CannotRunException;
 import io.github.horovod4j.cli.options.SettingFlags;
+import io.github.horovod4j.cli.output.Output;
 import io.github.horovod4j.cli.program.Installation;
 import java.io.IOException;
 import java.io.PrintWriter;
@@ -49,7 +50,8 @@ public final class Main {
     private Main() {}
 
     public static void main(String[] arguments) {
-        System.exit(commandLine().execute(arguments));
+        Output.watchSystemOut();
+        System.exit(Output.exitCode(commandLine().execute(arguments)));
     }
 
     static CommandLine commandLine() {

@@ -1,12 +1,9 @@
 package io.github.horovod4j.cli.output;
 
 import java.io.ByteArrayOutputStream;
-import java.io.FileDescriptor;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
@@ -17,9 +14,6 @@ import java.util.function.Supplier;
 public final class Console {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("EEE MMM ppd HH:mm:ss yyyy", Locale.US);
 
-    // Not System.out, which would hide that its reader has gone.
-    private final OutputStream out = new FileOutputStream(FileDescriptor.out);
-    private final OutputStream err = new FileOutputStream(FileDescriptor.err);
     private final boolean tagsOutput;
     private final OutputStyle style;
     private final int rankDigits;
@@ -40,11 +34,13 @@ public final class Console {
     }
 
     public LineTagger stdoutOf(int rank) throws IOException {
-        return tagsOutput ? tagger(rank, "stdout", out) : new LineTagger(() -> "", lines -> write(lines, out));
+        return tagsOutput
+                ? tagger(rank, "stdout", Output.STDOUT)
+                : new LineTagger(() -> "", lines -> write(lines, Output.STDOUT));
     }
 
     public LineTagger stderrOf(int rank) throws IOException {
-        return tagger(rank, "stderr", err);
+        return tagger(rank, "stderr", Output.STDERR);
     }
 
     private LineTagger tagger(int rank, String streamName, OutputStream stream) throws IOException {
@@ -55,9 +51,10 @@ public final class Console {
             return new LineTagger(tags, lines -> write(lines, stream));
         }
         String folder = String.format(Locale.ROOT, "rank.%0" + rankDigits + "d", rank);
-        OutputFile copy = new OutputFile(style.folder().get().resolve(folder), streamName);
+        Output copy = Output.toFile(
+                Files.createDirectories(style.folder().get().resolve(folder)).resolve(streamName));
         return new LineTagger(tags, lines -> {
-            copy.write(lines);
+            copy(lines, copy);
             write(lines, stream);
         });
     }
@@ -72,23 +69,13 @@ public final class Console {
         lines.writeTo(stream);
     }
 
-    /** One stream's file, which stays open until the launcher exits. A full disk ends the file, and not the job. */
-    private final class OutputFile {
-        private final Path path;
-        private OutputStream file;
-
-        OutputFile(Path folder, String name) throws IOException {
-            path = Files.createDirectories(folder).resolve(name);
-            file = new FileOutputStream(path.toFile());
-        }
-
-        void write(ByteArrayOutputStream lines) {
-            try {
+    private static void copy(ByteArrayOutputStream lines, Output file) {
+        try {
+            if (!file.hasFailed()) {
                 lines.writeTo(file);
-            } catch (IOException e) {
-                file = OutputStream.nullOutputStream();
-                report(path + " ends here: " + e.getMessage() + ".");
             }
+        } catch (IOException reported) {
+            // A full disk ends the file, and not the job.
         }
     }
 }
