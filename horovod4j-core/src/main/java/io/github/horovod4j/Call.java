@@ -112,8 +112,16 @@ final class Call {
             throw new Refusal("a group has at most " + MAX_GROUP_TENSORS + " tensors, not " + inputs.size());
         }
         for (int part = 0; part < inputs.size(); part++) {
-            Refusal.present(inputs.get(part), "tensor");
+            usable(inputs.get(part), "tensor");
         }
+    }
+
+    private static Tensor usable(@Nullable Tensor given, String role) {
+        Tensor tensor = Refusal.present(given, role);
+        if (Storage.of(tensor).isClosed()) {
+            throw new Refusal("its " + role + " lies in an Arena that has been closed");
+        }
+        return tensor;
     }
 
     /** Checks the options, and returns the reduction in full. */
@@ -272,7 +280,7 @@ final class Call {
                 long leastRows = collective == Collective.REDUCE_SCATTER
                         ? signature.shares(part, pipeline.size())[pipeline.rank()]
                         : 0;
-                checkOutput(part, Refusal.present(outputs.get(part), "output"), ownRows, leastRows);
+                checkOutput(part, usable(outputs.get(part), "output"), ownRows, leastRows);
             }
             if (!onlyRead && Storage.of(outputs.get(part)).memory().isReadOnly()) {
                 throw new Refusal("its buffer is read-only, and the result is written there");

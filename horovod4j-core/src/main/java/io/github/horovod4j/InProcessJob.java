@@ -21,6 +21,9 @@ import org.jspecify.annotations.Nullable;
  * }</pre>
  */
 public final class InProcessJob {
+    /** A rank takes two threads, and an alltoall joins every two ranks. */
+    private static final int MAX_RANKS = 1024;
+
     /** What each rank does. */
     @FunctionalInterface
     public interface RankProgram {
@@ -66,7 +69,7 @@ public final class InProcessJob {
      * unchecked, such as a failed assertion, and otherwise as the cause of a {@link JobFailedException}. Interrupting
      * the caller interrupts every rank.
      *
-     * @throws IllegalArgumentException if the size or a setting is bad
+     * @throws IllegalArgumentException if the size is not from 1 to 1,024, or a setting is bad
      */
     public static <T extends @Nullable Object> List<T> call(int size, HorovodConfig config, RankFunction<T> function) {
         Map<Integer, T> results = Collections.synchronizedMap(new TreeMap<>());
@@ -98,6 +101,10 @@ public final class InProcessJob {
     }
 
     private static List<Horovod> start(int size, HorovodConfig config) {
+        if (size > MAX_RANKS) {
+            throw new IllegalArgumentException("A job in one JVM has at most " + MAX_RANKS + " ranks, not " + size
+                    + ". Start a larger one with \"horovod4j run\".");
+        }
         List<Job> jobs = JobStarter.startInProcess(size, config);
         try {
             return jobs.stream().map(Horovod::new).toList();

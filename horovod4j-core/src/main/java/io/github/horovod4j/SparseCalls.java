@@ -12,6 +12,7 @@ import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.Collective;
 import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Results;
 import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.ReduceOp;
 import io.github.horovod4j.tensor.SparseRows;
@@ -103,8 +104,7 @@ final class SparseCalls {
             first[target] = row;
         }
         Shape shape = Storage.of(rows).shape();
-        Tensor merged =
-                Tensor.allocate(rows.dataType(), shape.withRows(distinct.length).toArray());
+        Tensor merged = Results.allocate(rows.dataType(), shape.withRows(distinct.length));
         Memory source = Storage.of(rows).memory();
         Packet sum = Packet.onHeap(PIECE_ELEMENTS * reducer.partialBytes());
         long width = shape.elementsPerRow();
@@ -119,6 +119,7 @@ final class SparseCalls {
             }
         }
         return new SparseRows(
-                Tensor.allocate(indices.dataType(), distinct.length).copyFrom(Tensor.wrap(distinct)), merged);
+                Results.allocate(indices.dataType(), Shape.of(distinct.length)).copyFrom(Tensor.wrap(distinct)),
+                merged);
     }
 }

@@ -112,4 +112,11 @@ class LimitsTest {
             hvd.barrier();
         });
     }
+
+    @Test
+    void tooManyRanksForOneJvmAreRefused() {
+        assertThatThrownBy(() -> InProcessJob.run(1025, hvd -> {}))
+                .isInstanceOf(IllegalArgumentException.class)
+                .hasMessageContaining("at most 1024 ranks");
+    }
 }

@@ -265,6 +265,9 @@ public final class Table {
         if (given.dataType() != dataType() || !fits) {
             throw new IllegalArgumentException("the " + role + " must be " + dataType() + shape + ", not " + given);
         }
+        if (storage.isClosed()) {
+            throw new IllegalArgumentException("the Arena of the " + role + " has been closed");
+        }
         return storage;
     }
 

@@ -1,5 +1,6 @@
 package io.github.horovod4j.tensor;
 
+import io.github.horovod4j.internal.memory.Arenas;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Carrier;
 import io.github.horovod4j.internal.memory.HalfFloats;
@@ -109,9 +110,14 @@ public final class Tensor {
 
     /**
      * Views the bytes between a buffer's position and limit, read in the buffer's own byte order. The shape must fit
-     * them exactly. Later changes to the position, limit or order do not affect the tensor.
+     * them exactly. Later changes to the position, limit or order do not affect the tensor. A buffer from a confined
+     * {@code Arena} is refused, since operations run on other threads too.
      */
     public static Tensor wrap(ByteBuffer data, DataType type, long... shape) {
+        if (Arenas.isConfined(data)) {
+            throw new IllegalArgumentException("The buffer is from a confined Arena, but operations run on other "
+                    + "threads too. Use Arena.ofShared(), Arena.ofAuto() or Tensor.allocate.");
+        }
         Shape checked = Shape.of(shape);
         long neededBytes = checked.elementCount() * type.bytes();
         if (neededBytes != data.remaining()) {
@@ -130,7 +136,7 @@ public final class Tensor {
      * Allocates a zeroed tensor off the heap. It may pass 2 GiB and the heap's maximum, and the garbage collector frees
      * it. An empty shape is a scalar.
      *
-     * @throws java.io.UncheckedIOException if it is large, and cannot be mapped from {@code java.io.tmpdir}
+     * @throws java.io.UncheckedIOException if the process lacks a resource for it, which the message names
      */
     public static Tensor allocate(DataType type, long... shape) {
         Memory memory = OffHeap.allocate(carrier(type), Shape.of(shape).elementCount());

@@ -10,16 +10,16 @@ public final class Soak {
 
     public static void main(String[] arguments) throws Exception {
         int rounds = Integer.parseInt(arguments[0]);
+        int minutes = Integer.parseInt(arguments[1]);
         boolean met = true;
-        for (String proof : List.of(arguments).subList(1, arguments.length)) {
+        for (String proof : List.of(arguments).subList(2, arguments.length)) {
             met &= switch (proof) {
                 case "kill-shm" -> Timings.kills(Fabric.SHARED_MEMORY, rounds == 0 ? 100 : rounds);
                 case "kill-tcp" -> Timings.kills(Fabric.TCP, rounds == 0 ? 100 : rounds);
                 case "freeze" -> Timings.freezes(rounds == 0 ? 6 : rounds);
                 case "cut" -> Timings.cuts(rounds == 0 ? 6 : rounds);
                 case "deadlock" -> Timings.deadlocks(rounds == 0 ? 6 : rounds);
-                case "names" -> Growth.overNewNames();
-                case "jobs" -> Growth.overJobs();
+                case "level" -> Level.holdsFor(minutes);
                 default -> throw new IllegalArgumentException("No proof is called " + proof + ".");
             };
         }

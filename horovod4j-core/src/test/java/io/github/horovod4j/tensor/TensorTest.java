@@ -3,6 +3,7 @@ package io.github.horovod4j.tensor;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.List;
@@ -99,5 +100,12 @@ class TensorTest {
         } finally {
             assertThat(Thread.interrupted()).isTrue();
         }
+    }
+
+    @Test
+    void refusesWhatWouldTakeMoreMappingsThanThereAre() {
+        assertThatThrownBy(() -> Tensor.allocate(DataType.INT8, 1L << 58))
+                .isInstanceOf(UncheckedIOException.class)
+                .hasMessageContaining("vm.max_map_count");
     }
 }

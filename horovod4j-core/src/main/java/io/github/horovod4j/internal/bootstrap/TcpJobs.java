@@ -44,6 +44,7 @@ final class TcpJobs {
         Settings settings = factory.settings();
         Network network = Network.ofRank(rendezvous.secret(), settings);
         RendezvousClient client = new RendezvousClient(network, rendezvous, rank, size, settings, cancelled);
+        TcpTransport made = null;
         try {
             String host = HostName.ownName(settings);
             long sharedMemoryBytes = settings.get(SettingTable.SHARED_MEMORY)
@@ -53,6 +54,7 @@ final class TcpJobs {
             Roster roster = client.register(
                     route -> new Member(host, PeerListener.open(acceptor, route, settings), sharedMemoryBytes));
             TcpTransport transport = new TcpTransport(network, acceptor, roster, rank);
+            made = transport;
             for (int neighbour : Tree.of(rank, size).watched()) {
                 transport.open(neighbour, Transport.CONTROL_LANE);
             }
@@ -62,6 +64,10 @@ final class TcpJobs {
         } catch (RuntimeException | Error e) {
             try (network) {
                 client.reportFailure(e instanceof JobFailedException failure ? failure : LocalFault.of(rank, e));
+            } finally {
+                if (made != null) {
+                    made.closeSharedMemory();
+                }
             }
             throw e;
         } finally {

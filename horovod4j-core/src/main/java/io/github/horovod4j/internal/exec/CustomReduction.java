@@ -5,16 +5,13 @@ import static java.util.Objects.requireNonNull;
 import io.github.horovod4j.error.OperationFailedException;
 import io.github.horovod4j.internal.memory.BufferMemory;
 import io.github.horovod4j.internal.memory.Memory;
-import io.github.horovod4j.internal.memory.Packet;
-import io.github.horovod4j.internal.memory.Shape;
 import io.github.horovod4j.internal.memory.Storage;
 import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;
+import io.github.horovod4j.internal.op.Results;
 import io.github.horovod4j.internal.op.Signature;
 import io.github.horovod4j.internal.text.Words;
-import io.github.horovod4j.tensor.DataType;
 import io.github.horovod4j.tensor.Tensor;
-import java.nio.ByteBuffer;
 import java.nio.IntBuffer;
 import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
@@ -56,15 +53,8 @@ public final class CustomReduction {
         rowElements = Math.max(1, spec.shape().elementsPerRow());
         long rows = Math.max(
                 1, Math.min(spec.shape().rows(), BLOCK_BYTES / spec.type().bytes() / rowElements));
-        accumulated = scratch(spec.type(), spec.shape().withRows(rows));
-        operand = scratch(spec.type(), spec.shape().withRows(rows));
-    }
-
-    private static Tensor scratch(DataType type, Shape shape) {
-        long bytes = shape.elementCount() * type.bytes();
-        return bytes <= BLOCK_BYTES
-                ? Tensor.wrap(ByteBuffer.allocate((int) bytes).order(Packet.ORDER), type, shape.toArray())
-                : Tensor.allocate(type, shape.toArray());
+        accumulated = Results.allocate(spec.type(), spec.shape().withRows(rows));
+        operand = Results.allocate(spec.type(), spec.shape().withRows(rows));
     }
 
     public long blockElements() {

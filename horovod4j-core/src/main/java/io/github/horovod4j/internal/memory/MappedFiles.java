@@ -1,25 +1,33 @@
 package io.github.horovod4j.internal.memory;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.channels.ClosedByInterruptException;
+import java.nio.channels.FileChannel;
 
-/** Maps files on threads that are the program's. An interrupt closes a file's channel, and must not end a job so. */
-public final class Uninterruptibly {
+/** Files that stand for memory. */
+public final class MappedFiles {
+    /** The JDK keeps a direct buffer of a write's size for each thread that writes. */
+    private static final int WRITE_BYTES = 64 * 1024;
+
     /** Brief work that opens its own channels, and so can be done again. */
     @FunctionalInterface
-    public interface Mapping<T> {
-        T make() throws IOException;
+    public interface Work<T> {
+        T run() throws IOException;
     }
 
-    private Uninterruptibly() {}
+    private MappedFiles() {}
 
-    /** Returns what the work makes, and leaves the thread interrupted if it was, before or meanwhile. */
-    public static <T> T map(Mapping<T> mapping) throws IOException {
-        boolean interrupted = false;
+    /**
+     * Runs work on a thread that may be the program's. An interrupt closes a file's channel, and must not end a job so.
+     * The thread stays interrupted if it was, before or meanwhile.
+     */
+    public static <T> T uninterruptibly(Work<T> work) throws IOException {
+        boolean interrupted = Thread.interrupted();
         try {
             while (true) {
                 try {
-                    return mapping.make();
+                    return work.run();
                 } catch (ClosedByInterruptException e) {
                     interrupted |= Thread.interrupted();
                 }
@@ -29,5 +37,18 @@ public final class Uninterruptibly {
                 Thread.currentThread().interrupt();
             }
         }
+    }
+
+    /** Fills an empty file with zeros. A sparse one on a full tmpfs would fail later, and with a crash. */
+    public static void reserve(FileChannel file, int bytes) throws IOException {
+        ByteBuffer zeros = ByteBuffer.allocate(WRITE_BYTES);
+        for (int left = bytes; left > 0; ) {
+            left -= file.write(zeros.clear().limit(Math.min(left, WRITE_BYTES)));
+        }
+    }
+
+    /** Maps the start of a file until the buffer is collected, which {@link OffHeapUsage} sees to. */
+    public static ByteBuffer map(FileChannel file, FileChannel.MapMode mode, int bytes) throws IOException {
+        return OffHeapUsage.track(file.map(mode, 0, bytes), true);
     }
 }

@@ -1,122 +1,138 @@
 package io.github.horovod4j.internal.memory;
 
+import io.github.horovod4j.internal.text.Words;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.lang.ref.PhantomReference;
-import java.lang.ref.ReferenceQueue;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Allocates zeroed memory off the heap, of any size, which the garbage collector frees.
  *
- * <p>The JVM caps direct buffers at the heap's maximum. What would strain that cap is instead a private mapping of an
- * unlinked sparse file, which is ordinary memory to the kernel and never reaches the disk.
+ * <p>The JVM caps direct buffers at the heap's maximum. What would strain that cap is instead made of private mappings,
+ * all of one small unlinked file of zeros. A page that is written becomes ordinary memory, and never reaches the file.
  */
 public final class OffHeap {
-    private static final int SEGMENT_BYTES = 1 << 30;
-    private static final int MAX_MAPPINGS_PER_COLLECTION = 4096;
-    private static final long HEAP_BYTES = Runtime.getRuntime().maxMemory();
-    private static final long MAPPED_BYTES_PER_COLLECTION = Math.max(HEAP_BYTES, SEGMENT_BYTES);
-    private static final AtomicLong MAPPED_BYTES_SINCE_COLLECTION = new AtomicLong();
-
     /** The other half of the cap is left to the transports and the program. */
-    private static final long DIRECT_BUDGET_BYTES = HEAP_BYTES / 2;
+    private static final long DIRECT_BUDGET_BYTES = OffHeapUsage.HEAP_BYTES / 2;
 
-    private static final AtomicLong DIRECT_BYTES = new AtomicLong();
-    private static final Set<Allocation> LIVE = ConcurrentHashMap.newKeySet();
-    private static final ReferenceQueue<ByteBuffer> COLLECTED = new ReferenceQueue<>();
+    private static final int MAX_DIRECT_BYTES = 1 << 30;
+    private static final int LINE_BYTES = 64;
+
+    // The file of zeros holds any buffer of a pipe, and where there is room maps 1 TiB within Linux's default limit.
+    private static final int MIN_SEGMENT_BYTES = 2 << 20;
+    private static final int MAX_SEGMENT_BYTES = 32 << 20;
+    private static final int DEFAULT_MAX_MAP_COUNT = 65_530;
+
+    private static @Nullable FileChannel zeros;
+    private static int segmentBytes;
+    private static long maxMappings;
 
     private OffHeap() {}
 
     public static Memory allocate(Carrier carrier, long length) {
         long bytes = length * carrier.bytes();
-        ByteBuffer direct = tryDirect(bytes);
-        return direct == null ? map(carrier, bytes) : BufferMemory.of(direct.order(Packet.ORDER), carrier);
+        OffHeapUsage.collectIfDue(bytes);
+        boolean fits = bytes <= Math.min(MAX_DIRECT_BYTES, DIRECT_BUDGET_BYTES - OffHeapUsage.directBytes());
+        return Memory.chain((fits || bytes == 0 ? directOrMapped((int) bytes) : mapped(bytes))
+                .stream()
+                        .map(segment -> BufferMemory.of(segment.order(Packet.ORDER), carrier))
+                        .toList());
     }
 
-    private static @Nullable ByteBuffer tryDirect(long bytes) {
-        settleCollected();
-        if (bytes > Math.min(SEGMENT_BYTES, DIRECT_BUDGET_BYTES - DIRECT_BYTES.get())) {
-            return null;
-        }
-        try {
-            ByteBuffer buffer = ByteBuffer.allocateDirect((int) bytes);
-            DIRECT_BYTES.addAndGet(bytes);
-            LIVE.add(new Allocation(buffer, bytes));
-            return buffer;
-        } catch (OutOfMemoryError capReached) {
-            return null;
-        }
-    }
-
-    /** A direct buffer that counts against the budget until it is collected. */
-    private static final class Allocation extends PhantomReference<ByteBuffer> {
-        private final long bytes;
-
-        Allocation(ByteBuffer buffer, long bytes) {
-            super(buffer, COLLECTED);
-            this.bytes = bytes;
-        }
-    }
-
-    private static void settleCollected() {
-        while (COLLECTED.poll() instanceof Allocation collected) {
-            LIVE.remove(collected);
-            DIRECT_BYTES.addAndGet(-collected.bytes);
-        }
-    }
-
-    /** Allocates a direct buffer that starts on a cache line. */
+    /** Allocates a pipe's buffer, which starts on a cache line. */
     public static ByteBuffer allocateAligned(int bytes) {
-        int lineBytes = 64;
-        return ByteBuffer.allocateDirect(bytes + 2 * lineBytes)
-                .alignedSlice(lineBytes)
+        OffHeapUsage.collectIfDue(bytes);
+        return directOrMapped(bytes + 2 * LINE_BYTES)
+                .get(0)
+                .alignedSlice(LINE_BYTES)
                 .slice(0, bytes)
                 .order(Packet.ORDER);
     }
 
-    private static Memory map(Carrier carrier, long bytes) {
-        // A process may have only so many mappings, however small.
-        long chargedBytes = Math.max(bytes, MAPPED_BYTES_PER_COLLECTION / MAX_MAPPINGS_PER_COLLECTION);
-        // Mappings put no pressure on the heap, so dead ones would pile up until something else caused a collection.
-        if (MAPPED_BYTES_SINCE_COLLECTION.getAndAdd(chargedBytes) > MAPPED_BYTES_PER_COLLECTION) {
-            MAPPED_BYTES_SINCE_COLLECTION.set(bytes);
-            System.gc();
-        }
+    private static List<ByteBuffer> directOrMapped(int bytes) {
         try {
-            return Uninterruptibly.map(() -> mapTemporaryFile(carrier, bytes));
+            return List.of(OffHeapUsage.track(ByteBuffer.allocateDirect(bytes), false));
+        } catch (OutOfMemoryError capReached) {
+            // The JDK has asked for a collection already, but in a way that may be switched off.
+            OffHeapUsage.collect();
+            return mapped(bytes);
+        }
+    }
+
+    private static synchronized List<ByteBuffer> mapped(long bytes) {
+        try {
+            return MappedFiles.uninterruptibly(() -> map(bytes));
         } catch (IOException e) {
-            throw new UncheckedIOException(
-                    "Cannot map " + bytes + " bytes for a tensor. It needs that much free memory, and a writable "
-                            + "java.io.tmpdir (now " + System.getProperty("java.io.tmpdir") + ").",
+            throw new UncheckedIOException("Cannot allocate " + bytes + " bytes off the heap: " + Words.reason(e), e);
+        }
+    }
+
+    private static List<ByteBuffer> map(long bytes) throws IOException {
+        FileChannel file = zeros == null || !zeros.isOpen() ? openZeros() : zeros;
+        zeros = file;
+        long needed = 1 + (bytes - 1) / segmentBytes;
+        if (needed > maxMappings - OffHeapUsage.mappings()) {
+            OffHeapUsage.collect();
+        }
+        if (needed > maxMappings - OffHeapUsage.mappings()) {
+            throw new IOException("this process lacks memory mappings. It needs " + needed + " more, and has "
+                    + OffHeapUsage.mappings() + " of " + maxMappings + " in use. Raise vm.max_map_count or -Xmx.");
+        }
+        List<ByteBuffer> segments = new ArrayList<>();
+        try {
+            for (long left = bytes; segments.size() < needed; left -= segmentBytes) {
+                segments.add(MappedFiles.map(file, FileChannel.MapMode.PRIVATE, (int) Math.min(left, segmentBytes)));
+            }
+        } catch (IOException e) {
+            if (e.getCause() instanceof OutOfMemoryError) {
+                throw new IOException("this process lacks memory, or address space (ulimit -v).", e);
+            }
+            throw e;
+        }
+        return segments;
+    }
+
+    private static FileChannel openZeros() throws IOException {
+        Path folder = Path.of(System.getProperty("java.io.tmpdir"));
+        long shareBytes = Long.highestOneBit(folder.toFile().getUsableSpace() / 8);
+        segmentBytes = (int) Math.max(MIN_SEGMENT_BYTES, Math.min(shareBytes, MAX_SEGMENT_BYTES));
+        // The JVM crashes when it finds none left for itself.
+        maxMappings = maxMapCount() * 3 / 4;
+        FileChannel file = null;
+        try {
+            file = FileChannel.open(
+                    Files.createTempFile(folder, "horovod4j-zeros-", ""),
+                    StandardOpenOption.READ,
+                    StandardOpenOption.WRITE,
+                    StandardOpenOption.DELETE_ON_CLOSE);
+            MappedFiles.reserve(file, segmentBytes);
+            return file;
+        } catch (IOException e) {
+            if (file != null && !file.isOpen()) {
+                throw e;
+            } else if (file != null) {
+                file.close();
+            }
+            throw new IOException(
+                    "this process lacks direct memory, and " + (segmentBytes >> 20) + " MiB in " + folder
+                            + " to do without it (" + e + "). Raise -Xmx, or set java.io.tmpdir.",
                     e);
         }
     }
 
-    private static Memory mapTemporaryFile(Carrier carrier, long bytes) throws IOException {
-        try (FileChannel file = FileChannel.open(
-                Files.createTempFile("horovod4j-tensor-", ""),
-                StandardOpenOption.READ,
-                StandardOpenOption.WRITE,
-                StandardOpenOption.DELETE_ON_CLOSE)) {
-            List<Memory> segments = new ArrayList<>();
-            long offset = 0;
-            do {
-                ByteBuffer segment =
-                        file.map(FileChannel.MapMode.PRIVATE, offset, Math.min(SEGMENT_BYTES, bytes - offset));
-                segments.add(BufferMemory.of(segment.order(Packet.ORDER), carrier));
-                offset += SEGMENT_BYTES;
-            } while (offset < bytes);
-            return Memory.chain(segments);
+    private static long maxMapCount() {
+        try {
+            return Long.parseLong(
+                    Files.readAllLines(Path.of("/proc/sys/vm/max_map_count")).get(0));
+        } catch (IOException notLinux) {
+            return DEFAULT_MAX_MAP_COUNT;
         }
     }
 }

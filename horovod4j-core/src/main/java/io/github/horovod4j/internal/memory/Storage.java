@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.memory;
 
+import java.nio.ByteBuffer;
 import java.util.function.Function;
 
 /**
@@ -43,6 +44,18 @@ public record Storage(Memory memory, Shape shape, Object origin, long startBytes
 
     public Storage reshaped(Shape newShape) {
         return new Storage(memory, newShape, origin, startBytes);
+    }
+
+    /** Tells whether the memory has been freed, as that of an {@code Arena} can be. */
+    public boolean isClosed() {
+        try {
+            if (origin instanceof ByteBuffer && memory.length() > 0) {
+                memory.bits(0);
+            }
+            return false;
+        } catch (IllegalStateException closed) {
+            return true;
+        }
     }
 
     public long endBytes() {

@@ -109,9 +109,7 @@ public final class Request extends Completion {
         }
         Tensor input = inputs.get(part);
         Tensor room = outputs == null
-                ? Tensor.allocate(
-                        input.dataType(),
-                        Storage.of(input).shape().withRows(rows).toArray())
+                ? Results.allocate(input.dataType(), Storage.of(input).shape().withRows(rows))
                 : outputs.get(part);
         Tensor result = Storage.of(room).shape().rows() == rows ? room : room.slice(0, rows);
         if (result != input) {

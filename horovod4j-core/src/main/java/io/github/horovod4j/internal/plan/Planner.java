@@ -1,5 +1,6 @@
 package io.github.horovod4j.internal.plan;
 
+import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.exec.CustomReduction;
 import io.github.horovod4j.internal.exec.Operands;
 import io.github.horovod4j.internal.exec.Plan;
@@ -15,7 +16,9 @@ import io.github.horovod4j.internal.op.Ranks;
 import io.github.horovod4j.internal.op.Request;
 import io.github.horovod4j.internal.op.Response;
 import io.github.horovod4j.internal.op.Signature;
+import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.tensor.DataType;
+import java.io.UncheckedIOException;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.EnumMap;
@@ -27,8 +30,8 @@ import java.util.stream.LongStream;
 
 /** Turns a response into tasks: finds each tensor's memory, and the plan for its size, which it builds only once. */
 public final class Planner {
-    /** Beyond so many steps, the plans that were used longest ago are dropped. */
-    private static final int MAX_CACHED_STEPS = 1 << 16;
+    /** Beyond this the plans used longest ago are dropped. A large plan is built far faster than it runs. */
+    private static final int MAX_CACHED_BYTES = 1 << 20;
 
     /** A setting for tiny packets gives way before a plan outgrows the heap. */
     private static final int MAX_SMALL_PACKETS = 1 << 18;
@@ -38,7 +41,7 @@ public final class Planner {
     private final Reducers reducers;
     private final Executor workers;
     private final Map<PlanKey, Plan> cache = new LinkedHashMap<>(16, 0.75f, true);
-    private int cachedSteps;
+    private long cachedBytes;
 
     /** The {@code workers} run users' functions. */
     public Planner(Topology topology, Ranks ranks, Reducers reducers, Executor workers) {
@@ -50,6 +53,19 @@ public final class Planner {
 
     /** Returns the tasks to run one after another. */
     public List<Task> plan(Response response) {
+        try {
+            return tasksOf(response);
+        } catch (UncheckedIOException lack) {
+            int rank = ranks.jobRank(topology.rank());
+            throw new JobFailedException(
+                    rank,
+                    "rank " + rank + " has no room for the result of "
+                            + Words.operation(response.first().name()) + ". " + lack.getMessage(),
+                    lack);
+        }
+    }
+
+    private List<Task> tasksOf(Response response) {
         Request first = response.first();
         if (first.signature().collective() == Collective.JOIN) {
             return List.of(broadcast(first.input(0), first.input(0), 0, response.options()));
@@ -214,17 +230,17 @@ public final class Planner {
 
     private Plan keep(PlanKey key, Plan plan) {
         cache.put(key, plan);
-        cachedSteps += weightOf(key, plan);
-        for (var oldest = cache.entrySet().iterator(); cachedSteps > MAX_CACHED_STEPS; oldest.remove()) {
+        cachedBytes += bytesOf(key, plan);
+        for (var oldest = cache.entrySet().iterator(); cachedBytes > MAX_CACHED_BYTES; oldest.remove()) {
             Map.Entry<PlanKey, Plan> entry = oldest.next();
-            cachedSteps -= weightOf(entry.getKey(), entry.getValue());
+            cachedBytes -= bytesOf(entry.getKey(), entry.getValue());
         }
         return plan;
     }
 
-    /** A key and a plan take about as much memory as a few steps. */
-    private static int weightOf(PlanKey key, Plan plan) {
-        return 4 + key.sent().size() + plan.stepCount();
+    /** Estimates the heap that an entry takes: its own objects, the boxed slices, and the steps with their arrays. */
+    private static long bytesOf(PlanKey key, Plan plan) {
+        return 320 + 32L * (key.sent().size() + key.received().size()) + 144L * plan.stepCount();
     }
 
     private static int elementBytes(Operands operands) {

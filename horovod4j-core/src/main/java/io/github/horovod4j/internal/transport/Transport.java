@@ -65,6 +65,9 @@ public interface Transport {
     /** After a failure: stops reading from tensors that were lent to it, even if that breaks their pipes. */
     default void returnLoans() {}
 
-    /** Ends every pipe, and waits up to {@code lingerNanos} for committed packets to reach their readers. */
+    /**
+     * Ends every pipe, and waits up to {@code lingerNanos} for committed packets to reach their readers. No pipe or
+     * packet may be touched afterwards, since its memory may be gone.
+     */
     void close(long lingerNanos);
 }

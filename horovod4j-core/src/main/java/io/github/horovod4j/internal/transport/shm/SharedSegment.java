@@ -1,10 +1,13 @@
 package io.github.horovod4j.internal.transport.shm;
 
 import io.github.horovod4j.internal.log.Log;
-import io.github.horovod4j.internal.memory.Uninterruptibly;
+import io.github.horovod4j.internal.memory.MappedFiles;
+import io.github.horovod4j.internal.memory.OffHeapUsage;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
+import java.nio.channels.FileLock;
+import java.nio.channels.OverlappingFileLockException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
@@ -13,6 +16,7 @@ import java.security.SecureRandom;
 import java.util.OptionalLong;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A mapping that two processes share, and that cannot outlive them.
@@ -20,23 +24,42 @@ import java.util.stream.Stream;
  * <p>Its file is unlinked as it is opened, while still empty. The other process reaches it through the creator's
  * descriptor in {@code /proc}, which the kernel allows only to the same user. A random token in the file proves that
  * both see the same memory, which host names and machine ids cannot: containers share those.
+ *
+ * <p>Java 17 cannot unmap, so the last side to close frees the pages by truncating the file. Touching them after that
+ * would crash a JVM. So each side locks one byte for as long as it may do so, which the kernel undoes if it dies.
  */
 public final class SharedSegment implements AutoCloseable {
     private static final Path FOLDER = Path.of("/dev/shm");
     private static final Path OWN_DESCRIPTORS = Path.of("/proc/self/fd");
     private static final int TOKEN_AREA_BYTES = 128;
 
+    // The bytes that the two sides lock.
+    private static final int CREATOR = 0;
+    private static final int ATTACHER = 1;
+
     /** How the other process finds a segment. */
     public record Handle(long processId, int descriptor, long token) {}
 
     private final FileChannel file;
+    private final FileLock inUse;
     private final ByteBuffer region;
     private final Handle handle;
 
-    private SharedSegment(FileChannel file, ByteBuffer region, Handle handle) {
+    private SharedSegment(FileChannel file, int side, int regionBytes, Handle handle) throws IOException {
         this.file = file;
-        this.region = region;
         this.handle = handle;
+        // Locked first, so that the size cannot change after it has been checked.
+        FileLock lock = tryLock(side);
+        int bytes = TOKEN_AREA_BYTES + regionBytes;
+        OffHeapUsage.collectIfDue(bytes);
+        ByteBuffer whole = lock != null && file.size() == bytes
+                ? MappedFiles.map(file, FileChannel.MapMode.READ_WRITE, bytes)
+                : null;
+        if (lock == null || whole == null || whole.getLong(0) != handle.token) {
+            throw new IOException("the segment is not the one that the peer described");
+        }
+        inUse = lock;
+        region = whole.slice(TOKEN_AREA_BYTES, regionBytes);
     }
 
     /** Returns the free space for segments, or nothing where they cannot be made. */
@@ -45,10 +68,10 @@ public final class SharedSegment implements AutoCloseable {
         return usable ? OptionalLong.of(FOLDER.toFile().getUsableSpace()) : OptionalLong.empty();
     }
 
-    /** Creates a zeroed segment. Close it once the peer has answered; the region stays valid. */
+    /** Creates a zeroed segment. The peer can attach for as long as it is open. */
     public static SharedSegment create(int regionBytes) throws IOException {
         long token = new SecureRandom().nextLong();
-        return Uninterruptibly.map(() -> create(regionBytes, token));
+        return MappedFiles.uninterruptibly(() -> create(regionBytes, token));
     }
 
     private static SharedSegment create(int regionBytes, long token) throws IOException {
@@ -61,14 +84,13 @@ public final class SharedSegment implements AutoCloseable {
                         StandardOpenOption.DELETE_ON_CLOSE),
                 PosixFilePermissions.asFileAttribute(PosixFilePermissions.fromString("rw-------")));
         try {
-            // Writing reserves every page now. A sparse file would fail later, with a crash instead of an exception.
-            ByteBuffer contents =
-                    ByteBuffer.allocate(TOKEN_AREA_BYTES + regionBytes).putLong(0, token);
-            while (contents.hasRemaining()) {
-                file.write(contents);
-            }
-            Handle handle = new Handle(ProcessHandle.current().pid(), descriptorOf(token), token);
-            return new SharedSegment(file, map(file, regionBytes, token), handle);
+            MappedFiles.reserve(file, TOKEN_AREA_BYTES + regionBytes);
+            file.write(ByteBuffer.allocate(Long.BYTES).putLong(0, token), 0);
+            return new SharedSegment(
+                    file,
+                    CREATOR,
+                    regionBytes,
+                    new Handle(ProcessHandle.current().pid(), descriptorOf(token), token));
         } catch (IOException | RuntimeException e) {
             file.close();
             throw e;
@@ -76,26 +98,28 @@ public final class SharedSegment implements AutoCloseable {
     }
 
     /** Maps another process's segment, or throws if this process cannot see it. */
-    public static ByteBuffer attach(Handle handle, int regionBytes) throws IOException {
+    public static SharedSegment attach(Handle handle, int regionBytes) throws IOException {
         Path descriptor = Path.of("/proc/" + handle.processId + "/fd/" + handle.descriptor);
         if (!leadsTo(descriptor, handle.token)) {
             throw new IOException("the peer runs as another user or in another container");
         }
-        return Uninterruptibly.map(() -> {
-            try (FileChannel file = FileChannel.open(descriptor, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-                return map(file, regionBytes, handle.token);
+        return MappedFiles.uninterruptibly(() -> {
+            FileChannel file = FileChannel.open(descriptor, StandardOpenOption.READ, StandardOpenOption.WRITE);
+            try {
+                return new SharedSegment(file, ATTACHER, regionBytes, handle);
+            } catch (IOException | RuntimeException e) {
+                file.close();
+                throw e;
             }
         });
     }
 
-    private static ByteBuffer map(FileChannel file, int regionBytes, long token) throws IOException {
-        if (file.size() == (long) TOKEN_AREA_BYTES + regionBytes) {
-            ByteBuffer whole = file.map(FileChannel.MapMode.READ_WRITE, 0, file.size());
-            if (whole.getLong(0) == token) {
-                return whole.slice(TOKEN_AREA_BYTES, regionBytes);
-            }
+    private @Nullable FileLock tryLock(long side) throws IOException {
+        try {
+            return file.tryLock(side, 1, false);
+        } catch (OverlappingFileLockException heldInThisJvm) {
+            return null;
         }
-        throw new IOException("the segment is not the one that the peer described");
     }
 
     private static int descriptorOf(long token) throws IOException {
@@ -128,10 +152,18 @@ public final class SharedSegment implements AutoCloseable {
         return handle;
     }
 
+    /** Promises that this side will never touch the region again. */
     @Override
     public void close() {
-        try {
-            file.close();
+        if (!file.isOpen()) {
+            return;
+        }
+        try (file) {
+            // Each side unlocks before it looks, so at least one of the two finds the other gone.
+            inUse.release();
+            if (tryLock(inUse.position() == CREATOR ? ATTACHER : CREATOR) != null) {
+                MappedFiles.uninterruptibly(() -> file.truncate(0));
+            }
         } catch (IOException e) {
             Log.debug("Closing a shared segment failed: " + e);
         }

@@ -13,13 +13,17 @@ import org.jspecify.annotations.Nullable;
  * inside an element, so a packet shows only once it is whole.
  *
  * <p>A packet travels as a frame: its length, its bytes, and padding that keeps the next one aligned in this buffer.
+ * The buffer starts small, and grows whenever a read fills it, until it holds two of the largest frames.
  */
 final class ReceiveBuffer {
     static final int HEADER_BYTES = Packet.ALIGNMENT_BYTES;
 
+    private static final int FIRST_BYTES = 2048;
+    private static final int GROWTH_FACTOR = 8;
+
     private final int slotBytes;
-    private final ByteBuf bytes;
-    private final Packet packet;
+    private ByteBuf bytes = Unpooled.EMPTY_BUFFER;
+    private Packet packet = Packet.onHeap(0);
 
     /**
      * What came although there was no room: the rest of one decrypted read, or what the kernel held for a peer that has
@@ -31,9 +35,18 @@ final class ReceiveBuffer {
 
     ReceiveBuffer(int slotBytes) {
         this.slotBytes = slotBytes;
-        ByteBuffer memory = OffHeap.allocateAligned(2 * frameBytes(slotBytes));
-        bytes = Unpooled.unreleasableBuffer(Unpooled.wrappedBuffer(memory).clear());
-        packet = new Packet(memory);
+        growIfFull();
+    }
+
+    private void growIfFull() {
+        int capacityBytes =
+                Math.min(Math.max(FIRST_BYTES, GROWTH_FACTOR * bytes.capacity()), 2 * frameBytes(slotBytes));
+        if (isFull() && capacityBytes > bytes.capacity()) {
+            ByteBuffer memory = OffHeap.allocateAligned(capacityBytes);
+            bytes = Unpooled.unreleasableBuffer(
+                    Unpooled.wrappedBuffer(memory).clear().writeBytes(bytes));
+            packet = new Packet(memory).moveTo(HEADER_BYTES, packet.lengthBytes());
+        }
     }
 
     static int frameBytes(int packetBytes) {
@@ -54,10 +67,14 @@ final class ReceiveBuffer {
             overflow.writeBytes(read);
             read.release();
         }
+        growIfFull();
     }
 
     private void takeWhatFits(ByteBuf source) {
-        bytes.writeBytes(source, Math.min(source.readableBytes(), bytes.writableBytes()));
+        while (source.isReadable() && !isFull()) {
+            bytes.writeBytes(source, Math.min(source.readableBytes(), bytes.writableBytes()));
+            growIfFull();
+        }
     }
 
     boolean isFull() {

@@ -11,10 +11,15 @@ import io.github.horovod4j.internal.transport.shm.SharedSegment;
 import io.github.horovod4j.internal.transport.slots.SlotPipe;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. */
-final class SharedMemorySetup {
+/**
+ * Which ranks use shared memory, and so which sizes suit the job. Every rank works out the same from the roster. It
+ * holds this rank's segments until the job ends.
+ */
+final class SharedMemorySetup implements AutoCloseable {
     /** A rank shares a pipe for control and one for data with each of about this many ranks of its host. */
     private static final int PIPE_PAIRS_PER_RANK = 2;
 
@@ -25,6 +30,7 @@ final class SharedMemorySetup {
     private final int rank;
     private final Tuning tuning;
     private final boolean hasRoom;
+    private final List<SharedSegment> segments = new ArrayList<>();
     private boolean warned;
 
     SharedMemorySetup(Roster roster, int rank) {
@@ -67,7 +73,7 @@ final class SharedMemorySetup {
             return null;
         }
         try {
-            return SharedSegment.create(SlotPipe.regionBytes(tuning.shapeOf(lane)));
+            return hold(SharedSegment.create(SlotPipe.regionBytes(tuning.shapeOf(lane))));
         } catch (IOException e) {
             warnOnce(peer, e);
             return null;
@@ -81,11 +87,23 @@ final class SharedMemorySetup {
         try {
             return handle == null
                     ? null
-                    : SharedSegment.attach(handle, SlotPipe.regionBytes(tuning.shapeOf(hello.lane())));
+                    : hold(SharedSegment.attach(handle, SlotPipe.regionBytes(tuning.shapeOf(hello.lane()))))
+                            .region();
         } catch (IOException e) {
             warnOnce(hello.rank(), e);
             return null;
         }
+    }
+
+    private SharedSegment hold(SharedSegment segment) {
+        segments.add(segment);
+        return segment;
+    }
+
+    /** Gives the room in {@code /dev/shm} back. No pipe may be used afterwards. */
+    @Override
+    public void close() {
+        segments.forEach(SharedSegment::close);
     }
 
     private void warnOnce(int peer, IOException cause) {

@@ -240,7 +240,8 @@ public final class TcpTransport implements Transport {
     @Override
     public void close(long lingerNanos) {
         long deadlineNanos = System.nanoTime() + lingerNanos;
-        try (network) {
+        try (sharedMemory;
+                network) {
             network.takeOver();
             List<PipeHandler> finishing = List.copyOf(handlers);
             finishing.forEach(PipeHandler::finish);
@@ -248,6 +249,11 @@ public final class TcpTransport implements Transport {
                 runNetwork(LINGER_STEP_NANOS);
             }
         }
+    }
+
+    /** For a job that failed to start, and whose network has been closed. */
+    public void closeSharedMemory() {
+        sharedMemory.close();
     }
 
     /** A call to a lower rank becomes the pipe. A call to a higher one asks it to dial. */
@@ -269,12 +275,12 @@ public final class TcpTransport implements Transport {
 
         @Override
         public void received(Connection connection, WireReader response) {
-            withdrawOffer();
             if (route.peer < rank) {
-                establish(
-                        route,
-                        connection,
-                        response.flag() ? requireNonNull(offered).region() : null);
+                boolean accepted = response.flag();
+                if (!accepted) {
+                    withdrawOffer();
+                }
+                establish(route, connection, accepted ? requireNonNull(offered).region() : null);
             } else {
                 answered = true;
                 connection.close();

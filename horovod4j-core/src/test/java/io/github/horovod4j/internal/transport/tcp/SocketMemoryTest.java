@@ -55,4 +55,16 @@ class SocketMemoryTest {
         assertThat(pipe.peek()).isNull();
         assertThat(channel.config().isAutoRead()).isTrue();
     }
+
+    @Test
+    void theInboxGrowsOnlyAsItFillsAndKeepsThePacketThatIsBeingRead() {
+        ReceiveBuffer inbox = new ReceiveBuffer(SLOT_BYTES);
+        inbox.accept(Unpooled.buffer().writeLongLE(8).writeLong(1));
+        assertThat(inbox.readTarget().capacity()).isLessThan(SLOT_BYTES / 8);
+        assertThat(inbox.peek().bytes().get(8 + 7)).isOne();
+
+        inbox.accept(Unpooled.buffer().writeLongLE(SLOT_BYTES).writeByte(2).writeZero(SLOT_BYTES - 1));
+        inbox.release();
+        assertThat(inbox.peek().bytes().get()).isEqualTo((byte) 2);
+    }
 }
