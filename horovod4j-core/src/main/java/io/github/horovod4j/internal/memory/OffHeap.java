@@ -25,7 +25,7 @@ public final class OffHeap {
     private static final int MAX_DIRECT_BYTES = 1 << 30;
     private static final int LINE_BYTES = 64;
 
-    // The file of zeros holds any buffer of a pipe, and where there is room maps 1 TiB within Linux's default limit.
+    // The size of the file of zeros. The larger maps 1 TiB within Linux's default limit on mappings.
     private static final int MIN_SEGMENT_BYTES = 2 << 20;
     private static final int MAX_SEGMENT_BYTES = 32 << 20;
     private static final int DEFAULT_MAX_MAP_COUNT = 65_530;
@@ -40,30 +40,39 @@ public final class OffHeap {
         long bytes = length * carrier.bytes();
         OffHeapUsage.collectIfDue(bytes);
         boolean fits = bytes <= Math.min(MAX_DIRECT_BYTES, DIRECT_BUDGET_BYTES - OffHeapUsage.directBytes());
-        return Memory.chain((fits || bytes == 0 ? directOrMapped((int) bytes) : mapped(bytes))
-                .stream()
-                        .map(segment -> BufferMemory.of(segment.order(Packet.ORDER), carrier))
-                        .toList());
+        if (fits || bytes == 0) {
+            try {
+                return BufferMemory.of(direct((int) bytes), carrier);
+            } catch (OutOfMemoryError capReached) {
+                // The cap is lower than the heap's maximum, or the program has filled it.
+            }
+        }
+        return Memory.chain(mapped(bytes).stream()
+                .map(segment -> BufferMemory.of(segment.order(Packet.ORDER), carrier))
+                .toList());
     }
 
-    /** Allocates a pipe's buffer, which starts on a cache line. */
+    /** Allocates a direct buffer that starts on a cache line. */
     public static ByteBuffer allocateAligned(int bytes) {
         OffHeapUsage.collectIfDue(bytes);
-        return directOrMapped(bytes + 2 * LINE_BYTES)
-                .get(0)
+        return direct(bytes + 2 * LINE_BYTES)
                 .alignedSlice(LINE_BYTES)
                 .slice(0, bytes)
                 .order(Packet.ORDER);
     }
 
-    private static List<ByteBuffer> directOrMapped(int bytes) {
+    private static ByteBuffer direct(int bytes) {
+        ByteBuffer buffer;
         try {
-            return List.of(OffHeapUsage.track(ByteBuffer.allocateDirect(bytes), false));
+            buffer = ByteBuffer.allocateDirect(bytes);
         } catch (OutOfMemoryError capReached) {
             // The JDK has asked for a collection already, but in a way that may be switched off.
-            OffHeapUsage.collect();
-            return mapped(bytes);
+            if (!OffHeapUsage.collect()) {
+                throw capReached;
+            }
+            buffer = ByteBuffer.allocateDirect(bytes);
         }
+        return OffHeapUsage.track(buffer, false).order(Packet.ORDER);
     }
 
     private static synchronized List<ByteBuffer> mapped(long bytes) {

@@ -70,10 +70,12 @@ public final class OffHeapUsage {
         return mappings;
     }
 
-    static synchronized void collect() {
+    /** Returns whether it took more than {@code System.gc}. */
+    static synchronized boolean collect() {
         WeakReference<Object> garbage = new WeakReference<>(new Object());
         System.gc();
-        if (!garbage.refersTo(null)) {
+        boolean ignored = !garbage.refersTo(null);
+        if (ignored) {
             collectByCommand();
         }
         // The queue hears of them only later.
@@ -83,6 +85,7 @@ public final class OffHeapUsage {
             }
         }
         lowBytes = directBytes + mappedBytes;
+        return ignored;
     }
 
     /** This is {@code jcmd GC.run}, which works under {@code -XX:+DisableExplicitGC}. */
