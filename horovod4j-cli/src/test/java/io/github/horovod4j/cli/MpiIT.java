@@ -98,4 +98,12 @@ class MpiIT {
                 await '(($(count "sleep 601|orted") == 0))'
                 """);
     }
+
+    @Test
+    void outputThatCannotBeWrittenFailsTheCommand() throws Exception {
+        Cluster.Result result = new Cluster(folder)
+                .succeed(choose(OPEN_MPI_4) + "horovod4jrun -np 1 --mpi echo lost >/dev/full || echo \"code $?\"");
+        assertThat(result.out()).contains("code 1");
+        assertThat(result.err()).contains("cannot write to standard output");
+    }
 }

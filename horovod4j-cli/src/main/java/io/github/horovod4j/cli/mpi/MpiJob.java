@@ -139,13 +139,11 @@ public record MpiJob(List<String> command, Map<String, String> variables) {
 
     /** Runs mpirun under a keeper, so that it ends its ranks even if the launcher is killed. */
     public int run() throws IOException {
-        ProcessBuilder builder = new ProcessBuilder(command)
-                .redirectOutput(ProcessBuilder.Redirect.INHERIT)
-                .redirectError(ProcessBuilder.Redirect.INHERIT);
+        ProcessBuilder builder = new ProcessBuilder(command);
         builder.environment().entrySet().removeIf(own -> !own.getValue().equals(variables.get(own.getKey())));
         variables.forEach(builder.environment()::putIfAbsent);
-        // It writes to our streams itself, so nothing comes to this console.
-        try (Supervisor supervisor = new Supervisor(Console.taggingErrorsOnly())) {
+        // Its output is relayed, since it would exit with 0 after failing to write that itself.
+        try (Supervisor supervisor = new Supervisor(Console.taggingNothing())) {
             return supervisor.start(0, () -> LocalSpawner.start(builder)).awaitExit();
         }
     }

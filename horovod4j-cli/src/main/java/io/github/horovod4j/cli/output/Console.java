@@ -8,43 +8,47 @@ import java.time.ZoneId;
 import java.time.ZonedDateTime;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** The launcher's standard output and error, which all ranks share. Thread-safe. */
 public final class Console {
     private static final DateTimeFormatter TIME = DateTimeFormatter.ofPattern("EEE MMM ppd HH:mm:ss yyyy", Locale.US);
 
-    private final boolean tagsOutput;
+    private final Set<Output> tagged;
     private final OutputStyle style;
     private final int rankDigits;
 
-    private Console(boolean tagsOutput, OutputStyle style, int rankCount) {
-        this.tagsOutput = tagsOutput;
+    private Console(Set<Output> tagged, OutputStyle style, int rankCount) {
+        this.tagged = tagged;
         this.style = style;
         rankDigits = Integer.toString(rankCount - 1).length();
     }
 
     public static Console taggingAll(OutputStyle style, int rankCount) {
-        return new Console(true, style, rankCount);
+        return new Console(Set.of(Output.STDOUT, Output.STDERR), style, rankCount);
     }
 
     /** For a job in which one rank prints a report. */
     public static Console taggingErrorsOnly() {
-        return new Console(false, OutputStyle.PLAIN, 1);
+        return new Console(Set.of(Output.STDERR), OutputStyle.PLAIN, 1);
+    }
+
+    /** For mpirun, which tags its ranks' lines itself. */
+    public static Console taggingNothing() {
+        return new Console(Set.of(), OutputStyle.PLAIN, 1);
     }
 
     public LineTagger stdoutOf(int rank) throws IOException {
-        return tagsOutput
-                ? tagger(rank, "stdout", Output.STDOUT)
-                : new LineTagger(() -> "", lines -> write(lines, Output.STDOUT));
+        return tagger(rank, "stdout", Output.STDOUT);
     }
 
     public LineTagger stderrOf(int rank) throws IOException {
         return tagger(rank, "stderr", Output.STDERR);
     }
 
-    private LineTagger tagger(int rank, String streamName, OutputStream stream) throws IOException {
-        String tag = "[" + rank + "]<" + streamName + ">:";
+    private LineTagger tagger(int rank, String streamName, Output stream) throws IOException {
+        String tag = !tagged.contains(stream) ? "" : "[" + rank + "]<" + streamName + ">:";
         Supplier<String> tags =
                 style.timestamps() ? () -> TIME.format(ZonedDateTime.now(ZoneId.systemDefault())) + tag : () -> tag;
         if (style.folder().isEmpty()) {
