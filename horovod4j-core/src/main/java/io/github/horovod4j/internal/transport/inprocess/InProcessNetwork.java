@@ -120,12 +120,12 @@ public final class InProcessNetwork {
         public void commit(int lengthBytes) {
             Packet written = requireNonNull(claimed);
             Packet sent = written;
-            claimed = null;
             if (buffers.isSmall(lengthBytes)) {
                 sent = Packet.onHeap(lengthBytes);
                 sent.fill(written, lengthBytes);
                 buffers.give(written);
             }
+            claimed = null;
             outgoing.slots.set(outgoingSlot, sent.moveTo(0, lengthBytes));
             outgoingSlot = (outgoingSlot + 1) % outgoing.slots.length();
             peer.wakeUpIfAsleep();
