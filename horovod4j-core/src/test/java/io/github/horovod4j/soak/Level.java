@@ -27,7 +27,7 @@ final class Level {
 
     /** What is measured, and by how much its peak in the last quarter of the run may pass that in the second. */
     private enum Gauge {
-        HEAP_KIB(1024),
+        HEAP_KIB(2048),
         RESIDENT_KIB(24 * 1024),
         SHM_KIB(0),
         MAPPINGS(200),

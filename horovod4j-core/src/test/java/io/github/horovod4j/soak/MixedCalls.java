@@ -48,6 +48,7 @@ final class MixedCalls {
         rows(hvd, length);
         otherCalls(length);
         newNames();
+        newLengths();
         processSet(length);
         table(length);
     }
@@ -120,6 +121,16 @@ final class MixedCalls {
                 .mapToObj(call -> hvd.allreduceAsync(round + "/" + call, Tensor.wrap(new int[] {1}), SUM))
                 .toList();
         handles.forEach(handle -> expect(hvd.size(), handle.await()));
+    }
+
+    /** Each takes a plan of its own, so that the caches of plans are full early in the run. */
+    private void newLengths() {
+        int next = (hvd.rank() + 1) % hvd.size();
+        int previous = (hvd.rank() + hvd.size() - 1) % hvd.size();
+        for (int message = 0; message < 4; message++) {
+            int length = 20_000 + random.nextInt(20_000);
+            expect(1, hvd.sendReceive("long", ones(length), next, Tensor.wrap(new float[length]), previous));
+        }
     }
 
     private void processSet(int length) {
