@@ -3,6 +3,7 @@ package io.github.horovod4j.internal.transport.inprocess;
 import static java.util.Objects.requireNonNull;
 
 import io.github.horovod4j.config.Backend;
+import io.github.horovod4j.internal.memory.OffHeap;
 import io.github.horovod4j.internal.memory.Packet;
 import io.github.horovod4j.internal.transport.Pipe;
 import io.github.horovod4j.internal.transport.PipeShape;
@@ -21,7 +22,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Connects ranks of one JVM, with no socket or file. A pipe owns no buffers: it hands over packets on the heap, so
+ * Connects ranks of one JVM, with no socket or file. A pipe owns no buffers: it hands over those of its ranks, so
  * memory follows what is in flight, and not the number of pairs.
  */
 public final class InProcessNetwork {
@@ -57,7 +58,9 @@ public final class InProcessNetwork {
         Packet take() {
             Packet buffer = spare == null ? pool.poll() : spare;
             spare = null;
-            return buffer == null ? Packet.onHeap(shape.slotBytes()) : buffer.moveTo(0, shape.slotBytes());
+            return buffer == null
+                    ? new Packet(OffHeap.allocateAligned(shape.slotBytes()))
+                    : buffer.moveTo(0, shape.slotBytes());
         }
 
         void give(Packet buffer) {
