@@ -72,10 +72,10 @@ class MemoryIT {
         }
     }
 
-    /** Only rank 1 gets a result, which has to be mapped. */
+    /** Only rank 1 gets a result, which is larger than the cap on direct memory. */
     static final class Starved {
         public static void main(String[] arguments) {
-            Tensor rows = Tensor.wrap(new byte[20 * MIB]);
+            Tensor rows = Tensor.wrap(new byte[34 * MIB]);
             assertThatThrownBy(() -> InProcessJob.run(2, hvd -> hvd.gather("rows", rows, 1)))
                     .isInstanceOf(JobFailedException.class)
                     .hasMessageContainingAll("rank 1 has no room", "\"rows\"", "direct memory", "java.io.tmpdir");

@@ -40,16 +40,26 @@ public final class OffHeap {
         long bytes = length * carrier.bytes();
         OffHeapUsage.collectIfDue(bytes);
         boolean fits = bytes <= Math.min(MAX_DIRECT_BYTES, DIRECT_BUDGET_BYTES - OffHeapUsage.directBytes());
-        if (fits || bytes == 0) {
-            try {
-                return BufferMemory.of(direct((int) bytes), carrier);
-            } catch (OutOfMemoryError capReached) {
-                // The cap is lower than the heap's maximum, or the program has filled it.
+        Memory direct = fits || bytes == 0 ? tryDirect(carrier, bytes) : null;
+        try {
+            return direct == null ? mapped(carrier, bytes) : direct;
+        } catch (IOException e) {
+            // Better to pass the budget than to fail.
+            direct = fits || bytes > MAX_DIRECT_BYTES ? null : tryDirect(carrier, bytes);
+            if (direct == null) {
+                throw new UncheckedIOException(
+                        "Cannot allocate " + bytes + " bytes off the heap: " + Words.reason(e), e);
             }
+            return direct;
         }
-        return Memory.chain(mapped(bytes).stream()
-                .map(segment -> BufferMemory.of(segment.order(Packet.ORDER), carrier))
-                .toList());
+    }
+
+    private static @Nullable Memory tryDirect(Carrier carrier, long bytes) {
+        try {
+            return BufferMemory.of(direct((int) bytes), carrier);
+        } catch (OutOfMemoryError capReached) {
+            return null;
+        }
     }
 
     /** Allocates a direct buffer that starts on a cache line. */
@@ -75,12 +85,10 @@ public final class OffHeap {
         return OffHeapUsage.track(buffer, false).order(Packet.ORDER);
     }
 
-    private static synchronized List<ByteBuffer> mapped(long bytes) {
-        try {
-            return MappedFiles.uninterruptibly(() -> map(bytes));
-        } catch (IOException e) {
-            throw new UncheckedIOException("Cannot allocate " + bytes + " bytes off the heap: " + Words.reason(e), e);
-        }
+    private static synchronized Memory mapped(Carrier carrier, long bytes) throws IOException {
+        return Memory.chain(MappedFiles.uninterruptibly(() -> map(bytes)).stream()
+                .map(segment -> BufferMemory.of(segment.order(Packet.ORDER), carrier))
+                .toList());
     }
 
     private static List<ByteBuffer> map(long bytes) throws IOException {
