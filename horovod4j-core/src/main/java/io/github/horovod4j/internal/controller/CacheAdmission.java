@@ -1,26 +1,26 @@
 package io.github.horovod4j.internal.controller;
 
-import java.util.Arrays;
-
 /**
  * Decides whether a cache of names may grow. Some programs make up a name for every call, and those must not fill the
- * memory. So beyond a modest size, only a name that has been turned away before gets new room. Not thread-safe.
+ * memory. So beyond a modest size, it grows only while most of the names that it lacks have been there before. A sample
+ * of them tells. Not thread-safe.
  */
 final class CacheAdmission {
-    static final int FOR_NEW_NAMES = 16_384;
+    static final int FOR_NEW_NAMES = 1024;
 
-    /** A name is remembered for this many capacities of others. In a longer cycle a cache would seldom hit anyway. */
-    private static final int MEMORY_IN_CAPACITIES = 8;
+    /** One name in 32 is sampled. */
+    private static final int SAMPLE_BITS = 5;
 
-    private static final int EMPTY = 0;
+    private static final int MAX_SCORE = 4;
     private static final int SCATTER = 0x9E3779B9;
 
     private final int capacity;
 
-    /** The hashes of the first names that were turned away, as a set with linear probing, at most half full. */
-    private int[] turnedAway = {};
+    /** Hashes, which overwrite each other. One lasts for some eight capacities of other names. */
+    private int[] sampled = {};
 
-    private long turnedAwayCount;
+    /** Up for each sampled name that has come back, and down for each new one. */
+    private int score;
 
     CacheAdmission(int capacity) {
         this.capacity = capacity;
@@ -31,23 +31,13 @@ final class CacheAdmission {
         if (size < FOR_NEW_NAMES || size >= capacity) {
             return size < capacity;
         }
-        if (turnedAway.length == 0) {
-            turnedAway = new int[2 * capacity];
-        } else if (turnedAwayCount == (long) MEMORY_IN_CAPACITIES * capacity) {
-            Arrays.fill(turnedAway, EMPTY);
-            turnedAwayCount = 0;
+        int hash = name.hashCode() * SCATTER;
+        if (hash >>> (Integer.SIZE - SAMPLE_BITS) == 0) {
+            sampled = sampled.length == 0 ? new int[8 * capacity >> SAMPLE_BITS] : sampled;
+            int place = hash % sampled.length;
+            score = Math.max(-MAX_SCORE, Math.min(MAX_SCORE, score + (sampled[place] == hash ? 1 : -1)));
+            sampled[place] = hash;
         }
-        int hash = name.hashCode() == EMPTY ? EMPTY + 1 : name.hashCode();
-        int place = (int) ((Integer.toUnsignedLong(hash * SCATTER) * turnedAway.length) >>> Integer.SIZE);
-        while (turnedAway[place] != EMPTY) {
-            if (turnedAway[place] == hash) {
-                return true;
-            }
-            place = (place + 1) % turnedAway.length;
-        }
-        if (turnedAwayCount++ < capacity) {
-            turnedAway[place] = hash;
-        }
-        return false;
+        return score > 0;
     }
 }

@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.engine;
 
 import io.github.horovod4j.error.JobFailedException;
-import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.op.Completion;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.Transport;
 import java.time.Duration;
@@ -350,7 +350,7 @@ public final class EngineThreads {
         awaitShutdown();
     }
 
-    /** Waits for the coordinator to finish with a job that has been told to end. That takes bounded time, and no heap. */
+    /** Waits for the coordinator to finish a job that has been told to end, in bounded time and with no heap. */
     void awaitShutdown() {
         driver.runNow();
         boolean interrupted = false;

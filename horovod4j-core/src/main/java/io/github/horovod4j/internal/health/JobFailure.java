@@ -1,8 +1,8 @@
 package io.github.horovod4j.internal.health;
 
-import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.error.JobFailedException;
 import io.github.horovod4j.internal.settings.SettingTable;
+import io.github.horovod4j.internal.text.LocalFault;
 import io.github.horovod4j.internal.text.Words;
 import io.github.horovod4j.internal.transport.wire.WireReader;
 import io.github.horovod4j.internal.transport.wire.WireWriter;

@@ -38,7 +38,7 @@ public final class SettingTable {
             Syntax.integer(0, 1 << 20),
             "262144",
             JOB,
-            "How many names, with their type and shape, travel as a number after their first use. Past 16384, the "
+            "How many names, with their type and shape, travel as a number after their first use. Past 1024, the "
                     + "cache grows only for names that are used again. 0 turns it off.");
 
     public static final Setting<Boolean> DETERMINISTIC = add(

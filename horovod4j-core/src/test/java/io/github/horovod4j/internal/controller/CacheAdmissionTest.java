@@ -2,8 +2,12 @@ package io.github.horovod4j.internal.controller;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.github.horovod4j.internal.op.Collective;
+import io.github.horovod4j.internal.op.Signature;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -27,21 +31,27 @@ class CacheAdmissionTest {
     }
 
     @Test
-    void namesAreKeptAsSoonAsTheyComeBack() {
+    void namesAreKeptOnceTheyComeBack() {
         CacheAdmission room = new CacheAdmission(1 << 18);
-        for (int step = 0; step < 2; step++) {
-            use(room, 0, 100_000);
-        }
+        use(room, 0, 100_000);
+        use(room, 0, 100_000);
+        assertThat(kept).hasSizeGreaterThan(99_000);
+        use(room, 0, 100_000);
         assertThat(kept).hasSize(100_000);
     }
 
     @ParameterizedTest
     @ValueSource(ints = {25_000, 100_000})
     void aLongerCycleFillsTheCapacityAndNoMore(int names) {
-        CacheAdmission room = new CacheAdmission(20_000);
+        ResponseCache cache = new ResponseCache(20_000);
+        List<String> cycle =
+                IntStream.range(0, names).mapToObj(i -> "gradient " + i).toList();
         for (int step = 0; step < 6; step++) {
-            use(room, 0, names);
+            cycle.forEach(name -> cache.intern(name, Signature.bare(Collective.BARRIER, "")));
         }
-        assertThat(kept).hasSize(20_000);
+        assertThat(cycle.stream()
+                        .filter(name -> cache.operationsOf(name).length > 0)
+                        .count())
+                .isEqualTo(20_000);
     }
 }

@@ -86,6 +86,20 @@ class ResponseCacheTest {
     }
 
     @Test
+    void namesThatAreUsedOnceAmongOthersThatComeBackDoNotMakeItGrow() {
+        ResponseCache cache = new ResponseCache(1 << 18);
+        int highestId = 0;
+        for (int step = 0; step < 10_000; step++) {
+            cycle(cache, 50);
+            for (int call = 0; call < 50; call++) {
+                highestId = Math.max(
+                        highestId, cache.intern(step + "/" + call, BARRIER).cacheId());
+            }
+        }
+        assertThat(highestId).isLessThan(2 * CacheAdmission.FOR_NEW_NAMES);
+    }
+
+    @Test
     void aNameThatChangesItsCallAtEveryStepTakesLittleRoom() {
         ResponseCache cache = new ResponseCache(1 << 18);
 
