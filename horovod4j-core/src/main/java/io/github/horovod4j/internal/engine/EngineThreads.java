@@ -15,7 +15,7 @@ import java.util.function.Supplier;
 /** The threads that run the engine as the {@link Driver} allows: callers while they wait, and the coordinator. */
 public final class EngineThreads {
     private static final long DRAIN_STEP_NANOS = Duration.ofMillis(10).toNanos();
-    private static final int WINDOW_CALLS = Integer.getInteger("W", 512);
+    private static final int WINDOW_CALLS = 512;
     private static final long WINDOW_WAIT_NANOS = Duration.ofMillis(1).toNanos();
     private static final long FOR_EVER = Long.MAX_VALUE;
 
