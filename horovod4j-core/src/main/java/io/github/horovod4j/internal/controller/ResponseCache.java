@@ -64,6 +64,10 @@ public final class ResponseCache {
 
     private final Map<String, Entry> entries = new ConcurrentHashMap<>();
     private final List<Operation> byId = new ArrayList<>();
+
+    /** By a hash of their size. */
+    private final @Nullable Signature[] recentSignatures = new Signature[61];
+
     private final CacheAdmission admission;
     private final int capacity;
 
@@ -107,7 +111,7 @@ public final class ResponseCache {
             id = victims.nextInt(Math.min(ids, byId.size()));
         }
         // The same instance of the name, so that maps find it by reference.
-        Operation added = new Operation(known.length == 0 ? name : known[0].name(), signature, id);
+        Operation added = new Operation(known.length == 0 ? name : known[0].name(), shared(signature), id);
         if (id == byId.size()) {
             byId.add(added);
         } else {
@@ -119,6 +123,17 @@ public final class ResponseCache {
                 .toArray(Operation[]::new);
         entry.release();
         return added;
+    }
+
+    /** Many tensors are alike. With one signature for them, a call has less to fetch from memory. */
+    private Signature shared(Signature signature) {
+        int place = Math.floorMod(signature.bytes(), recentSignatures.length);
+        Signature recent = recentSignatures[place];
+        if (recent != null && recent.equals(signature)) {
+            return recent;
+        }
+        recentSignatures[place] = signature.parts().size() == 1 ? signature : recent;
+        return signature;
     }
 
     /** Returns how many operations of one tensor and a short name take as much memory. */

@@ -32,7 +32,9 @@ public record Formula(ReduceOp op, String function, double prescale, double post
     }
 
     public static Formula read(WireReader in) {
-        return new Formula(in.choice(OPS), in.text(), in.real(), in.real(), in.flag());
+        Formula read = new Formula(in.choice(OPS), in.text(), in.real(), in.real(), in.flag());
+        // The same instance as a call's, which then compares by reference.
+        return read.function.isEmpty() && !read.isScaled() && !read.overActiveRanks ? of(read.op) : read;
     }
 
     public void write(WireWriter out) {
