@@ -33,7 +33,7 @@ final class CacheAdmission {
         }
         int hash = name.hashCode() * SCATTER;
         if (hash >>> (Integer.SIZE - SAMPLE_BITS) == 0) {
-            sampled = sampled.length == 0 ? new int[8 * capacity >> SAMPLE_BITS] : sampled;
+            sampled = sampled.length == 0 ? new int[(8 * capacity) >> SAMPLE_BITS] : sampled;
             int place = hash % sampled.length;
             score = Math.max(-MAX_SCORE, Math.min(MAX_SCORE, score + (sampled[place] == hash ? 1 : -1)));
             sampled[place] = hash;
