@@ -8,6 +8,7 @@ import io.github.horovod4j.internal.transport.Transport;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
@@ -176,6 +177,10 @@ public final class EngineThreads {
                 ForkJoinPool.managedBlock(this);
             } catch (InterruptedException e) {
                 thread.interrupt();
+            } catch (RejectedExecutionException noSpareThread) {
+                while (!isReleasable()) {
+                    block();
+                }
             } finally {
                 driver.dequeue(this);
                 engine.callers.stopWaiting();
