@@ -109,10 +109,18 @@ public final class DeadlockDetector {
 
     /** Returns the nearest rank, up or down the ring, that is not known to have left. */
     private int neighbour(int direction) {
-        int peer = rank;
-        do {
-            peer = Math.floorMod(peer + direction, all.size());
-        } while (peer != rank && pipes.to(peer).hasLeft);
-        return peer;
+        int distance = 1;
+        while (distance < all.size() && pipes.to(at(direction * distance)).hasLeft) {
+            distance++;
+        }
+        // A pipe takes a moment to tell that its peer has left, so a long gap is tried in doubling strides.
+        for (int ahead = distance + 1; ahead < Math.min(2 * distance - 1, all.size()); ahead++) {
+            pipes.to(at(direction * ahead));
+        }
+        return at(direction * distance);
+    }
+
+    private int at(int offset) {
+        return Math.floorMod(rank + offset, all.size());
     }
 }

@@ -84,7 +84,9 @@ public final class Simulation {
                 moved |= turn(rank);
             }
             quietRounds = moved ? 0 : quietRounds + 1;
-            network.pass(quietRounds < QUIET_ROUNDS_BEFORE_HURRYING ? MILLISECOND : 200 * MILLISECOND);
+            // A probe takes a round for each rank, so a large job's clock must not race ahead of it.
+            long hurriedNanos = Math.min(200, 4_000 / ranks.size()) * MILLISECOND;
+            network.pass(quietRounds < QUIET_ROUNDS_BEFORE_HURRYING ? MILLISECOND : hurriedNanos);
         }
         for (int rank = 0; rank < ranks.size(); rank++) {
             ranks.get(rank).check(suspectsOf(rank));
